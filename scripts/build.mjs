@@ -1,0 +1,22 @@
+// Bundles the source into dist/. With names as arguments, builds only those targets.
+import { execFileSync } from 'node:child_process'
+import path from 'node:path'
+import { build } from 'esbuild'
+
+const root = path.join(import.meta.dirname, '..')
+const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning' }
+const host = { ...common, platform: 'node', format: 'esm', target: 'node20', packages: 'external' }
+// Guest code runs inside the isolate, so it carries its libraries with it.
+const guest = { ...common, format: 'iife', target: 'es2023', minify: true }
+
+const targets = {
+  runner: () => build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts' } }),
+  guest: () =>
+    build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-web': 'isolate/guest/web.ts' } }),
+  checker: () => build({ ...host, entryPoints: { checker: 'isolate/check/main.ts' } }),
+  main: () => build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
+  types: () => execFileSync('npx', ['tsc', '-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' }),
+}
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(targets)
+for (const name of names) await targets[name]()

@@ -1,0 +1,105 @@
+import type { Json } from './json.ts'
+
+export type Engine = 'isolated-vm' | 'quickjs'
+
+export interface ProgramError {
+  /** `syntax` and `type` mean that nothing ran. */
+  kind: 'syntax' | 'type' | 'exception' | 'timeout' | 'memory' | 'limit' | 'aborted'
+  message: string
+  /** From 1, in the text as submitted. */
+  line?: number
+}
+
+export interface CallError {
+  code: string
+  message: string
+}
+
+export type CallResult = { ok: true; value: Json } | { ok: false; error: CallError }
+
+/** A tool as a program reaches it: `tools.name` or `tools.namespace.name`. */
+export interface ToolName {
+  name: string
+  namespace?: string
+}
+
+export interface ProgramCall {
+  /** Calls and timers are numbered together, from 0, in the order that the program made them. */
+  n: number
+  tool: ToolName
+  args: Json
+  line: number
+}
+
+/** Readings of the clock, in order, as pairs of a time in ms and how often in a row it was read. */
+export type ClockReadings = [timeMs: number, count: number][]
+
+/** All that a program can reach. If a method throws, the program stops as `aborted` with that message. */
+export interface ProgramHost {
+  /** Resolves once the call is logged as finished. `signal` aborts at a limit or on cancellation. */
+  call(call: ProgramCall, signal: AbortSignal): Promise<CallResult>
+  output(text: string): void
+  storeGet(key: string): Json | undefined
+  /** An undefined value removes the key. */
+  storeSet(key: string, value: Json | undefined): void
+  /** Told before the program sees these calls and timers settle, in this order. Not told of the past. */
+  woke(settled: number[]): void
+  /** Told before any call, output or end that followed these readings. Not told of the past. */
+  readClock(readings: ClockReadings): void
+  /** Told once, when the program has been given every wake of its past and has paused again or ended. */
+  caughtUp(): void
+  /** Told once, when the program has failed and `run` only waits for its calls in flight. */
+  failing(): void
+  /** The time so far in which some call of this program waited for a person. It is not wall time. */
+  waitedMs(): number
+}
+
+/** What an earlier run of the same program observed. Its timers fire without waiting. */
+export interface Past {
+  wakes: number[][]
+  clock: ClockReadings
+  /** Stop as `aborted` when the past is used up and the program has not ended, instead of going on live. */
+  stop: boolean
+}
+
+export interface Program {
+  code: string
+  tools: readonly ToolName[]
+  /** Seeds `Math.random`. An integer below 2^31. */
+  seed: number
+  /** An IANA name. */
+  timeZone: string
+  /** Given to a saved program as the global `args`. */
+  args?: Json
+  /** Defaults to the runtime's own. */
+  engine?: Engine
+  past?: Past
+  /** Stop at the call with this number, and report the variables in scope there. */
+  inspectAt?: number
+}
+
+export interface ProgramEnd {
+  /** Absent if the program failed or gave `undefined`. */
+  value?: Json
+  error?: ProgramError
+  /** Each variable's value, printed, if `inspectAt` was reached. */
+  variables?: Record<string, string>
+}
+
+export interface CodeRuntime {
+  readonly engine: Engine
+  /** The declarations of the globals other than `tools` and those of ES2023. */
+  readonly globals: string
+  /** Starts the runner and the checker in the background. */
+  warm(declarations?: string): void
+  /** Why the program must not run, if it must not. `declarations` declares `tools`, and `args` if there are any. */
+  check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined>
+  /** Resolves, after every call has settled, with the program's failure as data. */
+  run(program: Program, host: ProgramHost, signal: AbortSignal): Promise<ProgramEnd>
+}
+
+declare module '../kernel/types.ts' {
+  interface Services {
+    codeRuntime: CodeRuntime
+  }
+}

@@ -1,0 +1,28 @@
+import { distance } from 'fastest-levenshtein'
+
+const squash = (name: string): string => name.toLowerCase().replace(/[-_.\s]/g, '')
+
+/** The candidate that `name` is likely a slip for: a typo, another casing, or a longer or shorter form. */
+export function nearMiss(name: string, candidates: Iterable<string>): string | undefined {
+  const wanted = squash(name)
+  return nearest(
+    name,
+    [...candidates].filter((candidate) => {
+      const other = squash(candidate)
+      const contained = Math.min(wanted.length, other.length) >= 3 && (wanted.includes(other) || other.includes(wanted))
+      return contained || distance(wanted, other) <= Math.ceil(wanted.length / 4)
+    }),
+  )
+}
+
+/** The closest candidate, however far it is. */
+export function nearest(name: string, candidates: Iterable<string>): string | undefined {
+  const cost = (candidate: string): number => distance(squash(name), squash(candidate))
+  return [...candidates].sort((a, b) => cost(a) - cost(b))[0]
+}
+
+/** A sentence to append to an error, or nothing. */
+export function didYouMean(name: string, candidates: Iterable<string>): string {
+  const guess = nearMiss(name, candidates)
+  return guess === undefined ? '' : ` Did you mean ${guess}?`
+}
