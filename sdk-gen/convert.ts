@@ -25,7 +25,7 @@ interface Scope {
 }
 
 /** Deeper than any real schema, and shallow enough for the stack here and in the compiler. */
-const MAX_DEPTH = 100
+const MAX_DEPTH = 200
 const KINDS = ['object', 'array', 'string', 'number', 'boolean', 'null']
 const IN_PLACE_KEYWORDS = [
   '$ref',
@@ -66,7 +66,7 @@ function constraints(schema: Schema, scope: Scope): Type[] {
   const own = convertKinds(schema, scope)
   const parts = [own]
   if (schema.const !== undefined) parts.push(typeOfValue(schema.const))
-  if (Array.isArray(schema.enum)) parts.push(union(schema.enum.map(typeOfValue)))
+  if (Array.isArray(schema.enum)) parts.push(union(schema.enum.map((value) => typeOfValue(value))))
   if ('$ref' in schema) parts.push(convertReference(schema, scope))
   for (const part of list(schema.allOf)) parts.push(convert(part, scope))
   for (const branches of [list(schema.anyOf), list(schema.oneOf)]) {

@@ -1,7 +1,9 @@
 import { ANY, type Reference, type Type } from './type.ts'
 
 /** A repeated type shorter than this reads better in place, and a name would save little. */
-const MIN_SHARED_CHARS = 160
+const MIN_SHARED_CHARS = 300
+/** Whole arguments and results are what the model looks for beside a tool, so they stay there for longer. */
+const MIN_SHARED_ROOT_CHARS = 2000
 
 /** All the types that print alike, in whichever tools they occur. */
 interface Group {
@@ -11,6 +13,7 @@ interface Group {
   chars: number
   uses: number
   recursive: boolean
+  isRoot?: boolean
   hint: string
   name?: string
 }
@@ -27,13 +30,16 @@ export class TypeNames {
 
   /** Counts one use of a type. Add every type before asking for any name. */
   add(type: Type, hint: string): void {
-    this.#group(type, hint).uses++
+    const group = this.#group(type, hint)
+    group.uses++
+    group.isRoot = true
   }
 
   nameOf(type: Type): string | undefined {
     const group = this.#groups.get(type)
     if (!group || (type.kind === 'reference' && !group.recursive)) return undefined
-    if (!group.recursive && (group.uses < 2 || group.chars < MIN_SHARED_CHARS)) return undefined
+    const minChars = group.isRoot ? MIN_SHARED_ROOT_CHARS : MIN_SHARED_CHARS
+    if (!group.recursive && (group.uses < 2 || group.chars < minChars)) return undefined
     if (!group.name) {
       group.name = this.#uniqueName(group.hint)
       this.named.push({ name: group.name, type: group.type })

@@ -1,32 +1,30 @@
-import type { CodeBlockWriter, Structures } from 'ts-morph'
+import type { Structures } from 'ts-morph'
 import type { Method, Outline } from './outline.ts'
 
 /** Part of the cache key. Raise it when this file prints the same outline differently. */
-export const LAYOUT_VERSION = 1
+export const LAYOUT_VERSION = 2
 
 /** Writes the declarations. ts-morph takes 400 ms to import, so it loads on the first call. */
-export async function render(outline: Outline): Promise<string> {
-  const { printStructure, StructureKind, VariableDeclarationKind } = await import('ts-morph')
-  const print = (structure: Structures): string => printStructure(structure, { indentNumberOfSpaces: 2 }).trimEnd()
-  const block = (members: Structures[]) => (writer: CodeBlockWriter) => {
-    writer.inlineBlock(() => {
-      for (const member of members) writer.writeLine(print(member))
-    })
+export async function render({ tools, namespaces, constants, aliases }: Outline): Promise<string> {
+  const { CodeBlockWriter, printStructure, StructureKind } = await import('ts-morph')
+  const writer = new CodeBlockWriter({ indentNumberOfSpaces: 2 })
+  const write = (structure: Structures): void => {
+    writer.writeLine(printStructure(structure))
   }
-  const method = (structure: Method): Structures => ({ kind: StructureKind.MethodSignature, ...structure })
-  const namespaces = outline.namespaces.map(({ name, calls, methods }): Structures => {
-    const signatures = calls.map((call): Structures => ({ kind: StructureKind.CallSignature, ...call }))
-    return { kind: StructureKind.PropertySignature, name, type: block([...signatures, ...methods.map(method)]) }
+  const writeMethods = (methods: Method[]): void => {
+    for (const method of methods) write({ kind: StructureKind.MethodSignature, ...method })
+  }
+  // As nested structures, the blocks would get a hanging indent and be scanned again at each level.
+  writer.write('declare const tools:').block(() => {
+    writeMethods(tools)
+    for (const { name, calls, methods } of namespaces) {
+      writer.write(`${name}:`).block(() => {
+        for (const call of calls) write({ kind: StructureKind.CallSignature, ...call })
+        writeMethods(methods)
+      })
+    }
   })
-  const tools = { name: 'tools', type: block([...outline.tools.map(method), ...namespaces]) }
-  const constants = [tools, ...outline.constants].map(
-    (declaration): Structures => ({
-      kind: StructureKind.VariableStatement,
-      hasDeclareKeyword: true,
-      declarationKind: VariableDeclarationKind.Const,
-      declarations: [declaration],
-    }),
-  )
-  const aliases = outline.aliases.map((alias): Structures => ({ kind: StructureKind.TypeAlias, ...alias }))
-  return `${[...constants, ...aliases].map(print).join('\n')}\n`
+  for (const { name, type } of constants) writer.writeLine(`declare const ${name}: ${type};`)
+  for (const alias of aliases) write({ kind: StructureKind.TypeAlias, ...alias })
+  return writer.newLineIfLastNot().toString()
 }

@@ -73,16 +73,18 @@ export function admitsEmptyObject(type: Type): boolean {
   )
 }
 
+const MAX_VALUE_DEPTH = 20
+
 /** The type whose only value is `value`. */
-export function typeOfValue(value: unknown): Type {
+export function typeOfValue(value: unknown, depth = 0): Type {
   if (value === null) return NULL
   if (typeof value === 'string' || typeof value === 'boolean') return { kind: 'literal', value }
   if (typeof value === 'number' && Number.isFinite(value)) return { kind: 'literal', value }
-  if (typeof value !== 'object') return ANY
-  if (Array.isArray(value))
-    return { kind: 'array', prefix: value.map(typeOfValue), required: value.length, rest: NEVER }
+  if (typeof value !== 'object' || depth > MAX_VALUE_DEPTH) return ANY
+  const typeOfItem = (item: unknown): Type => typeOfValue(item, depth + 1)
+  if (Array.isArray(value)) return { kind: 'array', prefix: value.map(typeOfItem), required: value.length, rest: NEVER }
   const properties = new Map<string, Property>()
   for (const [key, item] of Object.entries(value))
-    properties.set(key, { type: typeOfValue(item), required: true, doc: '' })
+    properties.set(key, { type: typeOfItem(item), required: true, doc: '' })
   return { kind: 'object', properties, rest: NEVER }
 }
