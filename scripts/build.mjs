@@ -6,13 +6,29 @@ import { build } from 'esbuild'
 const root = path.join(import.meta.dirname, '..')
 const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning' }
 const host = { ...common, platform: 'node', format: 'esm', target: 'node20', packages: 'external' }
-// Guest code runs inside the isolate, so it carries its libraries with it.
-const guest = { ...common, format: 'iife', target: 'es2023', minify: true }
+// Guest code runs inside the isolate, so it carries its libraries with it. Each bundle is an expression for its exports.
+const guest = {
+  ...common,
+  format: 'iife',
+  target: 'es2023',
+  minify: true,
+  legalComments: 'inline',
+  globalName: 'bundle',
+  banner: { js: '(() => {' },
+  footer: { js: 'return bundle })()' },
+}
 
 const targets = {
   runner: () => build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts' } }),
   guest: () =>
-    build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-web': 'isolate/guest/web.ts' } }),
+    build({
+      ...guest,
+      entryPoints: {
+        guest: 'isolate/guest/main.ts',
+        'guest-web': 'isolate/guest/web.ts',
+        'guest-inspect': 'isolate/guest/inspect.ts',
+      },
+    }),
   checker: () => build({ ...host, entryPoints: { checker: 'isolate/check/main.ts' } }),
   main: () => build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
   types: () => execFileSync('npx', ['tsc', '-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' }),

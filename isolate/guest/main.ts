@@ -1,0 +1,49 @@
+// The code that runs inside the isolate before the program does.
+import type { Entry, Port, Setup } from '../protocol.ts'
+import { installClock, setPastClock } from './clock.ts'
+import { createConsole } from './console.ts'
+import { setMaxValueChars } from './encode.ts'
+import { installTimers, installWebGlobals, removeUnsafeGlobals, seedRandom, store } from './globals.ts'
+import { setPort } from './host.ts'
+import { define, global, lock, parse } from './primordials.ts'
+import { fail, setWake, start, step } from './program.ts'
+import { installPromise, runAsync } from './promises.ts'
+import { setMaxCalls } from './requests.ts'
+import { lockStackTraces, noteThrown } from './site.ts'
+import { createTools, ToolCallError } from './tools.ts'
+import { noteScope, setInspection } from './variables.ts'
+
+/** Does all that is the same for every program, while the runner is still waiting for one. */
+export function connect(port: Port): Entry {
+  setPort(port)
+  removeUnsafeGlobals()
+  lockStackTraces()
+  installPromise()
+  installClock()
+  installTimers(fail)
+  installWebGlobals()
+  define(global, 'store', store)
+  define(global, 'ToolCallError', ToolCallError)
+  lock(global, '__dshThrown', noteThrown)
+  lock(global, '__dshScope', noteScope)
+  return (operation, text) => {
+    if (operation === 'wake') setWake(parse(text))
+    if (operation !== 'start') return step()
+    begin(parse(text))
+    return ''
+  }
+}
+
+function begin(setup: Setup): void {
+  setPastClock(setup.clock)
+  setMaxCalls(setup.maxCalls)
+  setMaxValueChars(setup.maxValueChars)
+  setInspection(setup.inspect)
+  seedRandom(setup.seed)
+  define(global, 'tools', createTools(setup))
+  define(global, 'console', createConsole(setup.maxOutputChars))
+  if (setup.args !== undefined) define(global, 'args', setup.args)
+  // The compiled script has declared the program, and esbuild's helpers, as global variables.
+  global.__async = runAsync
+  start(global.__dshProgram as () => unknown)
+}

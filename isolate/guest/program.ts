@@ -1,0 +1,94 @@
+// The life of the program: starts it, hands it what has settled, and decides when and how it has ended.
+import type { Wake } from '../protocol.ts'
+import { showBare } from './format.ts'
+import { flushClock } from './host.ts'
+import { NativeError, quote, slice, toText } from './primordials.ts'
+import { firstUnhandled, subscribe } from './promises.ts'
+import { calls, takeRequests, timers } from './requests.ts'
+import { type Encoded, encodeReturned } from './returned.ts'
+import { siteOfThrown } from './site.ts'
+
+const maxMessageChars = 100_000
+
+let returned: { value: unknown } | undefined
+let failure: { reason: unknown } | undefined
+let wake: Wake = []
+let delivered = 0
+
+export function fail(reason: unknown): void {
+  failure ??= { reason }
+}
+
+export function start(program: () => unknown): void {
+  const succeed = (value: unknown): void => {
+    returned = { value }
+  }
+  subscribe(program(), succeed, fail)
+}
+
+export function setWake(settled: Wake): void {
+  wake = settled
+  delivered = 0
+}
+
+/** Gives the `idle` message, or no text if microtasks must run first. */
+export function step(): string {
+  if (!failure && delivered < wake.length) {
+    deliver()
+    return ''
+  }
+  const ending = currentEnding()
+  if (ending === undefined) return ''
+  flushClock()
+  return `["idle",${takeRequests()}${ending === '' ? '' : `,${ending}`}]`
+}
+
+/** Delivers a run of calls, or one timer: as in any event loop, microtasks run before and after each timer. */
+function deliver(): void {
+  for (const first = delivered; delivered < wake.length; delivered++) {
+    const { n, result } = wake[delivered] as Wake[number]
+    if (result) {
+      calls.get(n)?.(result)
+      calls.delete(n)
+    } else {
+      if (delivered > first) return
+      const fire = timers.get(n)
+      timers.delete(n)
+      delivered++
+      fire?.()
+      return
+    }
+  }
+}
+
+/** An Ending as JSON, no text if the program goes on, or undefined if that depends on microtasks. */
+function currentEnding(): string | undefined {
+  if (failure) return exceptionEnding(failure.reason, '')
+  if (calls.size > 0) return ''
+  let value: Encoded | undefined
+  try {
+    value = returned && encodeReturned(returned.value, fail)
+  } catch (error) {
+    return exceptionEnding(error, '')
+  }
+  if (value === 'subscribed') return undefined
+  if (value === 'waiting') value = undefined
+  if (calls.size > 0 || (!value && timers.size > 0)) return ''
+  const floating = firstUnhandled()
+  if (floating) return exceptionEnding(floating.reason, ' (nothing awaited or caught this rejection)')
+  if (!value) return '["stuck"]'
+  return value.text === undefined ? '["value"]' : `["value",${value.text}]`
+}
+
+function exceptionEnding(reason: unknown, note: string): string {
+  try {
+    return `["exception",${quote(describe(reason) + note)},"${siteOfThrown(reason)}"]`
+  } catch {
+    return '["exception","The program threw a value that cannot be printed.",""]'
+  }
+}
+
+function describe(reason: unknown): string {
+  const text = reason instanceof NativeError && reason.name === 'Error' ? toText(reason.message) : showBare(reason)
+  return text.length > maxMessageChars ? `${slice(text, 0, maxMessageChars)}...` : text || 'Error'
+}

@@ -1,0 +1,61 @@
+import type { CallError } from '../../seams/code-runtime.ts'
+import type { Setup, Site, ToolTable } from '../protocol.ts'
+import { encodeJson } from './encode.ts'
+import { ask } from './host.ts'
+import { create, define, defineLazy, NativeError, quote } from './primordials.ts'
+import { createPromise, fulfil } from './promises.ts'
+import { nextNumber, requestCall } from './requests.ts'
+import { currentSite, placeError } from './site.ts'
+import { stopIfInspected } from './variables.ts'
+
+export class ToolCallError extends NativeError {
+  readonly toolName: string
+  readonly code: string
+
+  constructor(message: string, toolName = '', code = 'error') {
+    super(message)
+    this.toolName = toolName
+    this.code = code
+  }
+}
+define(ToolCallError, 'name', 'ToolCallError')
+define(ToolCallError.prototype, 'name', 'ToolCallError')
+
+/** Stands in when the program is not on the stack, as in `promise.then(tools.read)`. */
+let lastSite: Site = ''
+
+function call(toolName: string, index: number, args: unknown): Promise<unknown> {
+  const site = currentSite() || lastSite
+  lastSite = site
+  return createPromise((resolve, reject) => {
+    const fail = ({ code, message }: CallError): void => {
+      const error = new ToolCallError(message, toolName, code)
+      placeError(error, site)
+      reject(error)
+    }
+    let text: string
+    try {
+      text = encodeJson(args, 'args')
+    } catch (error) {
+      return fail({ code: 'invalid-arguments', message: `${toolName}: ${(error as Error).message}` })
+    }
+    stopIfInspected(nextNumber())
+    requestCall(index, site, text, (result) => (result.ok ? fulfil(resolve, result.value) : fail(result.error)))
+  })
+}
+
+function bind(table: ToolTable, prefix: string): object {
+  const target = create(null)
+  for (let row = 0; row < table.length; row++) {
+    const { 0: name, 1: index } = table[row] as ToolTable[number]
+    target[name] = (args: unknown = {}) => call(prefix + name, index, args)
+  }
+  return target
+}
+
+export function createTools({ tools, namespaces }: Setup): object {
+  const root = bind(tools, '')
+  for (const name of namespaces)
+    defineLazy(root, name, () => bind(ask(`["namespace",${quote(name)}]`), `${name}.`), true)
+  return root
+}

@@ -1,0 +1,42 @@
+// Reports the program's variables at one call. Only a program compiled for inspection ever calls `noteScope`.
+import type { Setup } from '../protocol.ts'
+import { show } from './format.ts'
+import { ask } from './host.ts'
+import { global, quote, slice } from './primordials.ts'
+
+const maxChars = 2000
+let target: Setup['inspect']
+let read: (name: string) => unknown
+
+export function setInspection(inspect: Setup['inspect']): void {
+  target = inspect
+}
+
+/** Spread after the last argument of every call, so that it runs just before the callee and adds no argument. */
+export function noteScope(reader: typeof read): [] {
+  read = reader
+  return []
+}
+
+function printed(name: string): string | undefined {
+  try {
+    const value = read(name)
+    if (typeof value === 'function' || (name in global && value === global[name])) return undefined
+    const text = show(value, { maxCollectionLength: 100, maxStringLength: maxChars, depth: 6 })
+    return text.length > maxChars ? `${slice(text, 0, maxChars)}...` : text
+  } catch {
+    // Out of scope here, or not yet initialised.
+    return undefined
+  }
+}
+
+export function stopIfInspected(n: number): void {
+  if (n !== target?.at) return
+  let members = ''
+  for (let index = 0; index < target.names.length; index++) {
+    const name = target.names[index] as string
+    const text = printed(name)
+    if (text !== undefined) members += `${members === '' ? '' : ','}${quote(name)}:${quote(text)}`
+  }
+  ask(`["variables",{${members}}]`)
+}

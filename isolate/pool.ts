@@ -1,0 +1,73 @@
+import { DshError } from '../kernel/index.ts'
+import type { Engine } from '../seams/code-runtime.ts'
+import { RunnerProcess } from './runner-process.ts'
+import type { Settings } from './settings.ts'
+
+const maxIdle = 2
+
+/** Gives each running program a runner of its own, so that none can stall or kill another. */
+export class Pool {
+  readonly #settings: Settings
+  /** Every live runner, with its engine and time zone, which are fixed when it starts. */
+  readonly #kinds = new Map<RunnerProcess, string>()
+  #idle: RunnerProcess[] = []
+  #disposed = false
+
+  constructor(settings: Settings) {
+    this.#settings = settings
+  }
+
+  warm(engine: Engine, timeZone: string): void {
+    if (!this.#disposed && !this.#findIdle(engine, timeZone)) this.#park(this.#start(engine, timeZone))
+  }
+
+  async acquire(engine: Engine, timeZone: string): Promise<RunnerProcess> {
+    for (;;) {
+      if (this.#disposed) throw new DshError('runtime-disposed', 'The code runtime has been unloaded.')
+      const idle = this.#findIdle(engine, timeZone)
+      const runner = idle ?? this.#start(engine, timeZone)
+      this.#unpark(runner)
+      runner.hold(true)
+      if ((await runner.ready) && !runner.deathReason) return runner
+      // A used runner may retire itself, but a new one has no reason to.
+      if (!idle && !this.#disposed) {
+        throw new DshError('runner-failed', `The ${engine} runner did not start: ${runner.deathReason}`)
+      }
+    }
+  }
+
+  /** Takes back a runner whose program has paused. */
+  release(runner: RunnerProcess): void {
+    runner.reset()
+    this.#park(runner)
+  }
+
+  async dispose(): Promise<void> {
+    this.#disposed = true
+    await Promise.all([...this.#kinds.keys()].map((runner) => runner.kill()))
+  }
+
+  #findIdle(engine: Engine, timeZone: string): RunnerProcess | undefined {
+    return this.#idle.find((runner) => this.#kinds.get(runner) === `${engine} ${timeZone}`)
+  }
+
+  #start(engine: Engine, timeZone: string): RunnerProcess {
+    const runner = new RunnerProcess(engine, timeZone, this.#settings)
+    this.#kinds.set(runner, `${engine} ${timeZone}`)
+    void runner.closed.then(() => {
+      this.#kinds.delete(runner)
+      this.#unpark(runner)
+    })
+    return runner
+  }
+
+  #park(runner: RunnerProcess): void {
+    if (this.#disposed) return
+    runner.hold(false)
+    if (this.#idle.push(runner) > maxIdle) void this.#idle.shift()?.kill()
+  }
+
+  #unpark(runner: RunnerProcess): void {
+    this.#idle = this.#idle.filter((other) => other !== runner)
+  }
+}

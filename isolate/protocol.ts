@@ -1,0 +1,62 @@
+// What the host and the guest say to each other, as JSON text. The runner between them only carries it.
+import type { CallResult, ClockReadings } from '../seams/code-runtime.ts'
+import type { Json } from '../seams/json.ts'
+
+/** The name under which a program appears in stack traces. */
+export const programFile = 'dsh-program.js'
+
+/** `line:column` in the compiled program, both from 1. Empty if unknown. */
+export type Site = string
+
+/** Names, each with the tool's index in `Program.tools`. */
+export type ToolTable = [name: string, index: number][]
+
+export interface Setup {
+  tools: ToolTable
+  /** The tools of a namespace are asked for when it is first used. */
+  namespaces: string[]
+  seed: number
+  clock: ClockReadings
+  maxCalls: number
+  maxValueChars: number
+  maxOutputChars: number
+  args?: Json
+  inspect?: { at: number; names: string[] }
+}
+
+/** Settled calls, and timers, which have no result. */
+export type Wake = { n: number; result: CallResult | null }[]
+
+export type Request =
+  | [kind: 'call', n: number, tool: number, site: Site, args: Json]
+  | [kind: 'timer', n: number, delayMs: number]
+  | [kind: 'clear', n: number]
+
+export type Ending =
+  | [kind: 'value', value?: Json]
+  | [kind: 'exception' | 'syntax' | 'memory', message: string, site: Site]
+  | [kind: 'stuck']
+
+export type GuestLimit = 'maxCalls' | 'maxValueMb' | 'maxOutputMb'
+
+export type Message =
+  | [kind: 'clock', readings: ClockReadings]
+  | [kind: 'output', text: string]
+  | [kind: 'set', key: string, value?: Json]
+  /** Answered with `[value]` or `[]`. */
+  | [kind: 'get', key: string]
+  /** Answered with a ToolTable. */
+  | [kind: 'namespace', name: string]
+  /** Answered with a Wake, or with no text to discard the program. */
+  | [kind: 'idle', requests: Request[], ending?: Ending]
+  // The last two are never answered: the host kills the runner.
+  | [kind: 'limit', limit: GuestLimit, site: Site]
+  | [kind: 'variables', variables: Record<string, string>]
+
+export type Library = 'web' | 'inspect'
+
+/** The guest's one way out. `ask` waits for the host's answer; `library` gives the source of a lazy bundle. */
+export type Port = (operation: 'tell' | 'ask' | 'library', text: string) => string
+
+/** The runner's one way in. It gives the `idle` message, or no text if it must be stepped again after the microtasks. */
+export type Entry = (operation: 'start' | 'wake' | 'step', text: string) => string

@@ -1,0 +1,179 @@
+import { setMaxListeners } from 'node:events'
+import { messageOf } from '../kernel/index.ts'
+import type { CallResult, Program, ProgramEnd, ProgramError, ProgramHost } from '../seams/code-runtime.ts'
+import type { Compiled } from './compile.ts'
+import { abortedError, cancelled, deathError, endOf, placed } from './endings.ts'
+import { parseMessage } from './messages.ts'
+import { Meter } from './meter.ts'
+import type { Ending, Request } from './protocol.ts'
+import type { RunnerProcess } from './runner-process.ts'
+import { limitError, type Settings } from './settings.ts'
+import { startMessage, toolTable } from './setup.ts'
+import { Wakes } from './wakes.ts'
+
+export interface RunOptions {
+  program: Program
+  compiled: Compiled
+  host: ProgramHost
+  settings: Settings
+  runner: RunnerProcess
+  /** Takes the runner back, unless it had to be killed. */
+  release(): void
+}
+
+/** One program on one runner. They take turns: the runner computes until the program is idle, then waits for a wake. */
+export class Run {
+  readonly #options: RunOptions
+  readonly #calls = new AbortController()
+  readonly #wakes: Wakes
+  readonly #meter: Meter
+  #end: ProgramEnd | undefined
+  #finish: (end: ProgramEnd) => void = () => {}
+  #requested = 0
+  #caughtUp: boolean
+
+  constructor(options: RunOptions) {
+    const { program, host, runner, settings } = options
+    this.#options = options
+    this.#caughtUp = !program.past
+    setMaxListeners(0, this.#calls.signal)
+    this.#wakes = new Wakes(program.past?.wakes ?? [], () => this.#guard(() => this.#advance()))
+    this.#meter = new Meter(settings, {
+      waitedMs: () => host.waitedMs(),
+      grownBytes: async () => (this.#end ? 0 : runner.grownBytes()),
+      exceed: (limit) => this.#stop(limitError(limit, settings)),
+      abort: (error) => this.#stop(abortedError(messageOf(error))),
+    })
+  }
+
+  async start(signal: AbortSignal): Promise<ProgramEnd> {
+    const { program, compiled, runner, settings } = this.#options
+    const ended = new Promise<ProgramEnd>((resolve) => {
+      this.#finish = resolve
+    })
+    const cancel = (): void => this.#stop(cancelled(signal))
+    runner.listen({
+      message: (text) => this.#guard(() => this.#end || this.#receive(text)),
+      died: (reason) => this.#stop(deathError(reason, settings)),
+    })
+    this.#meter.resume()
+    signal.addEventListener('abort', cancel)
+    if (signal.aborted) cancel()
+    else this.#guard(() => runner.send(startMessage(program, compiled, settings)))
+    const end = await ended
+    signal.removeEventListener('abort', cancel)
+    this.#meter.stop()
+    return end
+  }
+
+  #guard(action: () => unknown): void {
+    try {
+      action()
+    } catch (error) {
+      this.#stop(abortedError(messageOf(error)))
+    }
+  }
+
+  #receive(text: string): unknown {
+    const { program, compiled, host, runner, settings } = this.#options
+    const message = parseMessage(text)
+    switch (message[0]) {
+      case 'idle':
+        return this.#paused(message[1], message[2])
+      case 'clock':
+        return host.readClock(message[1])
+      case 'output':
+        return this.#meter.countText('maxOutputMb', message[1].length) && host.output(message[1].toWellFormed())
+      case 'set':
+        return this.#meter.countText('maxStoreMb', text.length) && host.storeSet(message[1], message[2])
+      case 'get':
+        return runner.send(JSON.stringify([host.storeGet(message[1])].filter((value) => value !== undefined)))
+      case 'namespace':
+        return runner.send(JSON.stringify(toolTable(program.tools, message[1])))
+      case 'limit':
+        return this.#stop(placed(limitError(message[1], settings), compiled.lineAt(message[2])))
+      case 'variables':
+        return this.#stop(abortedError(`Stopped at call ${program.inspectAt}.`), { variables: message[1] })
+    }
+  }
+
+  #paused(requests: Request[], ending: Ending | undefined): void {
+    const { program, compiled, host, settings } = this.#options
+    this.#meter.pause()
+    for (const request of requests) if (!this.#end) this.#submit(request)
+    if (this.#end) return
+    if (this.#wakes.replaying && (ending || this.#wakes.stray !== undefined)) {
+      const detail = ending ? 'it ended early' : `it is not waiting for call or timer ${this.#wakes.stray}`
+      throw new Error(`The program diverged from its log: ${detail}.`)
+    }
+    if (!this.#caughtUp && !this.#wakes.replaying) {
+      this.#caughtUp = true
+      host.caughtUp()
+    }
+    const end = ending && endOf(ending, compiled, settings)
+    if (end?.error && !this.#end) host.failing()
+    if (end) this.#conclude(end)
+    // With `stop`, the host never answers the calls that the record lacks.
+    if (this.#caughtUp && program.past?.stop) this.#stop(abortedError('The log of the program ends here.'))
+    else if (end?.error?.kind === 'memory') this.#stop(end.error)
+    else this.#advance()
+  }
+
+  #submit(request: Request): void {
+    const { program, compiled, host } = this.#options
+    const n = request[1]
+    if (request[0] !== 'clear' && n !== this.#requested++) throw new Error('The runner numbered a call wrongly.')
+    if (request[0] === 'clear') this.#wakes.clearTimer(n)
+    else if (request[0] === 'timer') this.#wakes.addTimer(n, request[2])
+    else if (this.#meter.countCall()) {
+      const tool = program.tools[request[2]]
+      if (!tool) throw new Error('The runner called a tool that does not exist.')
+      const call = { n, tool, args: request[4], line: compiled.lineAt(request[3]) ?? 1 }
+      this.#track(n, host.call(call, this.#calls.signal))
+    }
+  }
+
+  #track(n: number, call: Promise<CallResult>): void {
+    this.#wakes.addCall(n)
+    call.then(
+      (result) => this.#wakes.settle(n, result),
+      (error) => {
+        this.#stop(abortedError(messageOf(error)))
+        this.#wakes.settle(n, { ok: false, error: { code: 'aborted', message: messageOf(error) } })
+      },
+    )
+  }
+
+  /** Wakes the program if it is paused and something has settled, or finishes once it has ended and all has. */
+  #advance(): void {
+    if (this.#end) {
+      if (this.#wakes.unsettledCalls === 0) this.#finish(this.#end)
+      return
+    }
+    if (this.#meter.computing) return
+    const live = !this.#wakes.replaying
+    const wake = this.#wakes.next()
+    if (!wake) return
+    if (live) this.#options.host.woke(wake.map(({ n }) => n))
+    if (this.#end) return
+    this.#options.runner.send(JSON.stringify(wake))
+    this.#meter.resume()
+  }
+
+  /** Fixes the outcome, which the first caller decides, and lets go of the runner. */
+  #conclude(end: ProgramEnd): void {
+    if (this.#end) return
+    this.#end = end
+    this.#wakes.stopTimers()
+    const { runner, release } = this.#options
+    if (this.#meter.computing || runner.deathReason || end.error?.kind === 'memory') void runner.kill()
+    else release()
+    this.#meter.pause()
+  }
+
+  #stop(error: ProgramError, extra?: ProgramEnd): void {
+    this.#conclude({ error, ...extra })
+    this.#calls.abort(new Error(error.message))
+    this.#advance()
+  }
+}

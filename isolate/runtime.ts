@@ -1,0 +1,71 @@
+import type { CodeRuntime, Engine, Program, ProgramEnd, ProgramError, ProgramHost } from '../seams/code-runtime.ts'
+import { globals } from './check/globals.ts'
+import type { Checker } from './check/index.ts'
+import { cancelled } from './endings.ts'
+import { defaultEngine, locateEngine } from './engines.ts'
+import { Pool } from './pool.ts'
+import { Run } from './run.ts'
+import { limitError, mb, type Settings } from './settings.ts'
+
+export class Runtime implements CodeRuntime {
+  readonly engine: Engine
+  readonly globals = globals
+  readonly #settings: Settings
+  readonly #pool: Pool
+  #checker: Promise<Checker> | undefined
+  #compiler: Promise<typeof import('./compile.ts')> | undefined
+
+  constructor(settings: Settings) {
+    this.engine = settings.engine ?? defaultEngine()
+    // A missing engine fails the boot, not the first program.
+    if (settings.engine) locateEngine(settings.engine)
+    this.#settings = settings
+    this.#pool = new Pool(settings)
+  }
+
+  warm(declarations?: string): void {
+    this.#pool.warm(this.engine, new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC')
+    const checker = this.#settings.check && this.#loadChecker().then((checker) => checker.warm(declarations))
+    // Whatever fails here fails again when it is needed, where it can be reported.
+    void Promise.allSettled([checker, this.#loadCompiler()])
+  }
+
+  async check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined> {
+    if (this.#tooLong(code)) return limitError('maxSourceMb', this.#settings)
+    if (this.#settings.check) return (await this.#loadChecker()).check(code, declarations, signal)
+    const compiled = await (await this.#loadCompiler()).compile(code, false)
+    return 'error' in compiled ? compiled.error : undefined
+  }
+
+  async run(program: Program, host: ProgramHost, signal: AbortSignal): Promise<ProgramEnd> {
+    const { code, engine = this.engine, timeZone, inspectAt } = program
+    const settings = this.#settings
+    if (this.#tooLong(code)) return { error: limitError('maxSourceMb', settings) }
+    // A runner can start while the program compiles.
+    this.#pool.warm(engine, timeZone)
+    const compiled = await (await this.#loadCompiler()).compile(code, inspectAt !== undefined)
+    if ('error' in compiled) return compiled
+    if (signal.aborted) return { error: cancelled(signal) }
+    const runner = await this.#pool.acquire(engine, timeZone)
+    const release = (): void => this.#pool.release(runner)
+    return new Run({ program, compiled, host, settings, runner, release }).start(signal)
+  }
+
+  async dispose(): Promise<void> {
+    await Promise.all([this.#pool.dispose(), this.#checker?.then((checker) => checker.dispose())])
+  }
+
+  #tooLong(code: string): boolean {
+    return code.length > this.#settings.maxSourceMb * mb
+  }
+
+  #loadChecker(): Promise<Checker> {
+    this.#checker ??= import('./check/index.ts').then(({ Checker }) => new Checker())
+    return this.#checker
+  }
+
+  #loadCompiler(): Promise<typeof import('./compile.ts')> {
+    this.#compiler ??= import('./compile.ts')
+    return this.#compiler
+  }
+}
