@@ -21,14 +21,11 @@ const guest = {
 const targets = {
   runner: () => build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts' } }),
   guest: () =>
-    build({
-      ...guest,
-      entryPoints: {
-        guest: 'isolate/guest/main.ts',
-        'guest-web': 'isolate/guest/web.ts',
-        'guest-inspect': 'isolate/guest/inspect.ts',
-      },
-    }),
+    Promise.all([
+      build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
+      // Built for a browser, these libraries would expect the very globals that they are to provide.
+      build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
+    ]),
   checker: () => build({ ...host, entryPoints: { checker: 'isolate/check/main.ts' } }),
   main: () => build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
   types: () => execFileSync('npx', ['tsc', '-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' }),
