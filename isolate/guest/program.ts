@@ -7,6 +7,7 @@ import { firstUnhandled, subscribe } from './promises.ts'
 import { calls, takeRequests, timers } from './requests.ts'
 import { type Encoded, encodeReturned } from './returned.ts'
 import { siteOfThrown } from './site.ts'
+import { ToolCallError } from './tools.ts'
 
 const maxMessageChars = 100_000
 
@@ -89,6 +90,7 @@ function exceptionEnding(reason: unknown, note: string): string {
 }
 
 function describe(reason: unknown): string {
+  if (reason instanceof ToolCallError) return describe(`ToolCallError from ${reason.toolName}: ${reason.message}`)
   const text = reason instanceof NativeError && reason.name === 'Error' ? toText(reason.message) : showBare(reason)
   return text.length > maxMessageChars ? `${slice(text, 0, maxMessageChars)}...` : text || 'Error'
 }

@@ -34,5 +34,5 @@ export function siteOfThrown(value: unknown): Site {
 
 /** Makes an error that was created outside the program's stack point at a site in it. */
 export function placeError(error: Error, site: Site): void {
-  error.stack = `${error.name}\n    at ${programFile}:${site}`
+  error.stack = `${error.name}: ${error.message}\n    at ${programFile}:${site}`
 }

@@ -37,7 +37,7 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
     try {
       text = encodeJson(args, 'args')
     } catch (error) {
-      return fail({ code: 'invalid-arguments', message: `${toolName}: ${(error as Error).message}` })
+      return fail({ code: 'invalid-arguments', message: (error as Error).message })
     }
     stopIfInspected(nextNumber())
     requestCall(index, site, text, (result) => (result.ok ? fulfil(resolve, result.value) : fail(result.error)))

@@ -158,7 +158,7 @@ onEachEngine('programs', {}, (run) => {
       console.log('😀'.slice(0, 1) + '\\0')
       console.log([[[[[[[['deep']]]]]]]], Array.from({ length: 500 }, (_, i) => i))`)
     expect(logs).toEqual([
-      "a 1 { b: 'c', m: Map (1) { 1 => 2 } } undefined TypeError: x",
+      "a 1 { b: 'c', m: Map (1) {1 => 2} } undefined TypeError: x",
       'it is 5% !',
       '| (index) | a | b |\n| 0 | 1 |  |\n| 1 |  | x |',
       '\ufffd\0',
