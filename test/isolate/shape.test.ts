@@ -145,7 +145,7 @@ test('a syntax error gives the line, the column and the text', () => {
 
 test.each([
   ['const a = `Use `make` here`', 1],
-  ['const a = `# Title\n```sh\nmake all\n```\n`', 3],
+  ['const a = `# Title\n```sh\nmake all\n```\n`', 2],
   ['const a = 1\nconst b = `open', 2],
 ])('a stray backtick in %j gets a hint', (code, line) => {
   expect(refusal(code)).toMatchObject({ line, message: expect.stringContaining('escape each backtick') })

@@ -1,0 +1,29 @@
+/** What a program has beyond ES2023 and `tools`. Shown to the model, so it is kept short. */
+export const globals: string = `declare class ToolCallError extends Error { toolName: string; code: string }
+declare const console: Record<'log' | 'info' | 'warn' | 'error' | 'debug', (...values: unknown[]) => void>
+/** JSON values that last for the session. */
+declare const store: { get(key: string): any; set(key: string, value: unknown): void }
+declare function setTimeout(callback: (...args: any[]) => void, ms?: number, ...args: unknown[]): number
+declare function clearTimeout(id?: number): void
+declare function queueMicrotask(callback: () => void): void
+declare function structuredClone<T>(value: T): T
+declare function atob(base64: string): string
+declare function btoa(bytes: string): string
+/** As on the web. */
+declare const URL: any, URLSearchParams: any, TextEncoder: any, TextDecoder: any
+interface ObjectConstructor { groupBy<T>(items: Iterable<T>, key: (item: T, index: number) => PropertyKey): Record<string, T[]> }
+interface MapConstructor { groupBy<K, T>(items: Iterable<T>, key: (item: T, index: number) => K): Map<K, T[]> }
+`
+
+/** Every name that a program may use without declaring it, except `args`. */
+export const globalNames: ReadonlySet<string> = new Set(
+  `tools ToolCallError console store setTimeout clearTimeout queueMicrotask structuredClone atob btoa
+  URL URLSearchParams TextEncoder TextDecoder
+  globalThis undefined NaN Infinity arguments eval isFinite isNaN parseFloat parseInt
+  decodeURI decodeURIComponent encodeURI encodeURIComponent escape unescape
+  Object Function Array String Number Boolean BigInt Symbol Date RegExp Promise Proxy Reflect JSON Math Intl Iterator
+  Map Set WeakMap WeakSet WeakRef FinalizationRegistry ArrayBuffer DataView
+  Int8Array Uint8Array Uint8ClampedArray Int16Array Uint16Array Int32Array Uint32Array
+  Float32Array Float64Array BigInt64Array BigUint64Array
+  Error AggregateError EvalError RangeError ReferenceError SyntaxError TypeError URIError`.split(/\s+/),
+)

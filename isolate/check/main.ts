@@ -1,0 +1,35 @@
+// The checker's thread. It owns TypeScript's process, and answers one request at a time.
+import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
+import { ifHostDies } from '../../seams/watchdog.ts'
+import { shapeProgram } from '../shape.ts'
+import { Compiler } from './compiler.ts'
+import { findMistakes, type Refusal } from './rule.ts'
+import type { Request } from './thread.ts'
+
+const port = parentPort as MessagePort
+const compilerPid = workerData as Int32Array
+const compiler = new Compiler()
+Atomics.store(compilerPid, 0, compiler.process.pid ?? 0)
+// An idle compiler ends when its pipe closes, but a busy one would not notice.
+const release = ifHostDies(['kill', '-9', String(compiler.process.pid)])
+
+// The thread ends only after its child, so that the child is reaped.
+compiler.process.on('exit', () => {
+  Atomics.store(compilerPid, 0, 0)
+  release()
+  setImmediate(() => process.exit())
+})
+
+function answer({ declarations, code, hasArgs = false }: Request): Refusal[] {
+  if (declarations !== undefined) compiler.declare(declarations)
+  const shaped = code === undefined ? undefined : shapeProgram(code)
+  return !shaped || 'error' in shaped ? [] : findMistakes(shaped, hasArgs, (rewrite) => compiler.infer(rewrite))
+}
+
+port.on('message', (request: Request) => {
+  try {
+    port.postMessage(answer(request))
+  } catch (error) {
+    port.postMessage(String(error))
+  }
+})

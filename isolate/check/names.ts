@@ -1,0 +1,37 @@
+import { didYouMean } from '../../seams/nearest.ts'
+import type { Evidence } from './evidence.ts'
+import type { Finding } from './finding.ts'
+import { always, isResult, memberNames, type Type } from './value.ts'
+
+const HINTS: [RegExp, string][] = [
+  [
+    /^(require|module|exports)$/,
+    'A program has no modules. Use `tools` for files and commands, and `return` the value.',
+  ],
+  [/^(process|Deno|Bun|child_process|exec|execSync|spawn)$/, 'Use `tools.bash` for commands and the environment.'],
+  [/^(fetch|XMLHttpRequest|WebSocket|axios)$/, 'A program reaches the network and files only through `tools`.'],
+  [/^(fs|readFileSync|writeFileSync)$/, 'Use `tools.read`, `tools.write`, `tools.edit` and `tools.glob` for files.'],
+  [/^Buffer$/, 'Use TextEncoder, TextDecoder, atob and btoa. `tools` take and give text.'],
+  [/^(__dirname|__filename)$/, 'Paths given to `tools` are relative to the workspace.'],
+  [/^(setInterval|setImmediate|sleep)$/, 'To wait, use `await new Promise((go) => setTimeout(go, ms))`.'],
+  [/^performance$/, 'Use `Date.now()`.'],
+]
+
+/** Names that are neither declared, assigned, nor global. `tools` is that object's type, if it is known. */
+export function* unknownNames(evidence: Evidence, tools: () => Type): Iterable<Finding> {
+  const { tree } = evidence
+  for (const node of tree.free) {
+    const [user] = tree.user(node)
+    if (!evidence.isUnknownName(node.name) || (user?.type === 'UnaryExpression' && user.operator === 'typeof')) continue
+    yield { at: node, message: `\`${node.name}\` is not defined.${advise(evidence, node.name, tools())}` }
+  }
+}
+
+function advise({ tree, names = new Set() }: Evidence, name: string, tools: Type): string {
+  if (always(tools, isResult) && memberNames(tools).includes(name)) return ` Did you mean tools.${name}?`
+  const hint = HINTS.find(([pattern]) => pattern.test(name))?.[1]
+  if (hint) return ` ${hint}`
+  const declared = tree.variables.map(({ declarations }) => declarations[0].name)
+  if (declared.includes(name)) return ' It is declared in another block, and not visible here.'
+  return didYouMean(name, [...declared, ...names]) || ' Variables do not outlast a program; values in `store` do.'
+}
