@@ -28,7 +28,7 @@ function needsCompiler(node: Node): boolean {
   return node.type.startsWith('TS') || node.type === 'ClassBody'
 }
 
-/** An Error carries its own line. Anything else that is thrown has its line noted. */
+/** A built-in error carries its own line. Anything else that is thrown has its line noted. */
 function throwHook(node: Node): Insertion[] {
   if (node.type !== 'ThrowStatement') return []
   const { argument } = node
@@ -36,8 +36,14 @@ function throwHook(node: Node): Insertion[] {
   if (callee?.type === 'Identifier' && /^(Type|Range)?Error$/.test(callee.name)) return []
   return [
     [argument.start as number, ' __dshThrown(('],
-    [argument.end as number, '))'],
+    [argument.end as number, callee ? '), true)' : '))'],
   ]
+}
+
+/** QuickJS gives a pattern no position of its own, only that of the last name that was read before it. */
+function patternHook(node: Node, parent?: Node): Insertion[] {
+  if (node.type !== 'VariableDeclaration' || parent?.type !== 'BlockStatement') return []
+  return node.declarations.some(({ id }) => id.type !== 'Identifier') ? [[node.start as number, ';__dshThrown;']] : []
 }
 
 /** Any call may turn out to reach a tool, so each one offers the guest a way to read its scope. */
@@ -60,7 +66,7 @@ export function instrument(source: string, ast: Node, inspecting: boolean): Inst
   walk(ast, (node, key, parent) => {
     typed ||= needsCompiler(node)
     if ('async' in node && node.async) asyncFunctions++
-    insertions.push(...throwHook(node), ...(inspecting ? scopeHook(node) : []))
+    insertions.push(...throwHook(node), ...patternHook(node, parent), ...(inspecting ? scopeHook(node) : []))
     if (inspecting && 'name' in node && isVariable(node, key, parent)) names.add(node.name as string)
   })
   insertions.sort((a, b) => a[0] - b[0])

@@ -12,6 +12,8 @@ export interface Metered {
 const pollMs = process.platform === 'linux' ? 25 : 200
 /** What a line of output or a write to the store costs the host apart from its text, so that a flood of empty ones ends. */
 const entryChars = 64
+/** Each wake is timed from outside, so this much of it is put down to the round trip and not to the program. */
+const roundTripMs = 1
 
 /** Measures one program against its limits from outside the runner, which may be hung. */
 export class Meter {
@@ -64,7 +66,8 @@ export class Meter {
   }
 
   #computeMs(): number {
-    return this.#computedMs + (this.#resumedMs === undefined ? 0 : performance.now() - this.#resumedMs)
+    const sliceMs = this.#resumedMs === undefined ? 0 : performance.now() - this.#resumedMs
+    return this.#computedMs + Math.max(0, sliceMs - roundTripMs)
   }
 
   async #check(): Promise<void> {

@@ -9,6 +9,7 @@ import { locateEngine } from './engines.ts'
 import { encodeFrame, FrameReader } from './frames.ts'
 import { residentBytes } from './resident.ts'
 import { mb, type Settings } from './settings.ts'
+import { stayAwake } from './stay-awake.ts'
 
 export interface RunnerListener {
   message(text: string): void
@@ -77,6 +78,7 @@ export class RunnerProcess {
 
   send(text: string): void {
     this.#child.stdin.write(encodeFrame(text))
+    stayAwake()
   }
 
   /** Discards a program that has paused, and prepares for the next. */

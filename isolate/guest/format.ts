@@ -1,7 +1,7 @@
 // Turns values into the text that a model reads.
 import { encode } from './encode.ts'
 import { loadLibrary } from './host.ts'
-import { exec, NativeError, toText } from './primordials.ts'
+import { exec, NativeError, tagOf, toText } from './primordials.ts'
 
 type Inspect = (value: unknown, options: object) => string
 
@@ -13,9 +13,13 @@ const asJson = (value: unknown): string =>
 /** By default nothing is left out: the host bounds what the model sees, and keeps the rest. */
 export function show(value: unknown, bounds?: object): string {
   if (typeof value === 'number' || typeof value === 'boolean') return toText(value)
+  const tag = tagOf(value)
+  if (tag === '[object URL]' || tag === '[object URLSearchParams]') return toText(value)
+  if (tag === '[object Promise]') return 'Promise (add await to see its value)'
   try {
     inspect ??= loadLibrary<{ inspect: Inspect }>('inspect').inspect
-    return inspect(value, { depth: 0, breakLength: 120, ...bounds })
+    // With `customInspect`, printing `tools` would call a tool that is named `inspect`.
+    return inspect(value, { depth: 0, breakLength: 120, customInspect: false, ...bounds })
   } catch {
     // The library relies on built-ins that the program may have changed.
     return asJson(value)

@@ -3,7 +3,7 @@ import { uniformFloat64 } from 'pure-rand/distribution/uniformFloat64'
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus'
 import { encodeJson } from './encode.ts'
 import { ask, loadLibrary, tell } from './host.ts'
-import { apply, define, defineLazy, global, NativeTypeError, quote, toText } from './primordials.ts'
+import { apply, define, defineLazy, global, NativeTypeError, parse, quote, toText } from './primordials.ts'
 import { subscribe } from './promises.ts'
 import { clearTimer, requestTimer } from './requests.ts'
 
@@ -36,6 +36,18 @@ export function removeUnsafeGlobals(): void {
   }
   define(global, 'WeakRef', StrongRef)
   define(global, 'FinalizationRegistry', IdleRegistry)
+}
+
+/** Models parse results that are already parsed, and the engines only complain about "[object Object]". */
+export function explainParseOfObject(): void {
+  define(JSON, 'parse', (text: string, reviver: Parameters<typeof parse>[1]) => {
+    try {
+      return parse(text, reviver)
+    } catch (error) {
+      if (typeof text !== 'object') throw error
+      throw new NativeTypeError('JSON.parse needs a string, but this value is already an object. Use it as it is.')
+    }
+  })
 }
 
 export function seedRandom(seed: number): void {

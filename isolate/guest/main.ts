@@ -3,7 +3,14 @@ import type { Entry, Port, Setup } from '../protocol.ts'
 import { installClock, setPastClock } from './clock.ts'
 import { createConsole } from './console.ts'
 import { setMaxValueChars } from './encode.ts'
-import { installTimers, installWebGlobals, removeUnsafeGlobals, seedRandom, store } from './globals.ts'
+import {
+  explainParseOfObject,
+  installTimers,
+  installWebGlobals,
+  removeUnsafeGlobals,
+  seedRandom,
+  store,
+} from './globals.ts'
 import { setPort } from './host.ts'
 import { define, global, lock, parse } from './primordials.ts'
 import { fail, setWake, start, step } from './program.ts'
@@ -22,6 +29,7 @@ export function connect(port: Port): Entry {
   installClock()
   installTimers(fail)
   installWebGlobals()
+  explainParseOfObject()
   define(global, 'store', store)
   define(global, 'ToolCallError', ToolCallError)
   lock(global, '__dshThrown', noteThrown)

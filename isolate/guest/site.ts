@@ -19,9 +19,9 @@ export function currentSite(): Site {
   return siteIn(new NativeError().stack)
 }
 
-/** Remembers where a value that has no stack of its own was thrown. */
-export function noteThrown<Value>(value: Value): Value {
-  const site = value instanceof NativeError ? '' : currentSite()
+/** Remembers where a value was thrown, unless it is an error from elsewhere, which keeps the line of its stack. */
+export function noteThrown<Value>(value: Value, madeHere = false): Value {
+  const site = value instanceof NativeError && !madeHere ? '' : currentSite()
   if (site === '') return value
   if (origins.size >= maxOrigins) origins.clear()
   origins.set(value, site)
@@ -29,7 +29,7 @@ export function noteThrown<Value>(value: Value): Value {
 }
 
 export function siteOfThrown(value: unknown): Site {
-  return value instanceof NativeError ? siteIn(value.stack) : (origins.get(value) ?? '')
+  return origins.get(value) ?? (value instanceof NativeError ? siteIn(value.stack) : '')
 }
 
 /** Makes an error that was created outside the program's stack point at a site in it. */

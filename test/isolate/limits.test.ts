@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { hasIsolatedVm, onEachEngine } from './harness.ts'
+import { onEachEngine } from './harness.ts'
 
 type Row = [name: string, code: string, message: RegExp]
 
@@ -86,9 +86,8 @@ onEachEngine('time', { computeSeconds: 0.4, timeoutSeconds: 0.8 }, (run) => {
   })
 })
 
-onEachEngine('the default limits', {}, (run, engine) => {
-  // QuickJS takes several seconds over these, so where there is a choice it gets a smaller share.
-  const calls = engine === 'quickjs' && hasIsolatedVm ? 10_000 : 100_000
+onEachEngine('the default limits', {}, (run) => {
+  const calls = 100_000
 
   test(`allow ${calls} calls`, async () => {
     const end = await run(
