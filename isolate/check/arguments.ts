@@ -1,227 +1,144 @@
-import type { Node, ObjectExpression } from '@babel/types'
-import { didYouMean } from '../../seams/nearest.ts'
+import type { Node } from '@babel/types'
+import { didYouMean, nearMiss } from '../../seams/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import { type Finding, remedy } from './finding.ts'
-import { type Call, isCall, isCast, isNullish, keyOf, literalOf, methodCall } from './syntax.ts'
+import { entriesOf, type Given, givenAt, inside, MAX_DEPTH, pathTo } from './given.ts'
+import { type Call, isCall, isFunction, isNullish, methodCall } from './syntax.ts'
 import {
   always,
   describe,
   innerOf,
   isNothing,
   isPromise,
-  isResult,
   listOf,
   memberNames,
   type Type,
-  UNKNOWN,
   type Variant,
 } from './value.ts'
 
-/** A value on its way into a tool. */
-interface Given {
-  type: Type
-  /** Where to report it. */
-  at: Node
-  /** The expression, if the value is written out. */
-  node?: Node
-  path: string
+interface Mismatch extends Finding {
   depth: number
 }
 
-interface Entries {
-  values: Map<string, Given & { key: Node }>
-  /** Whether there may be more keys than these. */
-  open: boolean
-}
-
-/** Types can be recursive. */
-const MAX_DEPTH = 8
-
-const toolOf = (type: Type): Variant | undefined => {
-  const present = type.filter((variant) => !isNothing(variant))
-  return present.length === 1 && present[0]?.kind === 'function' && present[0].sdk ? present[0] : undefined
-}
+const WHOLE = { inline: true, path: '', depth: 0 }
 
 /** Arguments that a tool is certain to reject. */
-export function* wrongArguments(evidence: Evidence, node: Node): Iterable<Finding> {
-  if (!isCall(node)) return
+export function wrongArguments(evidence: Evidence, node: Node): Finding[] {
+  if (!isCall(node)) return []
   const called = evidence.tree.calledGlobal(node)
-  if (called && !called.startsWith('tools.')) return
-  const tool = toolOf(evidence.typeOf(node.callee))
-  if (!tool) return yield* mapped(evidence, node)
-  for (const finding of direct(evidence, node, tool.parameter?.() ?? UNKNOWN)) yield { ...finding, tool: node.callee }
+  if (called && !called.startsWith('tools.')) return []
+  const wanted = parameterOf(evidence.typeOf(node.callee))
+  if (!wanted) return mapped(evidence, node)
+  return direct(evidence, node, wanted).map((finding) => ({ ...finding, tool: node.callee }))
+}
+
+function parameterOf(callee: Type): Type | undefined {
+  const [tool, ...others] = callee.filter((variant) => !isNothing(variant))
+  return tool?.sdk && others.length === 0 ? tool.parameter?.() : undefined
 }
 
 function direct(evidence: Evidence, call: Call, wanted: Type): Finding[] {
   const [first, ...extra] = call.arguments
   if (call.arguments.some(({ type }) => type === 'SpreadElement')) return []
-  if (extra.some((argument) => !isNullish(argument))) {
-    return [
-      {
-        at: first as Node,
-        message: `A tool takes one object of named arguments, not ${call.arguments.length} arguments.`,
-      },
-    ]
+  if (first && extra.some((argument) => !isNullish(argument))) {
+    return [{ at: first, message: `A tool takes one object of named arguments, not ${extra.length + 1} arguments.` }]
   }
-  if (first && !isNullish(first)) return mismatches(evidence, written(evidence, first, '', 0), wanted)
-  const none: Given = { type: [{ kind: 'object', sdk: true, fields: () => [] }], at: call, path: '', depth: 0 }
-  return wanted.some(({ kind }) => kind === 'object') ? mismatches(evidence, none, wanted) : []
+  if (first && !isNullish(first)) return mismatches(evidence, givenAt(evidence, first, WHOLE), wanted)
+  // No argument is as good as an empty one.
+  const empty: Given = {
+    ...WHOLE,
+    type: [{ kind: 'object' }],
+    at: call,
+    node: { type: 'ObjectExpression', properties: [] },
+  }
+  return wanted.some(({ kind }) => kind === 'object') ? mismatches(evidence, empty, wanted) : []
 }
 
 /** `array.map(tools.name)` passes each element. The index and the array that follow are ignored. */
 function mapped(evidence: Evidence, call: Call): Finding[] {
   const method = methodCall(call)
   const callback = method?.args[0]
-  if (!callback || !/^(map|flatMap|forEach)$/.test(method.name) || 'params' in callback) return []
-  const wanted = toolOf(evidence.typeOf(callback))?.parameter?.()
+  if (!callback || !/^(map|flatMap|forEach)$/.test(method.name) || isFunction(callback)) return []
+  const wanted = parameterOf(evidence.typeOf(callback))
   const array = evidence.typeOf(method.receiver)
   if (!wanted || !always(array, ({ kind }) => kind === 'array')) return []
-  const given = { type: innerOf(array), at: callback, path: '', depth: 0 }
-  return mismatches(evidence, given, wanted).map((finding) => ({ ...finding, tool: callback }))
+  const element = { ...WHOLE, type: innerOf(array), at: callback }
+  return mismatches(evidence, element, wanted).map((finding) => ({ ...finding, tool: callback }))
 }
 
-/** Looks through casts and constants to a literal, whose parts have lines of their own. */
-function written(evidence: Evidence, at: Node, path: string, depth: number): Given {
-  const literal = literalOf(at)
-  if (literal !== undefined) return { type: [{ kind: typeof literal as 'string', literal }], at, node: at, path, depth }
-  const type = evidence.typeOf(at)
-  let node = at
-  for (let steps = 0; steps < MAX_DEPTH; steps++) {
-    node = isCast(node) ? node.expression : (evidence.tree.initializer(node) ?? node)
-  }
-  return { type, at, node: type.some(({ kind }) => kind === 'unknown') ? undefined : node, path, depth }
-}
-
-/** Nothing if some variant of the value fits some variant of `wanted`, else the mistakes of the closest pair. */
-function mismatches(evidence: Evidence, given: Given, wanted: Type): Finding[] {
-  const { type, at, path } = given
-  if (given.depth > MAX_DEPTH || type.some(({ kind }) => kind === 'unknown')) return []
+/** None if some variant of the value fits some variant of `wanted`, else those of the closest pair. */
+function mismatches(evidence: Evidence, given: Given, wanted: Type): Mismatch[] {
+  const { type, at, path, depth } = given
+  if (depth > MAX_DEPTH || type.some(({ kind }) => kind === 'unknown')) return []
   const subject = path ? `\`${path}\`` : 'The argument'
-  if (always(type, isPromise)) return [{ at, message: `${subject} is a promise.${remedy(type)}` }]
-  // A variable that is still empty says nothing of what it was meant to hold.
-  if (type.every(isNothing) && !isNullish(at)) return []
-  if (wanted.some(({ kind }) => kind === 'unknown')) return []
-  let best: Finding[] | undefined
-  for (const variant of type.every(isNothing) ? type : type.filter((variant) => !isNothing(variant))) {
+  if (always(type, isPromise)) return [{ at, depth, message: `${subject} is a promise.${remedy(type)}` }]
+  const present = isNullish(at) ? type : type.filter((variant) => !isNothing(variant))
+  if (present.length === 0 || wanted.some(({ kind }) => kind === 'unknown')) return []
+  let best: Mismatch[] | undefined
+  for (const variant of present) {
     for (const target of wanted.filter((target) => sameKind(variant, target))) {
-      const findings = mismatchedParts(evidence, { ...given, type: [variant] }, variant, target)
-      if (findings.length === 0) return []
-      if (!best || findings.length < best.length) best = findings
+      const found = mismatchedParts(evidence, given, variant, target)
+      if (found.length === 0) return []
+      if (!best || distance(found) < distance(best)) best = found
     }
   }
-  return (
-    best ?? [{ at, message: `${subject} must be ${describe(wanted)}, not ${describe(type)}.${advise(given, wanted)}` }]
-  )
+  return best ?? [{ at, depth, message: `${subject} must be ${describe(wanted)}, ${contrast(given, wanted)}` }]
 }
+
+/** A mistake deep inside shows that the outer shape was the one meant. */
+const distance = (found: Mismatch[]): number => found.reduce((sum, { depth }) => sum + 4 ** -depth, 0)
 
 function sameKind(variant: Variant, target: Variant): boolean {
   const either = variant.literal === undefined || target.literal === undefined
   return variant.kind === target.kind && (either || variant.literal === target.literal)
 }
 
-function advise({ type, path }: Given, wanted: Type): string {
-  const [{ literal, name } = {} as Variant] = type
-  const choices = wanted.flatMap((target) => (typeof target.literal === 'string' ? [target.literal] : []))
-  if (typeof literal === 'string' && choices.length > 0) return didYouMean(literal, choices)
-  if (name === 'RegExp') return ' Pass its `.source`.'
-  return path ? remedy(type) : ' Name each argument.'
+function contrast({ type, path }: Given, wanted: Type): string {
+  const { kind, literal, name } = type[0] as Variant
+  const choices = wanted.filter((target) => target.kind === kind).map((target) => String(target.literal))
+  if (choices.length > 0) return `not ${describe(type)}.${didYouMean(String(literal), choices)}`
+  const advice = name === 'RegExp' ? ' Pass its `.source`.' : path ? remedy(type) : ' Name each argument.'
+  return `not ${describe(type.map((variant) => ({ ...variant, literal: undefined })))}.${advice}`
 }
 
-function mismatchedParts(evidence: Evidence, given: Given, variant: Variant, target: Variant): Finding[] {
-  const { node, path } = given
+function mismatchedParts(evidence: Evidence, given: Given, variant: Variant, target: Variant): Mismatch[] {
+  const { node, path, at } = given
   if (variant.kind === 'object') return mismatchedKeys(evidence, given, variant, target)
   if (variant.kind !== 'array') return []
   const wanted = innerOf([target])
-  const depth = given.depth + 1
   if (node?.type !== 'ArrayExpression') {
-    return mismatches(evidence, { type: innerOf([variant]), at: given.at, path: `${path}[]`, depth }, wanted)
+    return mismatches(evidence, { ...inside(given, `${path}[]`), type: innerOf([variant]), at }, wanted)
   }
   return node.elements.flatMap((element, index) =>
     element && element.type !== 'SpreadElement'
-      ? mismatches(evidence, written(evidence, element, `${path}[${index}]`, depth), wanted)
+      ? mismatches(evidence, givenAt(evidence, element, inside(given, `${path}[${index}]`)), wanted)
       : [],
   )
 }
 
-function mismatchedKeys(evidence: Evidence, given: Given, variant: Variant, target: Variant): Finding[] {
-  const { node, at } = given
-  const { values, open } =
-    node?.type === 'ObjectExpression' ? writtenEntries(evidence, given, node) : typedEntries(evidence, given, variant)
-  // Only an object written in the call itself is safe from writes through other references.
-  const mayChange = (key: string): boolean => (node !== at || !isInCall(evidence, at)) && evidence.changes.keys.has(key)
+function mismatchedKeys(evidence: Evidence, given: Given, variant: Variant, target: Variant): Mismatch[] {
+  const { values, open } = entriesOf(evidence, given, variant)
+  const { at, depth, path } = given
   const fields = target.fields?.() ?? []
-  const unused = fields.map(({ name }) => name).filter((name) => !values.has(name))
-  const findings: Finding[] = []
+  const unused = fields.filter(({ name }) => !values.has(name))
+  const unusedNames = unused.map(({ name }) => name)
+  const missing = new Set(open ? [] : unused.filter(({ optional }) => !optional).map(({ name }) => name))
+  const found: Mismatch[] = []
+  let stray: Node | undefined
   for (const [key, value] of values) {
-    if (mayChange(key)) continue
-    const wanted = fields.find(({ name }) => name === key)?.type() ?? target.otherKeys?.()
-    if (wanted) findings.push(...mismatches(evidence, value, wanted))
+    const declared = fields.find(({ name }) => name === key)?.type()
+    const wanted = declared ?? target.otherKeys?.()
+    const meant = declared ? undefined : nearMiss(key, unusedNames)
+    if (!wanted || (meant && missing.has(meant))) stray ??= value.key
+    if (wanted) found.push(...mismatches(evidence, value, wanted))
     else {
-      const advice = didYouMean(key, unused) || ` The keys are: ${listOf(memberNames([target])) || 'none'}.`
-      findings.push({ at: value.key, message: `Unknown argument \`${value.path}\`.${advice}` })
+      const advice = meant ? `Did you mean ${meant}?` : `The keys are: ${listOf(memberNames([target])) || 'none'}.`
+      found.push({ at: value.key, depth, message: `Unknown argument \`${value.path}\`. ${advice}` })
+      if (meant) missing.delete(meant)
     }
   }
-  const absent = fields.filter(({ name, optional }) => !optional && !values.has(name) && !mayChange(name))
-  // A key that is missing because it is misspelt is one mistake, which belongs to the line of the misspelling.
-  const where = findings.find(({ message }) => message.startsWith('Unknown'))?.at ?? at
-  const names = listOf(absent.map(({ name }) => `\`${join(given.path, name)}\``))
-  return open || absent.length === 0 ? findings : [...findings, { at: where, message: `Missing argument ${names}.` }]
-}
-
-function isInCall({ tree }: Evidence, node: Node): boolean {
-  return isCall(tree.closest(node, ({ type }) => !/^(Object(Expression|Property)|ArrayExpression)$/.test(type)))
-}
-
-const join = (path: string, key: string): string => (path ? `${path}.${key}` : key)
-
-function writtenEntries(evidence: Evidence, { path, depth }: Given, object: ObjectExpression): Entries {
-  const entries: Entries = { values: new Map(), open: false }
-  for (const property of object.properties) {
-    const key = property.type === 'SpreadElement' ? undefined : keyOf(property)
-    if (property.type === 'ObjectProperty' && key !== undefined) {
-      const value = written(evidence, property.value, join(path, key), depth + 1)
-      // An undefined property is absent.
-      if (isNullish(property.value) && property.value.type !== 'NullLiteral') entries.values.delete(key)
-      else entries.values.set(key, { ...value, key: property })
-      continue
-    }
-    const spread =
-      property.type === 'SpreadElement'
-        ? spreadEntries(evidence, written(evidence, property.argument, path, depth + 1))
-        : undefined
-    entries.open ||= spread?.open ?? true
-    // What cannot be seen may replace any value before it.
-    if (spread?.open ?? true) for (const value of entries.values.values()) value.type = UNKNOWN
-    for (const [name, value] of spread?.values ?? []) {
-      if (!evidence.changes.keys.has(name)) entries.values.set(name, value)
-    }
-    entries.open ||= spread !== undefined && evidence.changes.keys.size > 0
-  }
-  return entries
-}
-
-function spreadEntries(evidence: Evidence, given: Given): Entries | undefined {
-  const [variant, ...others] = given.type
-  if (variant?.kind !== 'object' || others.length > 0 || given.depth > MAX_DEPTH) return undefined
-  const { node } = given
-  return node?.type === 'ObjectExpression'
-    ? writtenEntries(evidence, given, node)
-    : typedEntries(evidence, given, variant)
-}
-
-function typedEntries(evidence: Evidence, { at, path, depth }: Given, variant: Variant): Entries {
-  const fields = variant.fields?.() ?? []
-  const certain = fields.filter((field) => !field.optional && !field.type().every(isNothing))
-  // TypeScript forgets the keys of a dictionary that is spread into another object.
-  const mayHideKeys = !isResult(variant) && evidence.tree.nodes.some((node) => spreadsIntoObject(evidence, node))
-  return {
-    values: new Map(
-      certain.map(({ name, type }) => [name, { type: type(), at, key: at, path: join(path, name), depth: depth + 1 }]),
-    ),
-    open: certain.length < fields.length || variant.otherKeys?.() !== undefined || mayHideKeys,
-  }
-}
-
-function spreadsIntoObject({ tree }: Evidence, node: Node): boolean {
-  return /^(Spread|Rest)Element$/.test(node.type) && tree.parent(node)?.type.startsWith('Object') === true
+  if (missing.size === 0) return found
+  // A key that is missing because another stands in its place belongs to the line of that one.
+  const names = listOf([...missing].map((name) => `\`${pathTo(path, name)}\``))
+  return [...found, { at: stray ?? at, depth, message: `Missing argument ${names}.` }]
 }

@@ -14,7 +14,7 @@ export class Changes {
   readonly variables = new Set<Variable>()
   /** Properties written through a reference that may point to any object. */
   readonly keys = new Set<string>()
-  /** Globals that are assigned or written to. */
+  /** Globals that are assigned or written to, and `tools.name` for a tool that is. */
   readonly globals = new Set<string>()
   readonly #tree: Tree
   readonly #followed = new Map<Variable, number>()
@@ -27,6 +27,11 @@ export class Changes {
       if (isMember(node) && tree.isWritten(node)) this.#write(node.object, keyOf(node))
       else if (isCall(node)) this.#call(node)
     }
+  }
+
+  /** Whether the program may have written this key of this object. Nothing else can be `tools` by accident. */
+  mayHaveWritten(holder: Node, key: string | undefined): boolean {
+    return this.#tree.globalPath(holder) === 'tools' ? this.globals.has(`tools.${key}`) : this.keys.has(key ?? '')
   }
 
   /** TypeScript follows plain assignments to a `let`, but not those made from another function. */
@@ -69,7 +74,7 @@ export class Changes {
     const receiver = uncast(target)
     const global = receiver.type === 'Identifier' && this.#tree.globalPath(receiver)
     const start = this.#tree.initializer(receiver)
-    if (global) this.globals.add(global)
+    if (global) this.globals.add(global === 'tools' && key !== undefined ? `tools.${key}` : global)
     if (key === 'length') return
     const isOwn = FRESH.test(uncast(start ?? receiver).type) && start
     if (isOwn || key === undefined || /^\d+$/.test(key)) this.#reshape(receiver, 0)

@@ -1,7 +1,7 @@
 import type { Node } from '@babel/types'
 import type { Evidence } from './evidence.ts'
 import { type Finding, quote, remedy, toolBehind } from './finding.ts'
-import { isCall, isEquality, literalOf, methodCall, uncast } from './syntax.ts'
+import { isCall, isEquality, isFunction, literalOf, methodCall, takesPredicate, uncast } from './syntax.ts'
 import { always, isArrayOf, isPromise, isResult, type Type, type Variant } from './value.ts'
 
 /** What an operation does with its operand. */
@@ -43,6 +43,16 @@ export function* coercions(evidence: Evidence, node: Node): Iterable<Finding> {
   }
 }
 
+/** `array.filter(async ...)` keeps everything. */
+export function asyncPredicates(evidence: Evidence, node: Node): Finding[] {
+  const method = methodCall(node)
+  const predicate = method?.args[0]
+  if (!method || !takesPredicate(method.name) || !isFunction(predicate) || !predicate.async) return []
+  if (!always(evidence.typeOf(method.receiver), ({ kind }) => kind === 'array')) return []
+  const message = `\`${method.name}\` does not await: a promise is always truthy. Use a loop, or \`await Promise.all(...)\` first.`
+  return [{ at: predicate, message }]
+}
+
 function noun(type: Type): string {
   if (always(type, ({ kind }) => kind !== 'array')) return always(type, isPromise) ? 'a promise' : 'an object'
   return always(type, (variant) => isArrayOf(variant, isPromise)) ? 'an array of promises' : 'an array of objects'
@@ -61,17 +71,17 @@ function usesIn(evidence: Evidence, node: Node): [Node, Use][] {
       return parent?.type === 'TaggedTemplateExpression' ? [] : all('primitive', ...node.expressions)
     case 'BinaryExpression':
       if (node.operator === 'in' || node.operator === 'instanceof') return []
-      if (isEquality(node.operator) && (literalOf(node.left) ?? literalOf(node.right)) === undefined) return []
+      if (isEquality(node.operator) && !comparesValue(node.left, node.right)) return []
       return all('primitive', node.left, node.right)
     case 'AssignmentExpression':
       return /^(\?\?|\|\||&&)?=$/.test(node.operator) ? [] : all('primitive', node.right)
     case 'UnaryExpression':
-      if (node.operator === '!') return testedCall(node.argument)
+      if (node.operator === '!') return testedCall(evidence, node.argument)
       return /^[-+~]$/.test(node.operator) ? all('primitive', node.argument) : []
     case 'IfStatement':
     case 'WhileStatement':
     case 'ConditionalExpression':
-      return testedCall(node.test)
+      return testedCall(evidence, node.test)
     case 'ForOfStatement':
       return all('iterated', node.right)
     case 'ForInStatement':
@@ -85,12 +95,15 @@ function usesIn(evidence: Evidence, node: Node): [Node, Use][] {
   }
 }
 
-/** A variable may be tested to see whether it holds a promise yet. The call of an async function may not. */
-function testedCall(test: Node): [Node, Use][] {
-  const call = uncast(test)
-  return call.type === 'CallExpression' && !/^(get|at|find|pop|shift)$/.test(methodCall(call)?.name ?? '')
-    ? [[test, 'tested']]
-    : []
+/** A variable may be tested to see whether it holds a promise yet. A call that always gives one may not. */
+function testedCall(evidence: Evidence, test: Node): [Node, Use][] {
+  return uncast(test).type === 'CallExpression' && evidence.typeOf(test).every(isPromise) ? [[test, 'tested']] : []
+}
+
+/** Comparing with `false` or `''` only asks whether there is a value. */
+const comparesValue = (a: Node, b: Node): boolean => {
+  const literal = literalOf(a) ?? literalOf(b)
+  return literal === 0 || Boolean(literal)
 }
 
 function usesInCall(evidence: Evidence, call: Node, args: Node[]): [Node, Use][] {

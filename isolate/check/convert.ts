@@ -63,7 +63,7 @@ export class Converter {
       symbol.flags & (ts.SymbolFlags.Function | ts.SymbolFlags.Method) ||
       declaration.kind === SyntaxKind.FunctionType
     ) {
-      return this.#function(type, sdk)
+      return { kind: 'function', sdk, ...this.#callable(type) }
     }
     if (sdk || !(symbol.flags & NAMED)) return this.#object(type, sdk)
     // The rest are interfaces of the standard library, or the program's own classes.
@@ -81,13 +81,18 @@ export class Converter {
     return { kind, inner }
   }
 
-  #function(type: ts.Type, sdk: boolean): Variant {
-    const signature = once(() => type.getCallSignatures()[0] as ts.Signature)
-    const parameter = once(() =>
-      signature().parameters.length > 0 ? this.convert(this.#checker.getParameterType(signature(), 0)) : undefined,
-    )
-    const print = (): string => this.#checker.signatureToString(signature(), undefined, ts.TypeFormatFlags.NoTruncation)
-    return { kind: 'function', sdk, parameter, print }
+  /** Objects have these too, since a server can have the same name as a tool. */
+  #callable(type: ts.Type): Pick<Variant, 'parameter' | 'print'> {
+    const signature = once(() => type.getCallSignatures()[0])
+    const parameter = once(() => {
+      const found = signature()
+      return found && (found.parameters.length > 0 ? this.convert(this.#checker.getParameterType(found, 0)) : UNKNOWN)
+    })
+    const print = (): string | undefined => {
+      const found = signature()
+      return found && this.#checker.signatureToString(found, undefined, ts.TypeFormatFlags.NoTruncation)
+    }
+    return { parameter, print }
   }
 
   #object(type: ts.Type, sdk: boolean): Variant {
@@ -109,6 +114,7 @@ export class Converter {
       const allowed = type.getIndexInfos().filter(({ valueType }) => !(valueType.flags & ts.TypeFlags.Never))
       return allowed.length > 0 ? allowed.flatMap(({ valueType }) => this.convert(valueType)) : undefined
     })
-    return { kind: 'object', sdk, field, fields: once(() => type.getProperties().map(toField)), otherKeys }
+    const fields = once(() => type.getProperties().map(toField))
+    return { kind: 'object', sdk, field, fields, otherKeys, ...this.#callable(type) }
   }
 }

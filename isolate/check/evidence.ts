@@ -23,6 +23,8 @@ export class Evidence {
     this.changes = changes
     this.#typeOf = typeOf
     const assigned = [...tree.free].filter((name) => tree.isWritten(name)).map(({ name }) => name)
+    // A property written through an alias of the global object is a global.
+    if ([...tree.free].some(({ name }) => name === 'globalThis')) assigned.push(...changes.keys)
     const dynamic =
       changes.globals.has('globalThis') ||
       tree.nodes.some((node) => node.type === 'WithStatement' || tree.calledGlobal(node) === 'eval')
@@ -45,7 +47,7 @@ export class Evidence {
     const path = this.tree.globalPath(holder)
     if (path === 'globalThis') return this.isUnknownName(key)
     if (path !== undefined && !/^(tools|args)\b/.test(path)) return false
-    if (this.changes.keys.has(key) && path !== 'tools') return false
+    if (this.changes.mayHaveWritten(holder, key)) return false
     const type = this.typeOf(holder)
     if (!always(type, (variant) => lacks(variant, key))) return false
     if (always(type, isResult)) return !this.#mayStandIn(holder, type, key)

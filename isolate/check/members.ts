@@ -2,8 +2,8 @@ import type { Node, ObjectPattern } from '@babel/types'
 import { didYouMean } from '../../seams/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import { type Finding, quote, remedy, toolBehind } from './finding.ts'
-import { originOf } from './flow.ts'
-import { expectsAbsence, isOnlyProbed } from './probes.ts'
+import { originOf, sourcesOfTarget } from './flow.ts'
+import { doubtsShape, expectsAbsence, isOnlyProbed } from './probes.ts'
 import { type Call, isCall, isMember, keyOf, type Member, uncast } from './syntax.ts'
 import { always, describe, innerOf, isPrimitive, isPromise, isResult, lacks, listOf, memberNames } from './value.ts'
 
@@ -19,7 +19,7 @@ function* access(evidence: Evidence, node: Member): Iterable<Finding> {
   // An index into a result is wrong whichever number it is.
   const key = keyOf(node) ?? (always(evidence.typeOf(node.property), ({ kind }) => kind === 'number') ? '0' : undefined)
   if (key === undefined || !evidence.lacks(node.object, key)) return
-  if (forgotAwait(evidence, node.object, key) || !expectsAbsence(evidence, node)) {
+  if (forgotAwait(evidence, node.object, key) || !(expectsAbsence(evidence, node) || doubtsShape(evidence, node))) {
     yield missing(evidence, node.object, key, node.property)
   }
 }
@@ -54,10 +54,11 @@ function missing(evidence: Evidence, holder: Node, key: string, at: Node): Findi
   const guess = didYouMean(key, names)
   if (!always(type, isResult)) {
     const onElements = always(innerOf(type), (element) => !lacks(element, key))
-    const advice = onElements ? ' Its elements may have.' : guess
+    const advice = onElements ? ' Read it from an element.' : guess
     return { at, tool, message: `${subject} is ${describe(type)}, which has no \`${key}\`.${advice}` }
   }
-  const path = evidence.tree.globalPath(holder)
+  const [source] = holder.type === 'ObjectPattern' ? sourcesOfTarget(evidence.tree, holder) : []
+  const path = evidence.tree.globalPath(source && !source.part ? source.node : holder)
   if (path?.startsWith('tools')) {
     return {
       at,
@@ -90,6 +91,7 @@ function* notCallable(evidence: Evidence, call: Call): Iterable<Finding> {
   if (!isMember(callee) || !originOf(evidence.tree, callee)) return
   const type = evidence.typeOf(callee)
   if (!always(type, (variant) => isPrimitive(variant) || isResult(variant) || variant.kind === 'array')) return
+  if (type.some((variant) => variant.parameter?.())) return
   const members = always(type, isResult) ? ` It has: ${listOf(memberNames(type))}.` : ''
   const message = `${quote(evidence, callee)} is ${describe(type)}, not a function.${members}`
   yield { at: callee.property, message, tool: toolBehind(evidence, callee) }

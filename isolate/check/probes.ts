@@ -1,7 +1,17 @@
 import type { Node } from '@babel/types'
 import { walk } from '../shape/tree.ts'
 import type { Evidence } from './evidence.ts'
-import { isCall, isEquality, isFunction, isMember, isNullish, methodCall, uncast } from './syntax.ts'
+import {
+  isCall,
+  isEquality,
+  isFunction,
+  isMember,
+  isNullish,
+  type Member,
+  methodCall,
+  takesPredicate,
+  uncast,
+} from './syntax.ts'
 import type { Tree } from './tree.ts'
 import { isNullishAt, truthOf } from './truth.ts'
 
@@ -10,8 +20,6 @@ interface Guard {
   test: Node
   needs: boolean | 'nullish'
 }
-
-const TAKES_PREDICATE = /^(filter|find|findLast|findIndex|findLastIndex|some|every)$/
 
 /** Whether a node is in a branch that a probe keeps from ever running. */
 export function isDead(evidence: Evidence, node: Node): boolean {
@@ -29,13 +37,9 @@ export function isDead(evidence: Evidence, node: Node): boolean {
 /** Whether a program that reads this expression is ready for it to be undefined. */
 export function expectsAbsence(evidence: Evidence, node: Node, seen = new Set<Node>()): boolean {
   const { tree } = evidence
-  if (isProbed(tree, node) || isUnderProbe(tree, node) || isDead(evidence, node)) return true
-  const [user, operand] = tree.user(node)
-  if (user?.type === 'ConditionalExpression') {
-    // `a.b ? a.b : a.c` is `a.b || a.c`.
-    const isFallback = user.alternate === operand && tree.text(user.test) === tree.text(user.consequent)
-    return isFallback || expectsAbsence(evidence, user, seen)
-  }
+  if (isProbed(tree, node) || isUnderProbe(tree, node) || isFallback(tree, node) || isDead(evidence, node)) return true
+  const [user] = tree.user(node)
+  if (user?.type === 'ConditionalExpression') return expectsAbsence(evidence, user, seen)
   if (user?.type === 'VariableDeclarator') return isOnlyProbed(evidence, user.id, seen)
   const assigns = user?.type === 'AssignmentExpression' && user.operator === '='
   return assigns && tree.parent(user)?.type === 'ExpressionStatement' && isOnlyProbed(evidence, user.left, seen)
@@ -57,6 +61,25 @@ export function isOnlyProbed(evidence: Evidence, target: Node, seen = new Set<No
   if (replaced || seen.has(target)) return true
   seen.add(target)
   return variable.reads.every((read) => expectsAbsence(evidence, read, seen))
+}
+
+/** In `a?.b`, where `a` is always there, the question can only be about `b`. */
+export function doubtsShape(evidence: Evidence, node: Member): boolean {
+  const [user, operand] = evidence.tree.user(node)
+  const throws = (isMember(user) && user.object === operand) || (isCall(user) && user.callee === operand)
+  return node.optional === true && !throws && isNullishAt(evidence, node.object) === false
+}
+
+/** In `a.b || a.c.trim()` and `a.b ? a.b : a.c`, the second member is for a shape that lacks the first. */
+function isFallback(tree: Tree, node: Node): boolean {
+  if (!isMember(node)) return false
+  return guardsOf(tree, node).some(({ test, needs }) => {
+    const choice = tree.parent(test)
+    const givesTest =
+      choice?.type === 'LogicalExpression' ||
+      (choice?.type === 'ConditionalExpression' && tree.text(choice.consequent).includes(tree.text(test)))
+    return needs === false && givesTest && isMember(test) && tree.text(test.object) === tree.text(node.object)
+  })
 }
 
 function isProbed(tree: Tree, node: Node): boolean {
@@ -87,13 +110,13 @@ function isProbed(tree: Tree, node: Node): boolean {
 }
 
 function isPredicate(tree: Tree, fn: Node): boolean {
-  return TAKES_PREDICATE.test(methodCall(tree.parent(fn))?.name ?? '')
+  return takesPredicate(methodCall(tree.parent(fn))?.name ?? '')
 }
 
 /** `[a.b, a.c].filter(Boolean)` tests each of them. */
 function isSifted(tree: Tree, array: Node): boolean {
   const method = methodCall(tree.parent(tree.parent(array) as Node))
-  const [test] = method?.receiver === array && TAKES_PREDICATE.test(method.name) ? method.args : []
+  const [test] = method?.receiver === array && takesPredicate(method.name) ? method.args : []
   return test !== undefined && tree.globalPath(test) === 'Boolean'
 }
 

@@ -101,8 +101,7 @@ export class Rewrite {
     const method = methodCall(node)
     if (node.type === 'AssignmentPattern') this.#untype(node.right)
     else if (isMember(node)) {
-      const written = changes.keys.has(keyOf(node) ?? '') && tree.globalPath(node.object) !== 'tools'
-      if (written && !tree.isWritten(node)) this.#untype(node)
+      if (changes.mayHaveWritten(node.object, keyOf(node)) && !tree.isWritten(node)) this.#untype(node)
     } else if (node.type === 'ObjectProperty' && tree.parent(node)?.type === 'ObjectPattern') {
       if (changes.keys.has(keyOf(node) ?? '')) this.#untypeTarget(node.value)
     } else if (method && isReduce(method.name)) {

@@ -18,7 +18,7 @@ import type { Node } from '@babel/types'
 import type { Mistake, Shaped } from '../shape.ts'
 import { wrongArguments } from './arguments.ts'
 import { Changes } from './changes.ts'
-import { coercions } from './coercions.ts'
+import { asyncPredicates, coercions } from './coercions.ts'
 import { Evidence, type TypeOf } from './evidence.ts'
 import type { Finding } from './finding.ts'
 import { missingMembers } from './members.ts'
@@ -50,7 +50,9 @@ export function findMistakes(
   const tools = [...tree.free].find(({ name }) => name === 'tools')
   const findings = [...unknownNames(evidence, () => (tools ? evidence.typeOf(tools) : UNKNOWN))]
   for (const node of infer ? tree.nodes : []) {
-    const found = [missingMembers, wrongArguments, coercions].flatMap((find) => [...find(evidence, node)])
+    const found = [missingMembers, wrongArguments, coercions, asyncPredicates].flatMap((find) => [
+      ...find(evidence, node),
+    ])
     if (found.length > 0 && !isDead(evidence, node)) findings.push(...found)
   }
   return findings.filter(({ at }) => !isDead(evidence, at)).map((finding) => toRefusal(evidence, finding))

@@ -57,3 +57,5 @@ export const isNullish = (node: Node): boolean =>
   (node.type === 'UnaryExpression' && node.operator === 'void')
 
 export const isEquality = (operator: string): boolean => /^[=!]==?$/.test(operator)
+
+export const takesPredicate = (method: string): boolean => /^(filter|find(Last)?(Index)?|some|every)$/.test(method)

@@ -23,9 +23,10 @@ export interface Variant {
   fields?(): Field[]
   /** The type of keys other than the fields, if the object allows any. */
   otherKeys?(): Type | undefined
-  /** The argument of a tool. */
+  /** The type of the argument, if this can be called. */
   parameter?(): Type | undefined
-  print?(): string
+  /** The signature, if this can be called. */
+  print?(): string | undefined
 }
 
 /** All that a value can be. Never empty. */
