@@ -9,7 +9,7 @@ const pagesPerMb = 16
 const moduleMb = 16
 const addressableMb = 2048
 // Small enough that QuickJS notices an overflow before Node's own stack runs out.
-const stackBytes = 1 << 19
+const stackBytes = 1 << 20
 
 export async function openQuickJs(options: EngineOptions): Promise<() => Realm> {
   const quickJs: typeof QuickJs = createRequire(import.meta.url)(options.modulePath)

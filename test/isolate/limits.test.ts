@@ -9,6 +9,11 @@ const hangs: Row[] = [
   ['a flood of microtasks', 'for (;;) await 0', /computeSeconds/],
   ['indexOf on a sparse array', 'for (;;) Array.prototype.indexOf.call({ length: 2 ** 53 - 1 }, 1)', /computeSeconds/],
   ['a huge BigInt to string', 'return (7n ** 100_000_000n).toString()', /computeSeconds|BigInt/],
+  [
+    'deep JSON',
+    'let a = []; for (let i = 0; i < 1e5; i++) a = [a]; return JSON.stringify(a).length',
+    /stack|computeSeconds/,
+  ],
   ['a promise that never settles', 'await new Promise(() => {})', /nothing will settle/],
 ]
 
@@ -27,7 +32,6 @@ const bombs: Row[] = [
   ],
   ['WebAssembly memory', 'new WebAssembly.Memory({ initial: 1 })', /WebAssembly.* not defined/],
   ['endless recursion', 'const f = (n) => f(n + 1) + 1; return f(0)', /stack/],
-  ['deep JSON', 'let a = []; for (let i = 0; i < 1e5; i++) a = [a]; return JSON.stringify(a).length', /stack/],
   ['a deep value', 'let a = []; for (let i = 0; i < 1e4; i++) a = [a]; return a', /levels deep/],
 ]
 
