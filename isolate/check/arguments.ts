@@ -25,9 +25,7 @@ const WHOLE = { inline: true, path: '', depth: 0 }
 /** Arguments that a tool is certain to reject. */
 export function wrongArguments(evidence: Evidence, node: Node): Finding[] {
   if (!isCall(node)) return []
-  const called = evidence.tree.calledGlobal(node)
-  if (called && !called.startsWith('tools.')) return []
-  const wanted = parameterOf(evidence.typeOf(node.callee))
+  const wanted = parameterOf(evidence.calleeType(node))
   if (!wanted) return mapped(evidence, node)
   return direct(evidence, node, wanted).map((finding) => ({ ...finding, tool: node.callee }))
 }

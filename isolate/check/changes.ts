@@ -76,9 +76,14 @@ export class Changes {
     const start = this.#tree.initializer(receiver)
     if (global) this.globals.add(global === 'tools' && key !== undefined ? `tools.${key}` : global)
     if (key === 'length') return
-    const isOwn = FRESH.test(uncast(start ?? receiver).type) && start
+    const isOwn = start && (FRESH.test(uncast(start).type) || this.#isCopy(uncast(start)))
     if (isOwn || key === undefined || /^\d+$/.test(key)) this.#reshape(receiver, 0)
     else this.keys.add(key)
+  }
+
+  /** Shares nothing, at any depth, with what it was made from. */
+  #isCopy(node: Node): boolean {
+    return /^(JSON\.parse|structuredClone)$/.test(this.#tree.calledGlobal(node)) || methodCall(node)?.name === 'split'
   }
 
   /** Something `depth` levels inside this value changes in an unknown way, for all who hold it. */
@@ -93,7 +98,7 @@ export class Changes {
     } else if (isMember(node)) {
       if (node.object.type === 'ThisExpression') this.keys.add(keyOf(node) ?? '')
       this.#reshape(node.object, depth + 1)
-    } else {
+    } else if (!this.#isCopy(node)) {
       for (const [holder, levels] of holdersOf(node, depth)) this.#reshape(holder, levels)
     }
   }
@@ -113,8 +118,8 @@ function holdersOf(node: Node, depth: number): [Node, number][] {
   if (node.type === 'ObjectExpression') return at(depth - 1, node.properties)
   const method = methodCall(node)
   if (method && GIVES_SAME_VALUE.test(method.name)) return at(depth + 1, [method.receiver])
-  // Other calls give a new container, whose contents may be old. Pieces of a string are always new.
-  if (depth === 0 || method?.name === 'split' || !(isCall(node) || node.type === 'NewExpression')) return []
+  // Other calls give a new container, whose contents may be old.
+  if (depth === 0 || !(isCall(node) || node.type === 'NewExpression')) return []
   return at(depth, [method?.receiver ?? null, ...node.arguments.filter(({ type }) => type !== 'ObjectExpression')])
 }
 

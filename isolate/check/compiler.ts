@@ -41,18 +41,20 @@ export class Compiler {
     this.#write(SDK_FILE, declarations)
   }
 
-  /** The result is good until the next call. */
-  infer(rewrite: Rewrite): TypeOf {
+  /** The result is good until the next call. The types of `likely` are fetched in one round trip. */
+  infer(rewrite: Rewrite, likely: Node[]): TypeOf {
     const { program, checker } = this.#write(PROGRAM_FILE, rewrite.text)
     const byStart = indexByStart(program.getSourceFile(PROGRAM_FILE) as TsNode)
     const converter = new Converter(checker)
+    const twins = likely.flatMap((node) => findTwin(node, rewrite, byStart) ?? [])
+    const fetched = new Map(checker.getTypeAtLocation(twins).map((type, index) => [twins[index], type]))
     const known = new Map<Node, Type>()
     return function typeOf(node: Node): Type {
       if (rewrite.untyped.has(node)) return UNKNOWN
       if (isCast(node)) return typeOf(node.expression)
       if (!known.has(node)) {
         const twin = findTwin(node, rewrite, byStart)
-        known.set(node, twin ? converter.convert(checker.getTypeAtLocation(twin)) : UNKNOWN)
+        known.set(node, twin ? converter.convert(fetched.get(twin) ?? checker.getTypeAtLocation(twin)) : UNKNOWN)
       }
       return known.get(node) as Type
     }

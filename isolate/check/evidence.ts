@@ -3,11 +3,16 @@ import { endOf, startOf } from '../shape/tree.ts'
 import type { Changes } from './changes.ts'
 import { originOf } from './flow.ts'
 import { globalNames } from './globals.ts'
-import { isCall, isMember, keyOf, uncast } from './syntax.ts'
+import { type Call, isCall, isMember, keyOf, uncast } from './syntax.ts'
 import type { Tree } from './tree.ts'
 import { always, innerOf, isPromise, isResult, lacks, type Type, UNKNOWN, type Variant } from './value.ts'
 
 export type TypeOf = (node: Node) => Type
+
+interface Made {
+  node: Node
+  variant: Variant
+}
 
 /** What is certain about the values of one program. */
 export class Evidence {
@@ -16,6 +21,8 @@ export class Evidence {
   /** The free names that exist. Undefined if the program can make globals in ways that cannot be followed. */
   readonly names: Set<string> | undefined
   readonly #typeOf: TypeOf
+  readonly #having = new Map<string, Made[]>()
+  readonly #lacking = new Map<Node, Map<string, boolean>>()
 
   /** `given` are names that exist for this program only. */
   constructor(tree: Tree, changes: Changes, given: string[], typeOf: TypeOf = () => UNKNOWN) {
@@ -44,10 +51,29 @@ export class Evidence {
 
   /** Whether `holder`, an expression or a pattern, is a promise or comes from the SDK, and cannot have this key. */
   lacks(holder: Node, key: string): boolean {
-    const path = this.tree.globalPath(holder)
-    if (path === 'globalThis') return this.isUnknownName(key)
-    if (path !== undefined && !/^(tools|args)\b/.test(path)) return false
-    if (this.changes.mayHaveWritten(holder, key)) return false
+    const answers = this.#lacking.get(holder) ?? new Map<string, boolean>()
+    const answer = answers.get(key) ?? this.#lacks(holder, key)
+    this.#lacking.set(holder, answers.set(key, answer))
+    return answer
+  }
+
+  /** The type of what a call goes to, if that may be part of the SDK. Most calls are to methods of strings and arrays. */
+  calleeType({ callee }: Call): Type {
+    const member = uncast(callee)
+    if (!isMember(member)) return this.tree.globalPath(callee) ? UNKNOWN : this.typeOf(callee)
+    if (this.#isBuiltIn(member.object)) return UNKNOWN
+    const builtIn = (variant: Variant): boolean => variant.kind !== 'object' && keyOf(member) !== 'length'
+    return keyOf(member) && always(this.typeOf(member.object), builtIn) ? UNKNOWN : this.typeOf(callee)
+  }
+
+  #isBuiltIn(node: Node): boolean {
+    const path = this.tree.globalPath(node)
+    return path !== undefined && !/^(tools|args)\b/.test(path)
+  }
+
+  #lacks(holder: Node, key: string): boolean {
+    if (this.tree.globalPath(holder) === 'globalThis') return this.isUnknownName(key)
+    if (this.#isBuiltIn(holder) || this.changes.mayHaveWritten(holder, key)) return false
     const type = this.typeOf(holder)
     if (!always(type, (variant) => lacks(variant, key))) return false
     if (always(type, isResult)) return !this.#mayStandIn(holder, type, key)
@@ -89,12 +115,18 @@ export class Evidence {
     if (this.tree.globalPath(holder)) return false
     const covers = (other: Variant, result: Variant): boolean =>
       result.fields?.().every(({ name, optional }) => optional || other.field?.(name)) ?? false
-    return this.tree.nodes.some((node) => {
+    return this.#valuesWith(key).some(({ node, variant }) => {
       const encloses = startOf(node) <= startOf(holder) && endOf(holder) <= endOf(node)
-      if (encloses || !this.#mayHave(node, key)) return false
-      const others = innerOf(innerOf(this.typeOf(node)))
-      return others.some((other) => other.field?.(key) && type.some((result) => covers(other, result)))
+      return !encloses && type.some((result) => covers(variant, result))
     })
+  }
+
+  #valuesWith(key: string): Made[] {
+    const made = (node: Node): Made[] =>
+      innerOf(innerOf(this.typeOf(node))).flatMap((variant) => (variant.field?.(key) ? [{ node, variant }] : []))
+    const values = this.#having.get(key) ?? this.tree.nodes.filter((node) => this.#mayHave(node, key)).flatMap(made)
+    this.#having.set(key, values)
+    return values
   }
 
   #mayHave(node: Node, key: string): boolean {

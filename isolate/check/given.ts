@@ -1,7 +1,7 @@
 import type { Node, ObjectExpression } from '@babel/types'
 import type { Evidence } from './evidence.ts'
 import { isCast, isNullish, keyOf, literalOf } from './syntax.ts'
-import { isNothing, isResult, type Primitive, type Type, UNKNOWN, type Variant } from './value.ts'
+import { isNothing, isResult, type Kind, type Primitive, type Type, UNKNOWN, type Variant } from './value.ts'
 
 /** A value on its way into a tool. */
 export interface Given {
@@ -33,11 +33,21 @@ export const inside = ({ inline, depth }: Place, path: string): Place => ({ inli
 
 export function givenAt(evidence: Evidence, at: Node, place: Place): Given {
   const type = literalType(at) ?? evidence.typeOf(at)
+  const kind = type.some(({ kind }) => kind === 'unknown') ? builtKind(evidence, at) : undefined
+  if (kind) return { ...place, at, type: [{ kind, inner: () => UNKNOWN, otherKeys: () => UNKNOWN }] }
   let node = at
   for (let steps = 0; steps < MAX_DEPTH; steps++) {
     node = isCast(node) ? node.expression : (evidence.tree.initializer(node) ?? node)
   }
   return { ...place, type, at, node, inline: place.inline && node === at && node.type.endsWith('Expression') }
+}
+
+/** Whatever is put into a constant array or object, it stays an array or an object. */
+function builtKind({ tree }: Evidence, node: Node): Kind | undefined {
+  const annotation = tree.constant(node)?.typeAnnotation
+  if (annotation?.type === 'TSTypeAnnotation' && annotation.typeAnnotation.type === 'TSAnyKeyword') return undefined
+  const start = tree.initializer(node)
+  return start?.type === 'ArrayExpression' ? 'array' : start?.type === 'ObjectExpression' ? 'object' : undefined
 }
 
 /** Spares a round trip, and keeps an object that spreads an untyped value from being untyped as a whole. */

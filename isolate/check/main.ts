@@ -23,7 +23,7 @@ compiler.process.on('exit', () => {
 function answer({ declarations, code, hasArgs = false }: Request): Refusal[] {
   if (declarations !== undefined) compiler.declare(declarations)
   const shaped = code === undefined ? undefined : shapeProgram(code)
-  return !shaped || 'error' in shaped ? [] : findMistakes(shaped, hasArgs, (rewrite) => compiler.infer(rewrite))
+  return !shaped || 'error' in shaped ? [] : findMistakes(shaped, hasArgs, compiler.infer.bind(compiler))
 }
 
 port.on('message', (request: Request) => {

@@ -88,10 +88,9 @@ function elsewhere(evidence: Evidence, holder: Node, key: string): string {
 
 function* notCallable(evidence: Evidence, call: Call): Iterable<Finding> {
   const callee = uncast(call.callee)
-  if (!isMember(callee) || !originOf(evidence.tree, callee)) return
-  const type = evidence.typeOf(callee)
+  const type = evidence.calleeType(call)
   if (!always(type, (variant) => isPrimitive(variant) || isResult(variant) || variant.kind === 'array')) return
-  if (type.some((variant) => variant.parameter?.())) return
+  if (!isMember(callee) || !originOf(evidence.tree, callee) || type.some((variant) => variant.parameter?.())) return
   const members = always(type, isResult) ? ` It has: ${listOf(memberNames(type))}.` : ''
   const message = `${quote(evidence, callee)} is ${describe(type)}, not a function.${members}`
   yield { at: callee.property, message, tool: toolBehind(evidence, callee) }

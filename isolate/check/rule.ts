@@ -25,6 +25,7 @@ import { missingMembers } from './members.ts'
 import { unknownNames } from './names.ts'
 import { isDead } from './probes.ts'
 import { Rewrite } from './rewrite.ts'
+import { isMember } from './syntax.ts'
 import { Tree } from './tree.ts'
 import { UNKNOWN } from './value.ts'
 
@@ -41,12 +42,12 @@ export function usesSdk(tree: Tree): boolean {
 export function findMistakes(
   shaped: Shaped,
   hasArgs: boolean,
-  infer?: (rewrite: Rewrite) => TypeOf,
+  infer?: (rewrite: Rewrite, likely: Node[]) => TypeOf,
   tree = new Tree(shaped),
 ): Refusal[] {
   const changes = new Changes(tree)
   const given = [...shaped.imported, ...(hasArgs ? ['args'] : [])]
-  const evidence = new Evidence(tree, changes, given, infer?.(new Rewrite(tree, changes)))
+  const evidence = new Evidence(tree, changes, given, infer?.(new Rewrite(tree, changes), receivers(tree)))
   const tools = [...tree.free].find(({ name }) => name === 'tools')
   const findings = [...unknownNames(evidence, () => (tools ? evidence.typeOf(tools) : UNKNOWN))]
   for (const node of infer ? tree.nodes : []) {
@@ -56,6 +57,11 @@ export function findMistakes(
     if (found.length > 0 && !isDead(evidence, node)) findings.push(...found)
   }
   return findings.filter(({ at }) => !isDead(evidence, at)).map((finding) => toRefusal(evidence, finding))
+}
+
+function receivers(tree: Tree): Node[] {
+  const all = tree.nodes.filter(isMember).map(({ object }) => object)
+  return all.filter((receiver) => tree.globalPath(receiver)?.startsWith('tools') ?? true)
 }
 
 function toRefusal(evidence: Evidence, { at, message, tool }: Finding): Refusal {
