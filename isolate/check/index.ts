@@ -6,6 +6,8 @@ import { CheckerThread, type Request } from './thread.ts'
 import { Tree } from './tree.ts'
 
 const ATTEMPTS = 2
+/** Longer programs always go to the thread, where they have a time limit and cannot stall the host. */
+const MAX_INLINE_CHARS = 10_000
 const ABORTED: ProgramError = { kind: 'aborted', message: 'The program was cancelled before it ran.' }
 
 /**
@@ -78,8 +80,9 @@ export class Checker {
   }
 }
 
-/** The mistakes of a program that needs no types, or undefined if it needs them. */
+/** The mistakes of a short program that needs no types, or undefined for any other. */
 function judgeByNames(shaped: Shaped, hasArgs: boolean): Refusal[] | undefined {
+  if (shaped.source.length > MAX_INLINE_CHARS) return undefined
   try {
     const tree = new Tree(shaped)
     return usesSdk(tree) ? undefined : findMistakes(shaped, hasArgs, undefined, tree)

@@ -106,7 +106,9 @@ test('thousands of tools are searched for the one that was meant', async () => {
 })
 
 test('a program too deep to follow is let through', async () => {
-  expect(await open().check(`const a = {}\nreturn a${'.b'.repeat(20_000)} + tools.nope`, sdk, signal)).toBeUndefined()
+  expect(
+    await open(1000).check(`const a = {}\nreturn a${'.b'.repeat(20_000)} + tools.nope`, sdk, signal),
+  ).toBeUndefined()
 })
 
 // Under dist/, where the bundle finds the packages and the checker.
