@@ -68,6 +68,7 @@ export class CheckerThread {
   }
 
   async stop(): Promise<void> {
+    if (!this.#alive) return this.#exited
     this.#alive = false
     // With a child, the thread ends by itself once it has seen the child go.
     const timer = setTimeout(() => void this.#worker.terminate(), this.#killCompiler() ? EXIT_GRACE_MS : 0)
