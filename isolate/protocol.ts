@@ -1,5 +1,5 @@
 // What the host and the guest say to each other, as JSON text. The runner between them only carries it.
-import type { CallResult, ClockReadings } from '../seams/code-runtime.ts'
+import type { CallError, ClockReadings } from '../seams/code-runtime.ts'
 import type { Json } from '../seams/json.ts'
 
 /** The name under which a program appears in stack traces. */
@@ -24,8 +24,10 @@ export interface Setup {
   inspect?: { at: number; names: string[] }
 }
 
+export type Settled = { ok: true; value: Json } | { ok: false; error: CallError }
+
 /** Settled calls, and timers, which have no result. */
-export type Wake = { n: number; result: CallResult | null }[]
+export type Wake = { n: number; result: Settled | null }[]
 
 export type Request =
   | [kind: 'call', n: number, tool: number, site: Site, args: Json]

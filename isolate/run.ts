@@ -156,7 +156,9 @@ export class Run {
     if (!wake) return
     if (live) this.#options.host.woke(wake.map(({ n }) => n))
     if (this.#end) return
-    this.#options.runner.send(JSON.stringify(wake))
+    const encode = (result: CallResult | null): string =>
+      result?.ok ? `{"ok":true,"value":${result.json}}` : JSON.stringify(result)
+    this.#options.runner.send(`[${wake.map(({ n, result }) => `{"n":${n},"result":${encode(result)}}`).join(',')}]`)
     this.#meter.resume()
   }
 

@@ -23,6 +23,10 @@ export class Runtime implements CodeRuntime {
     this.#pool = new Pool(settings)
   }
 
+  get engines(): Engine[] {
+    return [...new Set<Engine>([defaultEngine(), 'quickjs'])]
+  }
+
   warm(declarations?: string): void {
     this.#pool.warm(this.engine, new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC')
     const checker = this.#settings.check && this.#loadChecker().then((checker) => checker.warm(declarations))

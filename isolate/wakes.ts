@@ -1,5 +1,4 @@
 import type { CallResult } from '../seams/code-runtime.ts'
-import type { Wake } from './protocol.ts'
 import { Timers } from './timers.ts'
 
 /** Decides which settled calls and timers a program sees next: as recorded while there is a past, then as they come. */
@@ -65,7 +64,7 @@ export class Wakes {
   }
 
   /** The next wake, if there is one yet. Call it only while the program is paused. */
-  next(): Wake | undefined {
+  next(): { n: number; result: CallResult | null }[] | undefined {
     return (this.replaying ? this.#nextRecorded() : this.#nextLive())?.map((n) => ({ n, result: this.#close(n) }))
   }
 

@@ -93,6 +93,10 @@ export class Context {
     return this.effect(() => this.#place.hub.listen(event, { owner: this, first, call: listener as Listener['call'] }))
   }
 
+  listens(event: EventName): boolean {
+    return this.#listeners(event).length > 0
+  }
+
   /** Calls every listener now. A failure goes to `kernel/error` and does not starve the rest. */
   emit<Name extends EventName>(event: Name, ...args: Args<Name>): void {
     const report = event === 'kernel/error' ? console.error : (error: unknown) => this.#report(error)
@@ -176,7 +180,7 @@ export class Context {
   }
 
   #report(error: unknown): void {
-    if (this.#listeners('kernel/error').length > 0) this.emit('kernel/error', error)
+    if (this.listens('kernel/error')) this.emit('kernel/error', error)
     else console.error(error)
   }
 }

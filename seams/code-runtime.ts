@@ -15,7 +15,8 @@ export interface CallError {
   message: string
 }
 
-export type CallResult = { ok: true; value: Json } | { ok: false; error: CallError }
+/** The value stays text, so that it is serialised once for both the log and the program. */
+export type CallResult = { ok: true; json: string } | { ok: false; error: CallError }
 
 /** A tool as a program reaches it: `tools.name` or `tools.namespace.name`. */
 export interface ToolName {
@@ -88,6 +89,8 @@ export interface ProgramEnd {
 
 export interface CodeRuntime {
   readonly engine: Engine
+  /** All that are installed. */
+  readonly engines: Engine[]
   /** The declarations of the globals other than `tools` and those of ES2023. */
   readonly globals: string
   /** Starts the runner and the checker in the background. */

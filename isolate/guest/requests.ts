@@ -1,11 +1,10 @@
 // The calls and timers that the program has asked for and that have not settled.
-import type { CallResult } from '../../seams/code-runtime.ts'
-import type { Site } from '../protocol.ts'
+import type { Settled, Site } from '../protocol.ts'
 import { checkSize } from './encode.ts'
 import { exceed } from './host.ts'
 import { SafeMap } from './primordials.ts'
 
-export const calls = new SafeMap<number, (result: CallResult) => void>()
+export const calls = new SafeMap<number, (result: Settled) => void>()
 export const timers = new SafeMap<number, () => void>()
 
 let unsent = ''
@@ -32,7 +31,7 @@ export function takeRequests(): string {
   return requests
 }
 
-export function requestCall(tool: number, site: Site, args: string, settle: (result: CallResult) => void): void {
+export function requestCall(tool: number, site: Site, args: string, settle: (result: Settled) => void): void {
   if (--callsLeft < 0) exceed('maxCalls')
   // The host holds the arguments of all the calls in flight at once.
   const chars = args.length

@@ -20,7 +20,9 @@ export async function bootRuntime(config: object) {
 async function answer({ tool, args }: ProgramCall, signal: AbortSignal): Promise<CallResult> {
   if (tool.name === 'fail') return { ok: false, error: { code: 'broken', message: 'it broke' } }
   if (tool.name === 'sleep') await sleep((args as { ms: number }).ms, undefined, { signal }).catch(() => {})
-  return signal.aborted ? { ok: false, error: { code: 'aborted', message: 'aborted' } } : { ok: true, value: args }
+  return signal.aborted
+    ? { ok: false, error: { code: 'aborted', message: 'aborted' } }
+    : { ok: true, json: JSON.stringify(args) }
 }
 
 export interface Options extends Partial<Program> {

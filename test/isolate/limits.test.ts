@@ -101,7 +101,7 @@ onEachEngine('the default limits', {}, (run) => {
   })
 
   test('allow a result of 50 MB', async () => {
-    const call = async () => ({ ok: true, value: 'x'.repeat(50e6) }) as const
+    const call = async () => ({ ok: true, json: JSON.stringify('x'.repeat(50e6)) }) as const
     expect((await run('return (await tools.echo()).length', { host: { call } })).value).toBe(50e6)
   })
 })

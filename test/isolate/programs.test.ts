@@ -189,7 +189,7 @@ onEachEngine('programs', {}, (run) => {
     const waiting: (() => void)[] = []
     const call = async () => {
       await new Promise<void>((go) => waiting.push(go) === 3 && waiting.map((release) => release()))
-      return { ok: true, value: 1 } as const
+      return { ok: true, json: '1' } as const
     }
     expect((await run('return Promise.all([1, 2, 3].map(() => tools.echo()))', { host: { call } })).value).toEqual([
       1, 1, 1,
@@ -197,7 +197,8 @@ onEachEngine('programs', {}, (run) => {
   })
 
   test('a program can run inside a call of another', async () => {
-    const call = async () => ({ ok: true, value: (await run('return args.n', { args: { n: 4 } })).value ?? 0 }) as const
+    const call = async () =>
+      ({ ok: true, json: String((await run('return args.n', { args: { n: 4 } })).value) }) as const
     expect((await run('return tools.echo()', { host: { call } })).value).toBe(4)
   })
 

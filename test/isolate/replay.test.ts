@@ -2,7 +2,7 @@ import { expect, test } from 'vitest'
 import type { CallResult, ProgramCall } from '../../seams/code-runtime.ts'
 import { onEachEngine } from './harness.ts'
 
-const instantly = async ({ args }: ProgramCall): Promise<CallResult> => ({ ok: true, value: args })
+const instantly = async ({ args }: ProgramCall): Promise<CallResult> => ({ ok: true, json: JSON.stringify(args) })
 
 onEachEngine('replay', {}, (run, engine) => {
   test('the past decides races, timers, the clock and random numbers', async () => {

@@ -1,0 +1,37 @@
+import { structuredPatch } from 'diff'
+import type { FileChange, FileState } from './events.ts'
+
+export type Change = Pick<FileChange, 'path' | 'before' | 'after'>
+
+export function sameContent(a: FileState | null, b: FileState | null): boolean {
+  return a && b ? a.text === b.text && a.base64 === b.base64 && a.link === b.link : a === b
+}
+
+/** One change for each file, from its first state to its last. Files that ended as they began are left out. */
+export function netChanges(changes: Iterable<Change>): Change[] {
+  const byPath = new Map<string, Change>()
+  for (const { path, before, after } of changes) {
+    const first = byPath.get(path)
+    byPath.set(path, { path, before: first ? first.before : before, after })
+  }
+  const sameMode = ({ before, after }: Change): boolean => (after?.mode ?? before?.mode) === before?.mode
+  return [...byPath.values()].filter((change) => !sameContent(change.before, change.after) || !sameMode(change))
+}
+
+/** A unified diff. */
+export function diffOf({ path, before, after }: Change): string {
+  const head = `--- ${before ? `a/${path}` : '/dev/null'}\n+++ ${after ? `b/${path}` : '/dev/null'}`
+  if (before?.base64 !== undefined || after?.base64 !== undefined) return `${head}\n(binary file)`
+  const textOf = (state: FileState | null): string => (state?.link ? `link to ${state.link}\n` : (state?.text ?? ''))
+  const patch = structuredPatch(path, path, textOf(before), textOf(after), '', '', { context: 3, maxEditLength: 5000 })
+  if (!patch) return `${head}\n(more than 5,000 lines differ)`
+  const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`
+  const hunks = patch.hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
+    ...lines,
+  ])
+  const modes = before?.mode && after?.mode && before.mode !== after.mode
+  return [head, ...(modes ? [`(mode ${before.mode?.toString(8)} to ${after.mode?.toString(8)})`] : []), ...hunks].join(
+    '\n',
+  )
+}

@@ -1,0 +1,34 @@
+/** Where and how this harness was started. */
+export interface Environment {
+  /** The real path of the folder that dsh was started in. */
+  cwd: string
+  /** `$DSH_HOME`. */
+  home: string
+  /** Whether the workspace's own tools, plugins, configuration and servers may load. */
+  trusted: boolean
+  preset: string
+  dryRun: boolean
+  variables: Readonly<Record<string, string | undefined>>
+}
+
+/** The keys that dsh itself uses. */
+export interface Secrets {
+  /** From the environment, else from the credentials file. From then on the key is masked and scrubbed. */
+  get(name: string): string | undefined
+  /** Replaces each key with a placeholder that `unmask` reverses while the same key is set. */
+  mask(text: string): string
+  unmask(text: string): string
+  /** The variables that a child process may have. */
+  scrub(variables: Environment['variables']): Record<string, string>
+}
+
+declare module '../kernel/types.ts' {
+  interface Services {
+    environment: Environment
+    secrets: Secrets
+  }
+  interface Events {
+    /** Something that the user should know, but that stops nothing. */
+    warning(message: string): void
+  }
+}

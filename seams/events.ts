@@ -1,0 +1,148 @@
+import type { CallError, ClockReadings, Engine, ProgramError, ToolName } from './code-runtime.ts'
+import type { Json, JsonObject } from './json.ts'
+import type { Chunk, Image, Reply, RequestSettings, Usage } from './llm.ts'
+
+export interface Decision {
+  kind: 'allow' | 'ask' | 'deny'
+  /** What decided: a mode, a rule, a plugin, the user. */
+  by?: string
+  reason?: string
+}
+
+export type Answer = { kind: 'once' | 'program' | 'always' } | { kind: 'no'; reason?: string }
+
+/** `unknown` means that the call started, and whether it had its effect was never seen. */
+export type CallStatus = 'ok' | 'error' | 'denied' | 'unknown'
+
+export interface CallOutcome {
+  status: CallStatus
+  value?: Json
+  error?: CallError
+  /** Remarks and pictures for the model, from this call and those under it. Programs do not see them. */
+  notes?: string[]
+  images?: Image[]
+}
+
+/** One of `text`, `base64` and `link` is set. */
+export interface FileState {
+  text?: string
+  base64?: string
+  link?: string
+  mode?: number
+}
+
+export interface FileChange {
+  call: number
+  /** The real path, relative to the workspace if it is inside. */
+  path: string
+  before: FileState | null
+  after: FileState | null
+  /** Folders that had to be created, outermost first. */
+  folders?: string[]
+  /** The change was made by this shell call or by one of those just before it. */
+  shared?: boolean
+}
+
+export interface Snapshot {
+  /** A git tree in the snapshot store. */
+  tree: string
+  time: number
+  /** Files and folders that are not in the tree because they are ignored or too large. */
+  left: string[]
+  /** The permissions that git cannot hold. */
+  modes: Record<string, number>
+}
+
+export interface Input {
+  text: string
+  images?: Image[]
+  /** `user` unless set. `notice` is the runtime itself. */
+  source?: string
+}
+
+export interface TurnEnd {
+  reason: 'done' | 'cancelled' | 'rejected' | 'budget' | 'error'
+  message?: string
+  code?: string
+  /** What was rejected. No model sees it. */
+  input?: Input[]
+}
+
+/** Every logged event by type. `call` is always the `seq` of a `tool/call`. Extend it by declaration merging. */
+export interface SessionEvents {
+  'turn/start': { turn: number }
+  'turn/end': TurnEnd & { turn: number }
+  'step/start': { step: number }
+  'step/end': { step: number }
+  /** `told` is what each section of the prompt had to say, so that a later change can be announced. */
+  'request/system': { text: string; told: JsonObject }
+  'request/settings': RequestSettings
+  'request/retry': { attempt: number; delayMs: number; message: string }
+  'user/message': Input & { told?: JsonObject }
+  'assistant/chunk': Chunk
+  'assistant/message': Reply & { model: string }
+  /** What the model is shown of a call that it made. `id` is the call's, if it got as far as having one. */
+  'tool/message': { modelCallId: string; id?: number; text: string; isError: boolean; images?: Image[] }
+  /** From here on, tool messages before `before` are cut to `length` characters. */
+  'context/shorten': { before: number; length: number }
+  /** From here on, `text` stands for all messages before `before`. */
+  'context/summary': { before: number; text: string }
+  /** Tokens spent for this session outside its own steps. */
+  'usage/extra': { source: string; usage: Usage }
+
+  'tool/call': { tool: string; args: Json; parent?: number; line?: number; n?: number; modelCallId?: string }
+  'approval/asked': { call: number; reason: string }
+  'approval/answered': { call: number; answer: Answer }
+  /** `args` is there if a hook rewrote them. `effects` is absent for a read-only call. */
+  'tool/start': { call: number; decision: Decision; args?: Json; effects?: 'files' | 'shell' | 'inner' | 'other' }
+  'tool/result': CallOutcome & { call: number; decision?: Decision }
+  /** The call has a log of its own, in which its events come after `from`. */
+  'tool/session': { call: number; session: string; from: number }
+
+  /** `code` and `args` are there for a saved program. Otherwise the code is the call's argument. */
+  'program/start': {
+    call: number
+    seed: number
+    timeZone: string
+    engine: Engine
+    tools: readonly ToolName[]
+    code?: string
+    args?: Json
+  }
+  'program/wake': { call: number; settled: number[] }
+  'program/clock': { call: number; readings: ClockReadings }
+  'program/output': { call: number; text: string }
+  'program/end': { call: number; value?: Json; error?: ProgramError }
+  'store/set': { call: number; key: string; value?: Json }
+  /** A program's first reading of a key. `from` is the `store/set` that it saw. */
+  'store/get': { call: number; key: string; from?: number }
+
+  'file/read': { call: number; path: string; hash: string }
+  'file/change': FileChange
+  /** With `before`, a run of shell calls begins. With `closes`, its changes have been logged. */
+  'file/snapshot': { call: number; before?: Snapshot; closes?: number; problem?: string }
+  /** `from` and `to` are the first and last event of the turn or program. */
+  undo: { from: number; to: number; restored: string[]; removed: string[]; remaining: string[] }
+}
+
+export type EventType = keyof SessionEvents
+
+export type SessionEvent<Type extends EventType = EventType> = {
+  [Each in Type]: { seq: number; time: number; type: Each; data: SessionEvents[Each] }
+}[Type]
+
+export function lastOf<Type extends EventType>(
+  events: readonly SessionEvent[],
+  type: Type,
+): SessionEvent<Type> | undefined {
+  return events.findLast((event) => event.type === type) as SessionEvent<Type> | undefined
+}
+
+export function allOf<Type extends EventType>(events: readonly SessionEvent[], type: Type): SessionEvent<Type>[] {
+  return events.filter((event) => event.type === type) as SessionEvent<Type>[]
+}
+
+/** Whether an event belongs to the conversation, as opposed to the detail of calls and streams. */
+export function isHistory({ type }: SessionEvent): boolean {
+  return type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^assistant\/chunk$/.test(type)
+}

@@ -1,0 +1,105 @@
+import type { ClockReadings } from './code-runtime.ts'
+import type { FileChange, SessionEvent, SessionEvents } from './events.ts'
+import { isObject, type Json } from './json.ts'
+
+type Timed<Type extends keyof SessionEvents> = SessionEvent<Type>
+
+/** All that a program observed and produced. */
+export interface ProgramRecord {
+  start?: SessionEvents['program/start']
+  wakes: number[][]
+  clock: ClockReadings
+  logs: string[]
+  /** What it found in the store, by key. */
+  stored: Map<string, Json | undefined>
+  storeWrites: number
+  end?: SessionEvents['program/end']
+}
+
+/** One call, gathered from its events. */
+export interface CallRecord {
+  id: number
+  time: number
+  call: SessionEvents['tool/call']
+  asked?: Timed<'approval/asked'>
+  answered?: Timed<'approval/answered'>
+  start?: Timed<'tool/start'>
+  result?: Timed<'tool/result'>
+  children: CallRecord[]
+  changes: FileChange[]
+  program?: ProgramRecord
+  /** The id of the call's own session. */
+  session?: string
+  sessionFrom?: number
+}
+
+/** The calls of a log, as a tree. Feed it events in order; it ignores those of calls that it has not seen. */
+export class CallTree {
+  readonly byId = new Map<number, CallRecord>()
+  readonly roots: CallRecord[] = []
+  readonly #stored = new Map<number, SessionEvents['store/set']>()
+
+  constructor(events: Iterable<SessionEvent> = []) {
+    for (const event of events) this.add(event)
+  }
+
+  /** Returns the record that the event belongs to. */
+  add(event: SessionEvent): CallRecord | undefined {
+    if (event.type === 'tool/call') return this.#open(event)
+    const record = 'call' in event.data ? this.byId.get(event.data.call) : undefined
+    if (!record) return undefined
+    if (event.type === 'tool/start') record.start = event
+    else if (event.type === 'tool/result') record.result = event
+    else if (event.type === 'approval/asked') record.asked = event
+    else if (event.type === 'approval/answered') record.answered = event
+    else if (event.type === 'tool/session') [record.session, record.sessionFrom] = [event.data.session, event.data.from]
+    else if (event.type === 'file/change') record.changes.push(event.data)
+    else if (/^(program|store)\//.test(event.type)) this.#addToProgram(programOf(record), event)
+    return record
+  }
+
+  #open({ seq, time, data }: SessionEvent<'tool/call'>): CallRecord {
+    const record: CallRecord = { id: seq, time, call: data, children: [], changes: [] }
+    if (data.tool === 'run_code') programOf(record)
+    this.byId.set(seq, record)
+    const parent = data.parent === undefined ? undefined : this.byId.get(data.parent)
+    ;(parent?.children ?? this.roots).push(record)
+    return record
+  }
+
+  #addToProgram(program: ProgramRecord, { seq, type, data }: SessionEvent): void {
+    if (type === 'program/start') program.start = data
+    else if (type === 'program/wake') program.wakes.push(data.settled)
+    else if (type === 'program/clock') for (const reading of data.readings) program.clock.push(reading)
+    else if (type === 'program/output') program.logs.push(data.text)
+    else if (type === 'program/end') program.end = data
+    else if (type === 'store/get') program.stored.set(data.key, this.#stored.get(data.from ?? 0)?.value)
+    else if (type === 'store/set') {
+      program.storeWrites++
+      this.#stored.set(seq, data)
+    }
+  }
+}
+
+function programOf(record: CallRecord): ProgramRecord {
+  record.program ??= { wakes: [], clock: [], logs: [], stored: new Map(), storeWrites: 0 }
+  return record.program
+}
+
+/** The arguments that the call ran with. */
+export function argsOf(record: CallRecord): Json {
+  return record.start?.data.args ?? record.call.args
+}
+
+export function sourceOf(record: CallRecord): string {
+  const args = argsOf(record)
+  return record.program?.start?.code ?? (isObject(args) && typeof args.code === 'string' ? args.code : '')
+}
+
+/** A call and all calls under it, parents first. */
+export function* walk(records: readonly CallRecord[]): Generator<CallRecord> {
+  for (const record of records) {
+    yield record
+    if (record.children.length > 0) yield* walk(record.children)
+  }
+}

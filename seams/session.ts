@@ -1,0 +1,76 @@
+import type { EventType, SessionEvent, SessionEvents } from './events.ts'
+
+export interface SessionHeader {
+  version: 1
+  id: string
+  createdAt: number
+  cwd: string
+  preset: string
+  /** For a subagent: the call that started it. */
+  parent?: { session: string; call: number }
+  /** The events up to `seq` are a copy of that session's. */
+  forkedFrom?: { session: string; seq: number }
+  dryRun?: boolean
+}
+
+export interface SessionLog {
+  header: SessionHeader
+  events: SessionEvent[]
+}
+
+/** A session that this process is writing. Nothing is on disk until its first event. */
+export interface Session {
+  readonly header: SessionHeader
+  /** The events of the conversation. Only these are kept in memory. */
+  readonly history: readonly SessionEvent[]
+  /** Throws once a write has failed, so that nothing goes on unlogged. `valueJson` is `data.value` as text. */
+  append<Type extends EventType>(type: Type, data: SessionEvents[Type], valueJson?: string): SessionEvent<Type>
+  /** Hands all events to the system: they now survive the death of this process. */
+  flush(): void
+  /** Waits for the disk: they now survive a power cut. */
+  sync(): void
+  /** Every event from `fromSeq` on. */
+  read(fromSeq?: number): SessionEvent[]
+  close(): void
+}
+
+export interface SessionEntry {
+  header: SessionHeader
+  updatedAt: number
+  /** Whether some process is writing it. */
+  live: boolean
+}
+
+export interface Sessions {
+  create(extra?: Pick<SessionHeader, 'parent'>): Session
+  /** Takes the session for writing. Throws if it has another writer. */
+  open(id: string): Session
+  /** A new session that begins with the events of another, up to `seq`. */
+  fork(id: string, seq: number, extra?: Pick<SessionHeader, 'parent'>): Session
+  /** Keys stay masked unless `unmask` is set. */
+  read(id: string, options?: { unmask?: boolean }): SessionLog
+  header(id: string): SessionHeader
+  /** Newest first. */
+  list(): SessionEntry[]
+  /** The id that a prefix stands for; without one, this workspace's newest session. */
+  resolve(prefix?: string, options?: { conversation?: boolean }): string
+  remove(id: string): void
+}
+
+declare module '../kernel/types.ts' {
+  interface Services {
+    sessions: Sessions
+  }
+  interface Events {
+    'session/event'(event: SessionEvent, session: Session): void
+  }
+}
+
+/** State that is rebuilt from a session's log when first needed, and lives as long as the session. */
+export function perSession<State>(build: (session: Session) => State): (session: Session) => State {
+  const states = new WeakMap<Session, State>()
+  return (session) => {
+    if (!states.has(session)) states.set(session, build(session))
+    return states.get(session) as State
+  }
+}

@@ -1,0 +1,241 @@
+import type { ZodType, z } from 'zod'
+import { type Context, type Disposer, DshError, type Waterfall } from '../kernel/index.ts'
+import type { Agent } from './agent.ts'
+import type { Engine, ProgramError, ToolName } from './code-runtime.ts'
+import type { Answer, CallOutcome, Decision } from './events.ts'
+import type { Json, JsonSchema } from './json.ts'
+import type { Image, ToolOffer } from './llm.ts'
+import type { CallRecord } from './records.ts'
+
+export type Schema = ZodType | JsonSchema
+
+// biome-ignore lint/suspicious/noExplicitAny: these types are known only from the generated SDK
+type Untyped = any
+type ArgsOf<Input> = Input extends ZodType ? z.output<Input> : Untyped
+type ResultOf<Output> = Output extends ZodType ? z.input<Output> : unknown
+
+export interface ToolContext {
+  signal: AbortSignal
+  /** The other tools, as a program has them. These calls go through the pipeline, and are logged under this one. */
+  tools: Record<string, Untyped>
+}
+
+/** A tool as its author writes it. */
+export interface ToolDefinition<Input extends Schema = Schema, Output extends Schema = Schema> {
+  name: string
+  description: string
+  input: Input
+  output?: Output
+  /** It changes nothing. Such calls overlap, run in read-only mode, and run again after a crash. */
+  readOnly?: boolean
+  /** Its calls may overlap with others although it is not read-only. */
+  overlap?: boolean
+  run(args: ArgsOf<Input>, context: ToolContext): ResultOf<Output> | Promise<ResultOf<Output>>
+}
+
+export interface Escalation {
+  reason: string
+  network?: boolean
+  paths?: string[]
+}
+
+/** What a call touches, for policy to judge. */
+export interface Access {
+  read?: string
+  write?: string
+  /** A shell command, which runs confined. */
+  command?: string
+  escalate?: Escalation
+  /** It changes only the session's own state, so even read-only mode allows it. */
+  harmless?: boolean
+  /** Why the call needs approval, whatever it touches. */
+  ask?: string
+  /** What "always" covers, if neither a path nor a command does. */
+  subject?: string
+}
+
+/** A tool with all that the harness's own tools may declare. */
+export interface Tool<Input extends Schema = Schema, Output extends Schema = Schema>
+  extends Omit<ToolDefinition<Input, Output>, 'run'> {
+  namespace?: string
+  /** It acts only through the calls under it. Policy judges those, and after a crash it resumes from them. */
+  composite?: boolean
+  /** It comes from the user or a server, so a large catalog may leave it to be found by search. */
+  added?: boolean
+  /** It is not part of the SDK. */
+  modelOnly?: boolean
+  /** The shape that its results have had, if it declares none. */
+  observed?: JsonSchema
+  access?(args: ArgsOf<Input>): Access
+  /** The diff that the call would make. */
+  preview?(args: ArgsOf<Input>, call: Call): Promise<string>
+  /** Settles a call that started and has no result: with a value, by running it again, or not at all. */
+  recover?(args: ArgsOf<Input>, call: Call): Promise<{ value: ResultOf<Output> } | 'again' | undefined>
+  /** The result as a model reads it. By default, JSON. */
+  render?(value: ResultOf<Output>): string
+  run(args: ArgsOf<Input>, context: ToolContext & { call: Call }): ResultOf<Output> | Promise<ResultOf<Output>>
+}
+
+/** A call on its way through the pipeline. */
+export interface Call {
+  /** The `seq` of its `tool/call` event. */
+  readonly id: number
+  /** `name`, or `namespace.name`. */
+  readonly name: string
+  readonly tool: Tool
+  args: Json
+  readonly agent: Agent
+  readonly parent?: Call
+  readonly line?: number
+  readonly signal: AbortSignal
+  /** Aborts when the call should stop waiting for approval, because its program has failed. */
+  readonly withdrawn?: AbortSignal
+  /** What the log holds of it, if it is being resumed. */
+  readonly earlier?: CallRecord
+  /** Set once it may run. */
+  decision?: Decision
+  /** Remarks and pictures for the model. */
+  readonly notes: string[]
+  readonly images: Image[]
+  /** The source, if the call runs a program. */
+  source?: string
+}
+
+export interface CallRequest {
+  name: string
+  args: Json
+  signal: AbortSignal
+  withdrawn?: AbortSignal
+  line?: number
+  n?: number
+  modelCallId?: string
+  earlier?: CallRecord
+  /** Told of the call once it is logged. */
+  logged?(call: Call): void
+}
+
+/** Schedules calls as siblings, on the tools as they were when it was made. */
+export interface Dispatcher {
+  readonly tools: readonly Tool[]
+  /** Rejects only if the log cannot be written. `json` is the value exactly as it was logged. */
+  call(request: CallRequest): Promise<CallOutcome & { id: number; json?: string }>
+}
+
+export interface Tools {
+  /** How much of a result the model is shown. */
+  readonly outputChars: number
+  register<Input extends Schema, Output extends Schema>(ctx: Context, tool: Tool<Input, Output>): Disposer
+  /** Sorted by name. The same array until the tools change. */
+  list(agent: Agent): readonly Tool[]
+  /** Waits until every source of tools is up to date. */
+  refresh(agent: Agent, signal?: AbortSignal): Promise<void>
+  /** The tools that the model may call directly. */
+  offered(agent: Agent): { offer: ToolOffer; tool: Tool }[]
+  dispatcher(agent: Agent, parent?: Call): Dispatcher
+  /** An outcome as a model reads it, bounded. */
+  render(name: string, outcome: CallOutcome & { id: number }, agent: Agent): { text: string; isError: boolean }
+  /** The declarations of these tools, and of `args` if there is a schema for it. */
+  declare(tools: readonly Tool[], args?: JsonSchema): Promise<string>
+}
+
+export interface Outcome {
+  ok: boolean
+  value?: Json
+  logs: string[]
+  session: string
+  engine: Engine
+  error?: ProgramError
+}
+
+export interface Replay {
+  /** `cut-off` is the same as far as the log goes. `not-run` is a program that was refused. */
+  status: 'same' | 'cut-off' | 'not-run' | 'diverged'
+  message?: string
+  line?: number
+  /** Printed, by name. */
+  variables?: Record<string, string>
+}
+
+export interface Programs {
+  /** Runs a logged program again with no effect. With `inspectAt`, it stops at that call and gives the variables. */
+  replay(record: CallRecord, signal: AbortSignal, inspectAt?: number): Promise<Replay>
+  /** Runs a program as a `run_code` call that no model made. `report` is what a model would be told. */
+  run(
+    agent: Agent,
+    args: { code: string; description?: string },
+    signal: AbortSignal,
+  ): Promise<{ outcome: Outcome; report: string; images?: Image[] }>
+  /** Finishes the programs that a crash cut off. Gives the outcome of the session's last program. */
+  resume(agent: Agent, signal: AbortSignal): Promise<{ outcome: Outcome; code: string; resumed: boolean } | undefined>
+}
+
+export interface Question {
+  call: Call
+  reason: string
+  /** The text of the program's line. */
+  source?: string
+  diff?: string
+  /** The answers, besides `once` and `no`, that make sense here. */
+  lasting: ('program' | 'always')[]
+  signal: AbortSignal
+}
+
+export interface Approval {
+  /** Asks whoever listens to `approval/ask`. With nobody to ask, it denies. `once` rules out lasting answers. */
+  request(call: Call, reason: string, options?: { once?: boolean }): Promise<Decision>
+  /** Runs something that waits for a person. */
+  wait<Result>(call: Call, work: () => Promise<Result>): Promise<Result>
+  /** How long calls under this one have waited for a person. */
+  waitedMs(call: Call): number
+}
+
+declare module '../kernel/types.ts' {
+  interface Services {
+    tools: Tools
+    programs: Programs
+    approval: Approval
+  }
+  interface Events {
+    /** Allows, asks or denies. To rewrite the arguments, answer with `args`. A listener that throws denies. */
+    'tools/pre-execute': Waterfall<Call, Promise<Decision & { args?: Json }>>
+    /** Sees the final arguments. Return a reason to deny the call; nothing overrules it. */
+    'tools/guard'(call: Call): string | undefined | Promise<string | undefined>
+    'tools/execute': Waterfall<Call, Promise<Json>>
+    'tools/post-execute': Waterfall<{ call: Call; outcome: CallOutcome }, Promise<CallOutcome>>
+    /** The final outcome, just before it is logged. */
+    'tools/result'(call: Call, outcome: CallOutcome): void
+    'tools/offer': Waterfall<{ agent: Agent; tools: readonly Tool[] }, readonly Tool[]>
+    'tools/refresh'(agent: Agent, signal?: AbortSignal): void | Promise<void>
+    'tools/changed'(): void
+    /** Return nothing if there is no person to ask. */
+    'approval/ask'(question: Question): Promise<Answer | undefined> | undefined
+  }
+}
+
+export function fullName({ name, namespace }: ToolName): string {
+  return namespace === undefined ? name : `${namespace}.${name}`
+}
+
+/** A call and the calls above it, innermost first, across subagents. */
+export function lineage(call: Call): Call[] {
+  const above = call.parent ?? call.agent.parent
+  return above ? [call, ...lineage(above)] : [call]
+}
+
+export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
+  tool: ToolDefinition<Input, Output>,
+): ToolDefinition {
+  assertTool(tool, 'The argument of defineTool')
+  return tool
+}
+
+export function assertTool(value: unknown, origin: string): asserts value is Tool {
+  const { name, description, input, run } = (value ?? {}) as Partial<Tool>
+  const lacks = [
+    (typeof name !== 'string' || name === '') && 'a name',
+    typeof description !== 'string' && 'a description',
+    (typeof input !== 'object' || input === null) && 'an input schema',
+    typeof run !== 'function' && 'a run function',
+  ].filter(Boolean)
+  if (lacks.length > 0) throw new DshError('tool-invalid', `${origin} is not a tool: it lacks ${lacks.join(', ')}.`)
+}

@@ -1,0 +1,44 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
+import type { ZodType } from 'zod'
+import { DshError, messageOf } from '../kernel/index.ts'
+import { describeIssues, zodKeysAt } from './issues.ts'
+
+/** A UTF-8 file that a person wrote, without its byte-order mark. */
+export function readUserText(file: string): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file))
+  } catch (error) {
+    throw new DshError('config-invalid', `Cannot read ${file}: ${messageOf(error)}`)
+  }
+}
+
+export function parseWith<Value>(schema: ZodType<Value>, value: unknown, origin: string): Value {
+  const result = schema.safeParse(value)
+  if (result.success) return result.data
+  throw new DshError(
+    'config-invalid',
+    `${origin}: ${describeIssues(result.error.issues, (path) => zodKeysAt(schema, path))}`,
+  )
+}
+
+/** Undefined if there is no such file. */
+export function readJsonFile<Value>(file: string, schema: ZodType<Value>): Value | undefined {
+  if (!existsSync(file)) return undefined
+  const text = readUserText(file)
+  let value: unknown
+  try {
+    value = JSON.parse(text)
+  } catch (error) {
+    throw new DshError('config-invalid', `${file} is not valid JSON: ${messageOf(error)}`)
+  }
+  return parseWith(schema, value, file)
+}
+
+/** Atomic, and for the owner only. */
+export function writeJsonFile(file: string, value: unknown): void {
+  const temporary = `${file}.${process.pid}.part`
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+  writeFileSync(temporary, `${JSON.stringify(value, null, 2)}\n`, { mode: 0o600 })
+  renameSync(temporary, file)
+}
