@@ -1,0 +1,116 @@
+import { constants, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
+import {
+  access,
+  mkdir,
+  open,
+  readFile,
+  readlink,
+  rename,
+  rm,
+  rmdir,
+  symlink,
+  unlink,
+  writeFile,
+} from 'node:fs/promises'
+import { homedir } from 'node:os'
+import { basename, dirname, isAbsolute, join } from 'node:path'
+import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
+import type { FileStat, FileSystem } from '../seams/fs.ts'
+import type { Subprocess } from '../seams/subprocess.ts'
+import { ripgrep } from './ripgrep.ts'
+
+export default definePlugin({
+  name: 'fs',
+  inject: ['environment', 'subprocess'],
+  apply(ctx) {
+    ctx.provide('fs', localDisk(ctx.environment.cwd, ctx.subprocess))
+  },
+})
+
+export const locateRipgrep = async (): Promise<string> => (await import('@vscode/ripgrep')).rgPath
+
+export function localDisk(root: string, subprocess: Subprocess): FileSystem {
+  return {
+    root,
+    stat,
+    ...ripgrep(subprocess, { root, stat }, locateRipgrep),
+    async realPath(path) {
+      const expanded = path.replace(/^~(?=\/|$)/, homedir)
+      // Not `resolve`: `link/..` is the parent of the link's target.
+      return realPath(isAbsolute(expanded) ? expanded : `${root}/${expanded}`)
+    },
+    read: (path) => readFile(path, { flag: constants.O_RDONLY | constants.O_NOFOLLOW }),
+    readLink: (path) => readlink(path),
+    write,
+    async link(path, target) {
+      await mkdir(dirname(path), { recursive: true })
+      await rm(path, { force: true })
+      await symlink(target, path)
+    },
+    async remove(path) {
+      const stat = lstat(path)
+      if (stat?.isDirectory()) await rmdir(path).catch(() => {})
+      else if (stat) await unlink(path)
+    },
+  }
+}
+
+/** Resolves every link in an absolute path, of which any part may be missing. */
+export function realPath(path: string, hops = 0): string {
+  try {
+    return realpathSync.native(path)
+  } catch (error) {
+    if (codeOf(error) === 'ELOOP' || hops > 40) throw new DshError('link-loop', `${path} is a loop of links.`)
+    if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error
+  }
+  const folder = realPath(dirname(path), hops)
+  const last = join(folder, basename(path))
+  if (!lstat(last)?.isSymbolicLink()) return last
+  const target = readlinkSync(last)
+  return realPath(isAbsolute(target) ? target : `${folder}/${target}`, hops + 1)
+}
+
+export function lstat(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })
+  } catch (error) {
+    if (codeOf(error) === 'ENOTDIR') return undefined
+    throw error
+  }
+}
+
+async function stat(path: string): Promise<FileStat | undefined> {
+  const found = lstat(path)
+  return found && { kind: kindOf(found), size: found.size, mode: found.mode & 0o7777 }
+}
+
+function kindOf(stat: Stats): FileStat['kind'] {
+  if (stat.isFile()) return 'file'
+  if (stat.isDirectory()) return 'folder'
+  return stat.isSymbolicLink() ? 'link' : 'device'
+}
+
+async function write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
+  const found = lstat(path)
+  const old = found?.isFile() ? found : undefined
+  // A rename would replace a read-only file, and would part a file from its other names.
+  if (old && mode === undefined) await access(path, constants.W_OK)
+  if (old && old.nlink > 1) return writeFile(path, bytes)
+  await mkdir(dirname(path), { recursive: true })
+  // The name is fixed, so that the write that resumes after a crash clears what the crash left.
+  const temporary = join(dirname(path), `.${basename(path).slice(-60)}.dsh-part`)
+  await rm(temporary, { force: true })
+  const file = await open(temporary, 'wx')
+  try {
+    if (old) await file.chown(old.uid, old.gid).catch(() => {})
+    if (old || mode !== undefined) await file.chmod(mode ?? (old?.mode ?? 0) & 0o7777)
+    await file.writeFile(bytes)
+    await file.datasync()
+    await rename(temporary, path)
+  } catch (error) {
+    await rm(temporary, { force: true })
+    throw error
+  } finally {
+    await file.close()
+  }
+}

@@ -1,0 +1,88 @@
+import { DshError } from '../../kernel/index.ts'
+import type { SessionEvent } from '../../seams/events.ts'
+import { isObject } from '../../seams/json.ts'
+import type { SessionHeader } from '../../seams/session.ts'
+import type { Values } from './values.ts'
+
+/** A field of an event whose JSON is longer than this is stored by hash. */
+const inlineLength = 16_384
+const newline = 10
+
+/** What is needed to turn one session's events into lines and back. */
+export interface Codec {
+  file: string
+  values: Values
+  mask(text: string): string
+  unmask(text: string): string
+}
+
+export function encodeEvent(
+  { seq, time, type, data }: SessionEvent,
+  { values, mask }: Codec,
+  valueJson?: string,
+): string {
+  let fields = ''
+  let stored: Record<string, string> | undefined
+  for (const key in data) {
+    const json: string | undefined =
+      (key === 'value' && valueJson) || JSON.stringify((data as Record<string, unknown>)[key])
+    if (json === undefined) continue
+    if (json.length > inlineLength) stored = { ...stored, [key]: values.put(mask(json)) }
+    else fields += `,${JSON.stringify(key)}:${mask(json)}`
+  }
+  if (stored) fields += `,"$stored":${JSON.stringify(stored)}`
+  return `{"seq":${seq},"time":${time},"type":${JSON.stringify(type)},"data":{${fields.slice(1)}}}\n`
+}
+
+export function decodeHeader(bytes: Buffer, file: string): { header: SessionHeader; end: number } {
+  const end = bytes.indexOf(newline) + 1 || bytes.length
+  const header = parse(new TextDecoder().decode(bytes.subarray(0, end)))
+  if (isObject(header) && typeof header.version === 'number' && header.version > 1) {
+    const message = `${file} has log format version ${header.version}, and this dsh reads version 1. Upgrade to a newer dsh.`
+    throw new DshError('log-version', message)
+  }
+  if (!isObject(header) || header.version !== 1 || typeof header.id !== 'string') {
+    throw damaged(file, 1, 'it is not a session header')
+  }
+  return { header: header as unknown as SessionHeader, end }
+}
+
+/** Decodes lines, the first of which is event `firstSeq`. `end` is where a torn last line begins, if there is one. */
+export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { events: SessionEvent[]; end: number } {
+  const events: SessionEvent[] = []
+  let start = 0
+  while (start < bytes.length) {
+    const next = bytes.indexOf(newline, start) + 1
+    const seq = firstSeq + events.length
+    const event = parse(codec.unmask(bytes.toString('utf8', start, next || bytes.length)))
+    if (event === undefined && next === 0) break
+    if (!isObject(event) || typeof event.type !== 'string' || !isObject(event.data)) {
+      throw damaged(codec.file, seq + 1, 'it is not an event')
+    }
+    if (event.seq !== seq) throw damaged(codec.file, seq + 1, `it holds event ${event.seq} where ${seq} belongs`)
+    if (event.data.$stored) loadOnDemand(event.data, codec)
+    events.push(event as unknown as SessionEvent)
+    start = next || bytes.length
+  }
+  return { events, end: start }
+}
+
+function loadOnDemand(data: Record<string, unknown>, { values, unmask }: Codec): void {
+  for (const [key, hash] of Object.entries(data.$stored as Record<string, string>)) {
+    let value: unknown
+    Object.defineProperty(data, key, { enumerable: true, get: () => (value ??= values.get(hash, unmask)) })
+  }
+  delete data.$stored
+}
+
+function parse(line: string): unknown {
+  try {
+    return JSON.parse(line)
+  } catch {
+    return undefined
+  }
+}
+
+function damaged(file: string, line: number, why: string): DshError {
+  return new DshError('log-damaged', `${file} is damaged at line ${line}: ${why}. The file was left as it is.`)
+}

@@ -1,0 +1,159 @@
+import { randomBytes } from 'node:crypto'
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
+import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
+import { decodeEvents, decodeHeader } from './format.ts'
+import { claims, lock } from './lock.ts'
+import { Values } from './values.ts'
+import { SessionWriter, type WriterOptions } from './writer.ts'
+
+type Needs = Injected<'environment' | 'secrets'>
+
+export default definePlugin({
+  name: 'sessions',
+  inject: ['environment', 'secrets'],
+  apply(ctx) {
+    ctx.provide('sessions', new SessionFiles(ctx))
+  },
+})
+
+/** Sessions as JSON Lines files under the home folder. */
+class SessionFiles implements Sessions {
+  readonly #ctx: Needs
+  readonly #folder: string
+  readonly #locks: string
+
+  constructor(ctx: Needs) {
+    this.#ctx = ctx
+    this.#folder = join(ctx.environment.home, 'sessions')
+    this.#locks = join(ctx.environment.home, 'locks')
+  }
+
+  create(extra: Partial<SessionHeader> = {}): SessionWriter {
+    const { cwd, preset, dryRun } = this.#ctx.environment
+    const id = randomBytes(6).toString('hex')
+    const header: SessionHeader = {
+      version: 1,
+      id,
+      createdAt: Date.now(),
+      cwd,
+      preset,
+      ...(dryRun && { dryRun }),
+      ...extra,
+    }
+    return new SessionWriter(header, this.#options(id))
+  }
+
+  open(id: string): SessionWriter {
+    return SessionWriter.open(this.#options(id))
+  }
+
+  fork(id: string, seq: number, extra: Pick<SessionHeader, 'parent'> = {}): SessionWriter {
+    const { header, events } = this.read(id, { unmask: true })
+    const fork = this.create({ cwd: header.cwd, preset: header.preset, forkedFrom: { session: id, seq }, ...extra })
+    for (const event of events.slice(0, seq)) fork.copy(event)
+    fork.sync()
+    return fork
+  }
+
+  read(id: string, { unmask = false } = {}): SessionLog {
+    const options = this.#options(id)
+    const bytes = readFileSync(options.file)
+    const { header, end } = decodeHeader(bytes, options.file)
+    const { events } = decodeEvents(bytes.subarray(end), 1, unmask ? options : { ...options, unmask: String })
+    return { header, events }
+  }
+
+  list(): SessionEntry[] {
+    const live = new Set(claims(this.#locks).map(({ id }) => id))
+    return this.#newestFirst().flatMap(({ id, updatedAt }) => {
+      try {
+        return { header: this.header(id), updatedAt, live: live.has(id) }
+      } catch (error) {
+        if (error instanceof DshError) this.#ctx.emit('warning', error.message)
+        return []
+      }
+    })
+  }
+
+  resolve(prefix?: string, { conversation = false } = {}): string {
+    const ids = this.#newestFirst().map(({ id }) => id)
+    if (prefix === undefined) {
+      const newest = ids.find((id) => this.#isOwn(id, conversation))
+      if (newest) return newest
+      const what = conversation ? 'conversation' : 'session'
+      throw new DshError(
+        'session-unknown',
+        `There is no ${what} for ${this.#ctx.environment.cwd} yet. Start one with: dsh "a task"`,
+      )
+    }
+    const [id, ...others] = ids.includes(prefix) ? [prefix] : ids.filter((id) => prefix !== '' && id.startsWith(prefix))
+    if (id === undefined) throw new DshError('session-unknown', `No session begins with "${prefix}". See: dsh sessions`)
+    if (others.length === 0) return id
+    throw new DshError(
+      'session-unknown',
+      `"${prefix}" is ambiguous: it begins ${[id, ...others].slice(0, 5).join(', ')}.`,
+    )
+  }
+
+  remove(id: string): void {
+    const { file, values, lock } = this.#options(id)
+    const release = lock()
+    rmSync(file, { force: true })
+    rmSync(values.folder, { recursive: true, force: true })
+    release()
+  }
+
+  #isOwn(id: string, conversation: boolean): boolean {
+    let header: SessionHeader
+    try {
+      header = this.header(id)
+    } catch (error) {
+      // An unreadable log may be the one that is meant, and taking an older one in silence would mislead.
+      if (this.#head(id).includes(JSON.stringify(this.#ctx.environment.cwd))) throw error
+      return false
+    }
+    if (header.cwd !== this.#ctx.environment.cwd || header.parent || header.dryRun) return false
+    return !conversation || readFileSync(this.#file(id)).includes('"type":"turn/start"')
+  }
+
+  #newestFirst(): { id: string; updatedAt: number }[] {
+    return (existsSync(this.#folder) ? readdirSync(this.#folder) : [])
+      .filter((name) => name.endsWith('.jsonl'))
+      .map((name) => ({ id: name.slice(0, -6), stat: statSync(join(this.#folder, name), { throwIfNoEntry: false }) }))
+      .flatMap(({ id, stat }) => (stat?.size ? { id, updatedAt: stat.mtimeMs } : []))
+      .sort((a, b) => b.updatedAt - a.updatedAt)
+  }
+
+  header(id: string): SessionHeader {
+    return { ...decodeHeader(this.#head(id), this.#file(id)).header, id }
+  }
+
+  #head(id: string): Buffer {
+    const bytes = Buffer.alloc(16_384)
+    const descriptor = openSync(this.#file(id), 'r')
+    try {
+      return bytes.subarray(0, readSync(descriptor, bytes))
+    } finally {
+      closeSync(descriptor)
+    }
+  }
+
+  #file(id: string): string {
+    if (!/^[^/]+$/.test(id)) throw new DshError('session-unknown', `"${id}" is not the id of a session.`)
+    return join(this.#folder, `${id}.jsonl`)
+  }
+
+  #options(id: string): WriterOptions {
+    const { environment, secrets } = this.#ctx
+    return {
+      file: this.#file(id),
+      values: new Values(join(environment.home, 'values', id)),
+      mask: secrets.mask,
+      unmask: secrets.unmask,
+      lock: () => lock(this.#locks, id),
+      appended: (event, session) => this.#ctx.emit('session/event', event, session),
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import { randomUUID } from 'node:crypto'
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { DshError } from '../../kernel/index.ts'
+import { isAlive } from '../pid.ts'
+
+/** The processes that claim a session. A claim is a file named `SESSION.PID.RANDOM`. */
+export function claims(folder: string): { name: string; id: string; pid: number }[] {
+  return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
+    const [id = '', pid] = name.split('.')
+    if (isAlive(Number(pid))) return { name, id, pid: Number(pid) }
+    rmSync(join(folder, name), { force: true })
+    return []
+  })
+}
+
+/** Each contender files a claim and then looks for others, so two can never both win. Returns the release. */
+export function lock(folder: string, id: string): () => void {
+  const own = `${id}.${process.pid}.${randomUUID()}`
+  const release = (): void => rmSync(join(folder, own), { force: true })
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  writeFileSync(join(folder, own), '', { mode: 0o600 })
+  const rival = claims(folder).find((claim) => claim.id === id && claim.name !== own)
+  if (!rival) return release
+  release()
+  throw new DshError(
+    'session-locked',
+    `Session ${id} is in use by another dsh (process ${rival.pid}), and a session has one writer. Stop that one, or fork the session.`,
+  )
+}

@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto'
+import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { DshError, messageOf } from '../../kernel/index.ts'
+
+/** The large values of one session, each a file of JSON that is named by its SHA-256. */
+export class Values {
+  readonly folder: string
+  #unsynced: string[] = []
+
+  constructor(folder: string) {
+    this.folder = folder
+  }
+
+  put(json: string): string {
+    const bytes = Buffer.from(json)
+    const hash = createHash('sha256').update(bytes).digest('hex')
+    const file = join(this.folder, hash)
+    if (existsSync(file)) return hash
+    mkdirSync(this.folder, { recursive: true, mode: 0o700 })
+    writeFileSync(`${file}.part`, bytes, { mode: 0o600 })
+    renameSync(`${file}.part`, file)
+    this.#unsynced.push(file)
+    return hash
+  }
+
+  get(hash: string, unmask: (text: string) => string): unknown {
+    try {
+      if (!/^[0-9a-f]{64}$/.test(hash)) throw new Error('that is not a hash')
+      return JSON.parse(unmask(readFileSync(join(this.folder, hash), 'utf8')))
+    } catch (error) {
+      throw new DshError(
+        'log-damaged',
+        `The stored value ${hash} in ${this.folder} cannot be read: ${messageOf(error)}`,
+      )
+    }
+  }
+
+  sync(): void {
+    if (this.#unsynced.length === 0) return
+    for (const path of [...this.#unsynced, this.folder]) syncPath(path)
+    this.#unsynced = []
+  }
+}
+
+export function syncPath(path: string): void {
+  const descriptor = openSync(path, 'r')
+  try {
+    fsyncSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
+}

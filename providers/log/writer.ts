@@ -1,0 +1,165 @@
+import {
+  closeSync,
+  fdatasyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  truncateSync,
+  writeFileSync,
+} from 'node:fs'
+import { dirname } from 'node:path'
+import { DshError, messageOf } from '../../kernel/index.ts'
+import { type EventType, isHistory, type SessionEvent, type SessionEvents } from '../../seams/events.ts'
+import type { Session, SessionHeader } from '../../seams/session.ts'
+import { type Codec, decodeEvents, decodeHeader, encodeEvent } from './format.ts'
+import { syncPath } from './values.ts'
+
+/** How far apart the places are from which the file can be read back. */
+const markBytes = 65_536
+
+export interface WriterOptions extends Codec {
+  /** Claims the session, and returns the release. */
+  lock(): () => void
+  appended(event: SessionEvent, session: Session): void
+}
+
+/** Appends to one session's file. Events are written together at the next flush, at most one tick later. */
+export class SessionWriter implements Session {
+  readonly header: SessionHeader
+  readonly history: SessionEvent[]
+  readonly #options: WriterOptions
+  /** The events that were in the file when it was opened. */
+  readonly #inherited: SessionEvent[]
+  readonly #marks: { seq: number; offset: number }[] = []
+  #file: { descriptor: number; release(): void } | undefined
+  #seq: number
+  #size = 0
+  #pending = ''
+  #pendingFrom = 0
+  #folderSynced = false
+  #scheduled: NodeJS.Immediate | undefined
+  #failure: Error | undefined
+
+  constructor(header: SessionHeader, options: WriterOptions, inherited: SessionEvent[] = []) {
+    this.header = header
+    this.#options = options
+    this.#inherited = inherited
+    this.#seq = inherited.length
+    this.history = inherited.filter(isHistory)
+  }
+
+  /** Takes over an existing file, and mends a torn last line. */
+  static open(options: WriterOptions): SessionWriter {
+    const release = options.lock()
+    try {
+      const bytes = readFileSync(options.file)
+      const { header, end: start } = decodeHeader(bytes, options.file)
+      const { events, end } = decodeEvents(bytes.subarray(start), 1, options)
+      const writer = new SessionWriter(header, options, events)
+      if (start + end < bytes.length) truncateSync(options.file, start + end)
+      writer.#file = { descriptor: openSync(options.file, 'a+'), release }
+      writer.#size = start + end
+      if (bytes[start + end - 1] !== 10) writer.#write('\n')
+      return writer
+    } catch (error) {
+      release()
+      throw error
+    }
+  }
+
+  append<Type extends EventType>(type: Type, data: SessionEvents[Type], valueJson?: string): SessionEvent<Type> {
+    const event = { seq: this.#seq + 1, time: Date.now(), type, data } as SessionEvent
+    this.copy(event, valueJson)
+    this.#options.appended(event, this)
+    return event as SessionEvent<Type>
+  }
+
+  /** Appends an event that already has its number and time. */
+  copy(event: SessionEvent, valueJson?: string): void {
+    this.#guard(() => {
+      if (this.#pending === '') this.#pendingFrom = event.seq
+      this.#pending += encodeEvent(event, this.#options, valueJson)
+    })
+    this.#seq = event.seq
+    if (isHistory(event)) this.history.push(event)
+    if (this.#pending.length > 4 * markBytes) this.flush()
+    else this.#scheduled ??= setImmediate(() => this.#flushQuietly())
+  }
+
+  flush(): void {
+    this.#guard(() => {
+      if (this.#pending === '') return
+      if (!this.#file) this.#create()
+      const last = this.#marks.at(-1)
+      if (!last || this.#size - last.offset > markBytes)
+        this.#marks.push({ seq: this.#pendingFrom, offset: this.#size })
+      this.#write(this.#pending)
+      this.#pending = ''
+    })
+  }
+
+  sync(): void {
+    this.flush()
+    this.#guard(() => {
+      if (!this.#file) return
+      this.#options.values.sync()
+      fdatasyncSync(this.#file.descriptor)
+      if (!this.#folderSynced) syncPath(dirname(this.#options.file))
+      this.#folderSynced = true
+    })
+  }
+
+  read(fromSeq = 1): SessionEvent[] {
+    this.flush()
+    const inherited = this.#inherited.slice(fromSeq - 1)
+    const mark = this.#marks.findLast(({ seq }) => seq <= fromSeq) ?? this.#marks[0]
+    if (!mark || !this.#file) return inherited
+    const bytes = Buffer.allocUnsafe(this.#size - mark.offset)
+    readSync(this.#file.descriptor, bytes, 0, bytes.length, mark.offset)
+    const { events } = decodeEvents(bytes, mark.seq, this.#options)
+    return inherited.concat(events.slice(Math.max(0, fromSeq - mark.seq)))
+  }
+
+  close(): void {
+    this.#flushQuietly()
+    this.#failure ??= new DshError('session-closed', `Session ${this.header.id} is closed.`)
+    if (!this.#file) return
+    closeSync(this.#file.descriptor)
+    this.#file.release()
+    this.#file = undefined
+  }
+
+  #create(): void {
+    const { file, lock } = this.#options
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
+    this.#file = { release: lock(), descriptor: openSync(file, 'ax+', 0o600) }
+    this.#write(`${JSON.stringify(this.header)}\n`)
+  }
+
+  #write(text: string): void {
+    if (this.#file) writeFileSync(this.#file.descriptor, text)
+    this.#size += Buffer.byteLength(text)
+  }
+
+  #flushQuietly(): void {
+    clearImmediate(this.#scheduled)
+    this.#scheduled = undefined
+    try {
+      this.flush()
+    } catch {
+      // The failure is kept, and the next append throws it.
+    }
+  }
+
+  #guard(write: () => void): void {
+    if (this.#failure) throw this.#failure
+    try {
+      write()
+    } catch (cause) {
+      const message = `The log ${this.#options.file} cannot be written (${messageOf(cause)}), so nothing more will run. Make room on the disk or mend the cause, then resume session ${this.header.id}.`
+      this.#failure = new DshError('log-write', message, { cause })
+      throw this.#failure
+    }
+  }
+}

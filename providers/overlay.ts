@@ -1,0 +1,64 @@
+import { mkdtempSync, realpathSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { DshError, definePlugin } from '../kernel/index.ts'
+import { type FileSystem, isInside } from '../seams/fs.ts'
+import { localDisk } from './disk.ts'
+
+/** The workspace with pending writes laid over it. They go to a scratch folder, where ripgrep can see them. */
+export default definePlugin({
+  name: 'overlay-fs',
+  inject: ['environment', 'subprocess'],
+  apply(ctx) {
+    const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-dry-run-')))
+    ctx.effect(() => () => rm(scratch, { recursive: true, force: true }))
+    ctx.provide('fs', overlay(localDisk(ctx.environment.cwd, ctx.subprocess), localDisk(scratch, ctx.subprocess)))
+  },
+})
+
+function overlay(base: FileSystem, upper: FileSystem): FileSystem {
+  const pending = new Set<string>()
+  const above = (path: string): string => join(upper.root, path)
+  const below = (path: string): string => path.slice(upper.root.length)
+  const unsupported = (): never => {
+    throw new DshError('dry-run', 'A dry run can only write files.')
+  }
+
+  /** The same rules must apply in both layers. */
+  async function copyIgnoreFiles(folder: string): Promise<void> {
+    if (!isInside(base.root, folder)) return
+    const file = join(folder, '.gitignore')
+    if (!pending.has(file) && (await base.stat(file))?.kind === 'file')
+      await upper.write(above(file), await base.read(file))
+    if (folder !== base.root) await copyIgnoreFiles(dirname(folder))
+  }
+
+  return {
+    root: base.root,
+    realPath: base.realPath,
+    readLink: base.readLink,
+    link: unsupported,
+    remove: unsupported,
+    stat: async (path) => (pending.has(path) ? undefined : await base.stat(path)) ?? upper.stat(above(path)),
+    read: (path) => (pending.has(path) ? upper.read(above(path)) : base.read(path)),
+    async write(path, bytes, mode) {
+      await copyIgnoreFiles(dirname(path))
+      await upper.write(above(path), bytes, mode ?? (await base.stat(path))?.mode)
+      pending.add(path)
+    },
+    async list(folder, signal) {
+      const added = (await upper.stat(above(folder))) ? (await upper.list(above(folder), signal)).map(below) : []
+      return [...new Set([...((await base.stat(folder)) ? await base.list(folder, signal) : []), ...added])]
+    },
+    async search(search, signal) {
+      const old = (await base.stat(search.path)) ? await base.search(search, signal) : []
+      const shifted = { ...search, path: above(search.path), keep: (path: string) => search.keep(below(path)) }
+      const fresh = (await upper.stat(shifted.path)) ? await upper.search(shifted, signal) : []
+      return [
+        ...old.filter(({ path }) => !pending.has(path)),
+        ...fresh.map((match) => ({ ...match, path: below(match.path) })).filter(({ path }) => pending.has(path)),
+      ]
+    },
+  }
+}

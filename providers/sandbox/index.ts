@@ -1,0 +1,60 @@
+import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { definePlugin } from '../../kernel/index.ts'
+import { isInside } from '../../seams/fs.ts'
+import { collect, type Subprocess } from '../../seams/subprocess.ts'
+import { ifHostDies } from '../../seams/watchdog.ts'
+import { bubblewrap, isolation } from './bubblewrap.ts'
+import { sweep } from './placeholders.ts'
+import { seatbelt } from './seatbelt.ts'
+
+export default definePlugin({
+  name: 'sandbox',
+  inject: ['environment', 'subprocess'],
+  apply(ctx) {
+    const { cwd, home, variables } = ctx.environment
+    sweep(['.dsh', '.mcp.json', '.git', '.git/hooks'].map((name) => join(cwd, name)))
+    // A toolchain that is installed under /tmp has to show through the private one.
+    const toolchains = (variables.PATH ?? '')
+      .split(':')
+      .filter((folder) => /^\/(tmp|run)\//.test(folder))
+      .map((folder) => (/^\/\w+\/.+\/bin$/.test(folder) && !isInside(dirname(folder), home) ? dirname(folder) : folder))
+    let probed: Promise<string | undefined> | undefined
+    let scratch: string | undefined
+
+    function makeScratch(): string {
+      const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-sandbox-')))
+      mkdirSync(join(folder, 'tmp'))
+      const cancel = ifHostDies(['rm', '-rf', folder])
+      ctx.effect(() => () => rm(folder, { recursive: true, force: true }).then(cancel, () => {}))
+      return folder
+    }
+
+    ctx.provide('sandbox', {
+      problem: () => (probed ??= probe(ctx.subprocess)),
+      async confine(command, confinement) {
+        scratch ??= makeScratch()
+        const wrap = process.platform === 'darwin' ? seatbelt : bubblewrap
+        const { argv, env, release } = wrap(command, confinement, scratch, [...toolchains, cwd])
+        return { command: { ...command, argv, env: { ...command.env, ...env } }, release }
+      },
+    })
+  },
+})
+
+async function probe(subprocess: Subprocess): Promise<string | undefined> {
+  const mac = process.platform === 'darwin'
+  const argv = mac
+    ? ['/usr/bin/sandbox-exec', '-p', '(version 1)(allow default)', '/usr/bin/true']
+    : ['bwrap', ...isolation, '/bin/sh', '-c', ':']
+  try {
+    const { exitCode, stderr } = await collect(await subprocess.spawn({ argv, cwd: '/' }), { timeoutMs: 10_000 })
+    if (exitCode === 0) return undefined
+    const fix = mac ? 'Start dsh outside any other sandbox.' : 'bubblewrap needs user namespaces; allow them for it.'
+    return `The sandbox does not start here (${stderr.toString().trim()}). ${fix}`
+  } catch {
+    return mac ? 'sandbox-exec is missing.' : 'There is no sandbox: install bubblewrap (apt install bubblewrap).'
+  }
+}

@@ -1,0 +1,70 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
+import type { Command, Process } from '../seams/subprocess.ts'
+import { tether } from '../seams/watchdog.ts'
+
+export default definePlugin({
+  name: 'subprocess',
+  inject: ['environment', 'secrets'],
+  apply(ctx) {
+    const running = new Set<Process>()
+    ctx.effect(() => async () => {
+      for (const child of running) child.kill()
+      await Promise.allSettled([...running].map((child) => child.exited))
+    })
+    ctx.provide('subprocess', {
+      async spawn(command) {
+        const child = await spawnLocal(command, ctx.secrets.scrub(ctx.environment.variables))
+        running.add(child)
+        void child.exited.finally(() => running.delete(child))
+        return child
+      },
+    })
+  },
+})
+
+/** Starts a process in a group of its own. What is left of the group is killed when its leader exits. */
+export async function spawnLocal(command: Command, variables: Record<string, string>): Promise<Process> {
+  const [program = '', ...args] = command.argv
+  const child = spawn(program, args, {
+    cwd: command.cwd,
+    env: { ...variables, PWD: command.cwd, ...command.env },
+    detached: true,
+    stdio: [command.stdin ? 'pipe' : 'ignore', 'pipe', 'pipe'],
+  })
+  const { pid, stdin, stdout, stderr } = child
+  if (pid === undefined || !stdout || !stderr) {
+    const [error] = await once(child, 'error')
+    const why = codeOf(error) === 'ENOENT' ? `it is not installed, or ${command.cwd} does not exist` : error.message
+    throw new DshError('spawn-failed', `Cannot run ${program}: ${why}.`)
+  }
+  stdin?.on('error', () => {})
+  return {
+    stdin: stdin ?? undefined,
+    stdout,
+    stderr,
+    ...supervise(
+      pid,
+      once(child, 'exit').then(([code]) => code),
+    ),
+  }
+}
+
+export function supervise(pid: number, exit: Promise<number | null>): Pick<Process, 'exited' | 'kill'> {
+  const untether = tether(pid)
+  let gone = false
+  const kill = (): void => {
+    try {
+      if (!gone) process.kill(-pid, 'SIGKILL')
+    } catch {
+      // The group is empty.
+    }
+  }
+  const exited = exit.finally(() => {
+    kill()
+    gone = true
+    untether()
+  })
+  return { exited, kill }
+}
