@@ -1,0 +1,34 @@
+import { z } from 'zod'
+import { DshError, definePlugin } from '../../kernel/index.ts'
+import { CallTree } from '../../seams/records.ts'
+import { toolNamed } from '../dispatcher.ts'
+import { outputOf } from '../programs/report.ts'
+import { valueText } from '../registry.ts'
+
+/** The id is that of a call, so the log is the only place where an output is kept. */
+export default definePlugin({
+  name: 'read-output',
+  inject: ['tools'],
+  apply(ctx) {
+    ctx.tools.register(ctx, {
+      name: 'read_output',
+      description: 'The whole of an output that was cut short for the model. offset and limit count characters.',
+      input: z.object({ id: z.string(), offset: z.int().min(0).optional(), limit: z.int().min(1).optional() }),
+      output: z.object({ content: z.string() }),
+      readOnly: true,
+      render: ({ content }) => content,
+      run({ id, offset = 0, limit = Infinity }, { call: { agent } }) {
+        const record = /^[1-9]\d*$/.test(id)
+          ? new CallTree(agent.session.read(Number(id))).byId.get(Number(id))
+          : undefined
+        if (!record?.result) throw new DshError('output-unknown', `This session has no output with the id "${id}".`)
+        const { value, error } = record.result.data
+        const whole =
+          record.call.tool === 'run_code' && record.program
+            ? outputOf({ logs: record.program.logs, value: record.program.end?.value })
+            : (error?.message ?? valueText(toolNamed(ctx.tools.list(agent), record.call.tool), value))
+        return { content: whole.slice(offset, offset + limit) }
+      },
+    })
+  },
+})

@@ -1,0 +1,70 @@
+import { z } from 'zod'
+import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
+import { type Command, collect, type Process } from '../../seams/subprocess.ts'
+import type { Call } from '../../seams/tools.ts'
+
+export const escalate = z
+  .object({ reason: z.string(), network: z.boolean().optional(), paths: z.array(z.string()).optional() })
+  .optional()
+
+/** The system's limit on one argument, less a margin. */
+const maxCommandBytes = 120_000
+
+export default definePlugin({
+  name: 'bash',
+  inject: ['tools', 'fs', 'subprocess'],
+  config: z.strictObject({ timeoutMs: z.int().min(1).default(120_000) }),
+  apply(ctx, config) {
+    ctx.tools.register(ctx, {
+      name: 'bash',
+      description: `A non-zero exit is a result, not an error. No stdin; nothing outlives the command; times out after ${config.timeoutMs / 1000} s by default. escalate asks the user for more than the sandbox allows.`,
+      input: z.object({
+        command: z.string(),
+        description: z.string().optional(),
+        workdir: z.string().optional(),
+        timeoutMs: z
+          .number()
+          .positive()
+          .max(2 ** 31 - 1)
+          .optional(),
+        escalate,
+      }),
+      output: z.object({
+        exitCode: z.number().nullable(),
+        stdout: z.string(),
+        stderr: z.string(),
+        timedOut: z.boolean(),
+      }),
+      access: ({ command, escalate }) => ({ command, escalate }),
+      render: ({ exitCode, stdout, stderr, timedOut }) =>
+        [stdout, stderr && `[stderr]\n${stderr}`, timedOut ? '[timed out]' : `[exit ${exitCode}]`]
+          .filter(Boolean)
+          .join('\n'),
+      async run({ command, workdir, timeoutMs = config.timeoutMs }, { call, signal }) {
+        const child = await startShell(ctx, call, { command, workdir })
+        const { exitCode, stdout, stderr, timedOut } = await collect(child, { signal, timeoutMs })
+        return { exitCode, stdout: stdout.toString(), stderr: stderr.toString(), timedOut }
+      },
+    })
+  },
+})
+
+/** Starts one of the agent's commands, confined as policy sees fit. */
+export async function startShell(
+  { fs, subprocess }: Injected<'fs' | 'subprocess'>,
+  call: Call,
+  { command, workdir, ...options }: { command: string; workdir?: string } & Pick<Command, 'stdin' | 'terminal'>,
+): Promise<Process> {
+  if (Buffer.byteLength(command) > maxCommandBytes) {
+    throw new DshError(
+      'command-too-long',
+      `A command can have at most ${maxCommandBytes} bytes. Write its data to a file first.`,
+    )
+  }
+  const cwd = await fs.realPath(workdir || '.')
+  if ((await fs.stat(cwd))?.kind !== 'folder')
+    throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
+  const env = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' }
+  const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, ...options } }
+  return call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
+}

@@ -1,0 +1,146 @@
+import { join } from 'node:path'
+import { z } from 'zod'
+import { definePlugin, type Injected } from '../../kernel/index.ts'
+import type { Answer, Decision } from '../../seams/events.ts'
+import { displayPath } from '../../seams/fs.ts'
+import { lineOf } from '../../seams/text.ts'
+import { type Approval, type Call, lineage } from '../../seams/tools.ts'
+import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
+import { Scheduler } from '../scheduler.ts'
+import { describeRule, type Rule } from './rules.ts'
+
+const saved = z.array(z.record(z.string(), z.unknown()))
+
+export default definePlugin({
+  name: 'approval',
+  inject: ['environment', 'fs'],
+  apply(ctx) {
+    ctx.provide('approval', new Approvals(ctx))
+  },
+})
+
+/** Puts questions to the user one at a time, and remembers the answers that last. */
+class Approvals implements Approval {
+  readonly #ctx: Injected<'environment' | 'fs'>
+  readonly #file: string
+  readonly #queue = new Scheduler(1)
+  /** The tools granted for the rest of a program. */
+  readonly #granted = new WeakMap<Call, Set<string>>()
+  readonly #waits = new WeakMap<Call, { totalMs: number; since: number; waiting: number }>()
+
+  constructor(ctx: Injected<'environment' | 'fs'>) {
+    this.#ctx = ctx
+    this.#file = join(ctx.environment.home, 'approvals.json')
+  }
+
+  async request(call: Call, reason: string, { once = false } = {}): Promise<Decision> {
+    const grant = await this.#grantFor(call)
+    const program = lineage(call)
+      .slice(1)
+      .find(({ source }) => source !== undefined)
+    const signal = AbortSignal.any([call.signal, ...lineage(call).flatMap(({ withdrawn }) => withdrawn ?? [])])
+    const ask = async (): Promise<Decision> => {
+      const standing = once ? undefined : this.#standing(call, program, grant)
+      if (standing) return standing
+      const answer = signal.aborted ? undefined : await this.#ask(call, reason, program, signal, once)
+      if (answer?.kind === 'no')
+        return { kind: 'deny', by: 'user', reason: `The user said no${answer.reason ? `: ${answer.reason}` : '.'}` }
+      if (answer?.kind === 'always' && !once) writeJsonFile(this.#file, [...this.#saved(), grant])
+      if (answer?.kind === 'program' && program)
+        this.#granted.set(program, new Set(this.#granted.get(program)).add(call.name))
+      if (answer) return { kind: 'allow', by: `user (${answer.kind})`, reason }
+      if (signal.aborted)
+        return { kind: 'deny', by: 'nobody', reason: `${reason} The program ended before anyone answered.` }
+      const ways = `--mode full-access, or this rule under policy.config.allow: ${describeRule(ruleFor(grant))}`
+      return {
+        kind: 'deny',
+        by: 'nobody',
+        reason: `${reason} That needs approval, and there is nobody to ask. To allow it, use ${ways}`,
+      }
+    }
+    return this.wait(call, ask)
+  }
+
+  async wait<Result>(call: Call, work: () => Promise<Result>): Promise<Result> {
+    const waits = lineage(call).map((above) => {
+      const wait = this.#waits.get(above) ?? { totalMs: 0, since: 0, waiting: 0 }
+      this.#waits.set(above, wait)
+      if (wait.waiting++ === 0) wait.since = performance.now()
+      return wait
+    })
+    try {
+      return await this.#queue.run(false, work)
+    } finally {
+      for (const wait of waits) if (--wait.waiting === 0) wait.totalMs += performance.now() - wait.since
+    }
+  }
+
+  waitedMs(call: Call): number {
+    const wait = this.#waits.get(call)
+    return wait ? wait.totalMs + (wait.waiting > 0 ? performance.now() - wait.since : 0) : 0
+  }
+
+  #standing(call: Call, program: Call | undefined, grant: Grant): Decision | undefined {
+    if (program && this.#granted.get(program)?.has(call.name)) return { kind: 'allow', by: 'user (program)' }
+    const wanted = JSON.stringify(grant)
+    return this.#saved().some((other) => JSON.stringify(other) === wanted)
+      ? { kind: 'allow', by: 'user (always)' }
+      : undefined
+  }
+
+  async #ask(
+    call: Call,
+    reason: string,
+    program: Call | undefined,
+    signal: AbortSignal,
+    once: boolean,
+  ): Promise<Answer | undefined> {
+    const { ctx, session } = call.agent
+    if (!ctx.listens('approval/ask')) return undefined
+    const diff = await call.tool.preview?.(call.args, call).catch(() => undefined)
+    const source = program?.source && call.line ? lineOf(program.source, call.line) : undefined
+    const lasting = once ? [] : [...(program ? (['program'] as const) : []), 'always' as const]
+    session.append('approval/asked', { call: call.id, reason })
+    session.flush()
+    const withdrawn = new Promise<undefined>((resolve) => signal.addEventListener('abort', () => resolve(undefined)))
+    const question = { call, reason, source, diff, lasting, signal }
+    const answer = signal.aborted ? undefined : await Promise.race([ctx.serial('approval/ask', question), withdrawn])
+    if (answer) session.append('approval/answered', { call: call.id, answer })
+    return answer
+  }
+
+  #saved(): unknown[] {
+    return readJsonFile(this.#file, saved) ?? []
+  }
+
+  /** "Always" covers this tool on exactly this path or command, in this workspace, and never a part of a command. */
+  async #grantFor({ name, tool, args }: Call): Promise<Grant> {
+    const { fs } = this.#ctx
+    const { read, write, command, escalate, subject } = tool.access?.(args) ?? {}
+    const given = write ?? read
+    return {
+      workspace: fs.root,
+      tool: name,
+      path: given === undefined ? undefined : displayPath(fs.root, await fs.realPath(given)),
+      command,
+      escalate: escalate && {
+        network: escalate.network,
+        paths: escalate.paths && (await Promise.all(escalate.paths.map((path) => fs.realPath(path)))),
+      },
+      subject,
+    }
+  }
+}
+
+interface Grant {
+  workspace: string
+  tool: string
+  path?: string
+  command?: string
+  escalate?: { network?: boolean; paths?: string[] }
+  subject?: string
+}
+
+function ruleFor({ tool, path, escalate }: Grant): Rule {
+  return { tool, ...(path && { path }), ...(escalate && { escalate: true }) }
+}

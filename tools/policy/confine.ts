@@ -1,0 +1,33 @@
+import type { Injected } from '../../kernel/index.ts'
+import { isInside } from '../../seams/fs.ts'
+import type { GuardedFiles } from './guarded.ts'
+
+/** Puts each of the agent's commands in the sandbox, with what its call was granted. */
+export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
+  ctx.on('shell/spawn', async ({ call, command }, next) => {
+    const sandbox = ctx.get('sandbox')
+    const { escalate } = call.tool.access?.(call.args) ?? {}
+    const wholly = escalate && !escalate.network && !escalate.paths?.length
+    // Without a sandbox the call was approved as unconfined.
+    if (call.agent.mode === 'full-access' || wholly || !sandbox || (await sandbox.problem())) return next()
+
+    const granted = await Promise.all((escalate?.paths ?? []).map((path) => ctx.fs.realPath(path)))
+    const guarded = files.survey()
+    // A grant of the workspace, or of a folder above it, does not lift the guards inside.
+    const lifted = (path: string): boolean =>
+      granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))
+    const confined = await sandbox.confine(command, {
+      writable: [...(call.agent.mode === 'read-only' ? [] : [ctx.fs.root]), ...granted],
+      protected: guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant))),
+      hidden: guarded.hidden.filter((path) => !granted.includes(path)),
+      network: escalate?.network ?? false,
+    })
+    try {
+      const child = await next({ call, command: confined.command })
+      return { ...child, exited: child.exited.finally(confined.release) }
+    } catch (error) {
+      confined.release()
+      throw error
+    }
+  })
+}

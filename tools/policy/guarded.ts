@@ -1,0 +1,75 @@
+import { statSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import type { Environment } from '../../seams/environment.ts'
+import { displayPath, type FileSystem, isInside } from '../../seams/fs.ts'
+import { runsOnHost, SecretFiles } from './paths.ts'
+import { pathMatches, type Rule } from './rules.ts'
+import { gitControls, linkTargets, Survey } from './survey.ts'
+
+/** Which files are secret and which are protected, the same for file tools, search and the shell. */
+export class GuardedFiles {
+  readonly #fs: FileSystem
+  readonly #home: string
+  readonly #secrets: SecretFiles
+  readonly #denied: Rule[]
+  readonly #survey: Survey
+
+  constructor(fs: FileSystem, { home }: Environment, secrets: string[], deny: Rule[]) {
+    this.#fs = fs
+    this.#home = home
+    this.#secrets = new SecretFiles(secrets)
+    this.#denied = deny.filter(({ path }) => path)
+    const notable = (path: string): boolean =>
+      runsOnHost(basename(path)) || this.#secrets.has(path) || this.#denied.some((rule) => this.#names(rule, path))
+    this.#survey = new Survey(fs.root, notable)
+  }
+
+  isSecret(path: string): boolean {
+    return this.#secrets.has(path) || isInside(this.#home, path)
+  }
+
+  /** Whether a deny rule forbids one of these tools the file. */
+  isDenied(path: string, tools: string[]): boolean {
+    return this.#denied.some((rule) => (!rule.tool || tools.includes(rule.tool)) && this.#names(rule, path))
+  }
+
+  async isProtected(path: string): Promise<boolean> {
+    if (runsOnHost(displayPath(this.#fs.root, path)) || isInside(this.#home, path)) return true
+    const places = await Promise.all(this.#controls([]).map((place) => this.#fs.realPath(place)))
+    return places.some((place) => isInside(place, path))
+  }
+
+  /** What a confined command may not read, and what it may not change. */
+  survey(): { hidden: string[]; protected: string[] } {
+    const found = this.#survey.find()
+    const secret = (path: string): boolean =>
+      this.#secrets.has(path) && !statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    const inside = found.filter((path) => isInside(this.#fs.root, path))
+    return {
+      hidden: [
+        this.#home,
+        ...this.#secrets.places,
+        ...found.filter((path) => secret(path) || this.isDenied(path, ['read', 'bash'])),
+      ],
+      protected: [
+        this.#home,
+        ...this.#controls(inside),
+        ...inside.filter((path) => this.isDenied(path, ['write', 'edit'])),
+      ],
+    }
+  }
+
+  #controls(found: string[]): string[] {
+    const { root } = this.#fs
+    const named = new Set([
+      ...['.dsh', '.mcp.json', '.git'].map((name) => join(root, name)),
+      ...found.filter((path) => runsOnHost(basename(path))),
+    ])
+    const places = [...named].flatMap((path) => (basename(path) === '.git' ? gitControls(path) : [path]))
+    return [...places, ...linkTargets(['.git/hooks', '.dsh', '.dsh/tools'].map((name) => join(root, name)))]
+  }
+
+  #names({ path: pattern = '' }: Rule, path: string): boolean {
+    return pathMatches(pattern, { paths: [displayPath(this.#fs.root, path)], real: path })
+  }
+}

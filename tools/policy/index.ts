@@ -1,0 +1,55 @@
+import { z } from 'zod'
+import { definePlugin } from '../../kernel/index.ts'
+import type { Mode } from '../../seams/agent.ts'
+import { confineShells } from './confine.ts'
+import { GuardedFiles } from './guarded.ts'
+import { Judge } from './judge.ts'
+import { defaultSecrets } from './paths.ts'
+import { ruleList } from './rules.ts'
+
+const explanations: Record<Mode, string> = {
+  'read-only': 'Nothing can be written. The shell runs in a sandbox without network.',
+  'workspace-write':
+    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to /tmp, and has no network. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git config need the approval of the user. Do not work around a denial.',
+  'full-access': 'There is no sandbox, so take care.',
+}
+
+export default definePlugin({
+  name: 'policy',
+  inject: ['fs', 'environment', 'prompt'],
+  config: z.strictObject({
+    allow: ruleList,
+    ask: ruleList,
+    deny: ruleList,
+    /** Added to the default patterns. */
+    secrets: z.array(z.string().min(1)).default([]),
+  }),
+  apply(ctx, { secrets, ...rules }) {
+    const files = new GuardedFiles(ctx.fs, ctx.environment, [...defaultSecrets, ...secrets], rules.deny)
+    const judge = new Judge(ctx, rules, files)
+    confineShells(ctx, files)
+
+    // First in the chain, so that it judges the arguments as every other listener has left them.
+    ctx.on(
+      'tools/pre-execute',
+      async (call, next) => {
+        const others = await next()
+        if (others.kind === 'deny' || call.tool.modelOnly) return others
+        const own = await judge.decide(call, others.args ?? call.args)
+        return own.kind === 'allow' && others.kind !== 'allow' ? others : { ...own, args: others.args }
+      },
+      { first: true },
+    )
+
+    ctx.on('fs/hidden', (call, path) => {
+      const secret = call.agent.mode !== 'full-access' && files.isSecret(path)
+      return secret || files.isDenied(path, ['read', call.name]) || undefined
+    })
+
+    ctx.prompt.section(ctx, {
+      name: 'mode',
+      order: 80,
+      read: ({ mode }) => ({ text: `The mode is ${mode}. ${explanations[mode]}` }),
+    })
+  },
+})

@@ -1,0 +1,104 @@
+import type { Injected } from '../../kernel/index.ts'
+import type { Decision } from '../../seams/events.ts'
+import { absolutePath, displayPath, isInside } from '../../seams/fs.ts'
+import type { Json } from '../../seams/json.ts'
+import { brief } from '../../seams/text.ts'
+import type { Access, Call, Escalation } from '../../seams/tools.ts'
+import { realPathOf } from '../judged-path.ts'
+import type { GuardedFiles } from './guarded.ts'
+import { describeRule, type Rules, ruling, type Subject } from './rules.ts'
+
+interface Concern {
+  reason: string
+  sensitive?: boolean
+}
+
+/** Decides a call by the rules and the agent's mode. */
+export class Judge {
+  readonly #ctx: Injected<'fs' | 'environment'>
+  readonly #rules: Rules
+  readonly #files: GuardedFiles
+  readonly #hasRules: boolean
+
+  constructor(ctx: Injected<'fs' | 'environment'>, rules: Rules, files: GuardedFiles) {
+    this.#ctx = ctx
+    this.#rules = rules
+    this.#files = files
+    this.#hasRules = rules.allow.length + rules.ask.length + rules.deny.length > 0
+  }
+
+  async decide(call: Call, args: Json): Promise<Decision> {
+    const { fs } = this.#ctx
+    const { mode } = call.agent
+    const access = call.tool.access?.(args) ?? {}
+    const given = access.write ?? access.read
+    const real = given === undefined ? undefined : await realPathOf(fs, call, given)
+    const paths = real === undefined ? [] : [real, absolutePath(fs.root, given ?? '')]
+    const concern = mode === 'full-access' ? undefined : await this.#concern(access, paths)
+    const subject: Subject = {
+      tool: call.name,
+      paths: paths.map((path) => displayPath(fs.root, path)),
+      real,
+      command: access.command,
+      escalates: access.escalate !== undefined,
+      sensitive: concern?.sensitive ?? false,
+    }
+    const rule = this.#hasRules ? await ruling(this.#rules, subject) : undefined
+    const by = rule && `${rule.kind} rule ${describeRule(rule.rule)}`
+    if (rule?.kind === 'deny') return { kind: 'deny', by, reason: `The ${by} forbids it.` }
+    const forbidden = this.#forbidden(call, access, subject)
+    if (forbidden) return forbidden
+    if (mode === 'full-access') return { kind: 'allow', by: 'mode full-access' }
+    if (rule?.kind === 'allow') return { kind: 'allow', by }
+    if (concern) return { kind: 'ask', by: `mode ${mode}`, reason: concern.reason }
+    return rule ? { kind: 'ask', by, reason: `The ${by} applies.` } : { kind: 'allow', by: `mode ${mode}` }
+  }
+
+  #forbidden({ tool, name, agent }: Call, access: Access, { paths }: Subject): Decision | undefined {
+    const inert = tool.readOnly || tool.composite || access.harmless
+    if (this.#ctx.environment.dryRun && !inert && access.write === undefined) {
+      return {
+        kind: 'deny',
+        by: 'dry run',
+        reason: `This is a dry run, and the effects of ${name} cannot be previewed.`,
+      }
+    }
+    if (agent.mode !== 'read-only' || inert) return undefined
+    const { escalate, write, command, ask } = access
+    const widens = escalate && (escalate.paths?.length || !escalate.network)
+    if (write === undefined && !widens && (command !== undefined || ask)) return undefined
+    const what = write === undefined ? `${name} may change things` : `It would write ${paths[0]}`
+    return {
+      kind: 'deny',
+      by: 'mode read-only',
+      reason: `${what}, and the mode is read-only. --mode workspace-write allows changes.`,
+    }
+  }
+
+  async #concern(access: Access, paths: string[]): Promise<Concern | undefined> {
+    const { root } = this.#ctx.fs
+    const [real] = paths
+    const show = (path: string): string => displayPath(root, path)
+    const secret = paths.find((path) => this.#files.isSecret(path))
+    if (access.write !== undefined) {
+      for (const path of new Set(paths)) {
+        if (await this.#files.isProtected(path))
+          return { reason: `${show(path)} is protected: it can make the host run code.`, sensitive: true }
+      }
+    }
+    if (secret) return { reason: `${show(secret)} is a secret file.`, sensitive: true }
+    if (real && !isInside(root, real)) return { reason: `${real} is outside the workspace.` }
+    if (access.ask) return { reason: access.ask }
+    if (access.command === undefined) return undefined
+    const sandbox = this.#ctx.get('sandbox')
+    const problem = sandbox ? await sandbox.problem() : 'No sandbox is configured.'
+    if (problem) return { reason: `The command would run unconfined. ${problem}` }
+    return access.escalate && { reason: await this.#describe(access.escalate) }
+  }
+
+  async #describe({ reason, network, paths = [] }: Escalation): Promise<string> {
+    const real = await Promise.all(paths.map((path) => this.#ctx.fs.realPath(path)))
+    const wants = [...(network ? ['the network'] : []), ...real.map((path) => `write access to ${path}`)]
+    return `The command asks ${wants.length > 0 ? `for ${wants.join(', ')}` : 'to run outside the sandbox'}: ${brief(reason, 300)}`
+  }
+}

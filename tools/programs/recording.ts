@@ -1,0 +1,102 @@
+import { DshError } from '../../kernel/index.ts'
+import type { CallResult, ProgramCall } from '../../seams/code-runtime.ts'
+import type { CallOutcome } from '../../seams/events.ts'
+import type { Json } from '../../seams/json.ts'
+import type { CallRecord, ProgramRecord } from '../../seams/records.ts'
+import { brief } from '../../seams/text.ts'
+import { fullName } from '../../seams/tools.ts'
+
+/** A program did something other than what its log holds. */
+export class Divergence extends DshError {
+  readonly line: number | undefined
+
+  constructor(message: string, line?: number) {
+    super('diverged', message)
+    this.line = line
+  }
+}
+
+export function resultOf({ value = null, error, json }: CallOutcome & { json?: string }): CallResult {
+  return error ? { ok: false, error } : { ok: true, json: json ?? JSON.stringify(value) }
+}
+
+/** Follows a program that runs again, and throws where it leaves its record. */
+export class Recording {
+  readonly program: ProgramRecord
+  readonly #calls: Map<number | undefined, CallRecord>
+  readonly #same: (a: string, b: string) => boolean
+  #outputs = 0
+  #storeWrites = 0
+
+  /** `mask` hides dsh's own keys, which the log may hold only as placeholders. */
+  constructor(program: ProgramRecord, calls: CallRecord[], mask: (text: string) => string) {
+    this.program = program
+    this.#calls = new Map(calls.map((record) => [record.call.n, record]))
+    this.#same = (a, b) => a === b || mask(a) === mask(b)
+  }
+
+  /** Whether all recorded calls and output have been seen again. */
+  get exhausted(): boolean {
+    return this.#calls.size === 0 && this.#outputs >= this.program.logs.length
+  }
+
+  /** The record of this call, if it has one. */
+  call({ n, tool, args, line }: ProgramCall): CallRecord | undefined {
+    const record = this.#calls.get(n)
+    if (!record) return undefined
+    this.#calls.delete(n)
+    const [made, logged] = [describeCall(fullName(tool), args), describeCall(record.call.tool, record.call.args)]
+    if (this.#same(made, logged)) return record
+    const [now, then] = aroundDifference(made, logged)
+    throw new Divergence(
+      `Line ${line} calls ${fullName(tool)}, and differs from call ${record.id} in the log.\n  now: ${now}\n  log: ${then}`,
+      line,
+    )
+  }
+
+  /** Whether this output is in the record. */
+  output(text: string): boolean {
+    const logged = this.program.logs[this.#outputs++]
+    if (logged === undefined || this.#same(text, logged)) return logged !== undefined
+    const [now, then] = aroundDifference(text, logged)
+    throw new Divergence(`Output ${this.#outputs} differs from the log.\n  now: ${now}\n  log: ${then}`)
+  }
+
+  /** Whether this write to the store is in the record. */
+  storeWrite(): boolean {
+    return this.#storeWrites++ < this.program.storeWrites
+  }
+
+  /** Throws if the program has not made all its recorded calls. */
+  assertAllCalled(): void {
+    const [left] = this.#calls.values()
+    if (!left) return
+    const { tool, args, line } = left.call
+    throw new Divergence(
+      `The log has call ${left.id} at line ${line}, ${brief(describeCall(tool, args), 160)}, which was not made.`,
+      line,
+    )
+  }
+
+  assertAllPrinted(): void {
+    const left = this.program.logs[this.#outputs]
+    if (left !== undefined) throw new Divergence(`The log has output that was not printed: ${brief(left, 160)}`)
+  }
+
+  assertValue(value: Json | undefined): void {
+    const [made, logged] = [JSON.stringify(value) ?? 'no value', JSON.stringify(this.program.end?.value) ?? 'no value']
+    if (this.#same(made, logged)) return
+    const [now, then] = aroundDifference(made, logged)
+    throw new Divergence(`The value differs from the log.\n  now: ${now}\n  log: ${then}`)
+  }
+}
+
+export function describeCall(tool: string, args: Json): string {
+  return `${tool}(${JSON.stringify(args)})`
+}
+
+function aroundDifference(a: string, b: string): string[] {
+  let at = 0
+  while (at < a.length && a[at] === b[at]) at++
+  return [a, b].map((text) => (at > 80 ? `…${brief(text.slice(at - 40), 160)}` : brief(text, 160)))
+}
