@@ -1,0 +1,76 @@
+import { DshError, definePlugin, type Plugin } from '../kernel/index.ts'
+import type { Outcome, ToolDefinition } from '../seams/tools.ts'
+import type { Settings } from './configure.ts'
+import { start } from './start.ts'
+
+export interface BootOptions
+  extends Pick<
+    Settings,
+    'cwd' | 'home' | 'preset' | 'model' | 'baseUrl' | 'mode' | 'engine' | 'timeout' | 'patch' | 'trust'
+  > {
+  tools?: ToolDefinition[]
+  plugins?: Plugin[]
+}
+
+/** A booted harness. All its calls share one session. */
+export interface Dsh {
+  /** Runs one program. A program that fails is an outcome, not an exception. */
+  run(code: string, options?: { signal?: AbortSignal }): Promise<Outcome>
+  /** Gives the model a task. Throws a DshError if the turn does not finish. */
+  ask(task: string, options?: { signal?: AbortSignal }): Promise<{ text: string; session: string }>
+  /** Stops what is running, and resolves once it has stopped. */
+  dispose(): Promise<void>
+}
+
+export async function boot({ tools = [], plugins = [], ...settings }: BootOptions = {}): Promise<Dsh> {
+  const given = definePlugin({
+    name: 'boot-tools',
+    inject: ['tools'],
+    apply(ctx) {
+      for (const tool of tools) ctx.tools.register(ctx, tool)
+    },
+  })
+  const harness = await start({
+    ...settings,
+    plugins: [given, ...plugins],
+    onWarning: (message) => process.emitWarning(message, 'dsh'),
+  })
+  const agent = await harness.service('agents').create(harness.service('sessions').create())
+  const running = new Map<AbortController, Promise<unknown>>()
+  let disposed: Promise<void> | undefined
+
+  function assertUsable(text: unknown, what: string): void {
+    if (disposed) throw new DshError('disposed', 'This harness is disposed. Boot another.')
+    if (typeof text !== 'string')
+      throw new DshError('usage', `Expected ${what} as a string, and received ${typeof text}.`)
+  }
+
+  return {
+    async run(code, { signal } = {}) {
+      assertUsable(code, 'a program')
+      const stop = new AbortController()
+      const run = harness
+        .service('programs')
+        .run(agent, { code }, signal ? AbortSignal.any([stop.signal, signal]) : stop.signal)
+      running.set(stop, run)
+      return (await run.finally(() => running.delete(stop))).outcome
+    },
+    async ask(task, { signal } = {}) {
+      assertUsable(task, 'a task')
+      signal?.throwIfAborted()
+      harness.service('llm').adapter(agent.model)
+      const cancel = (): void => agent.cancel()
+      signal?.addEventListener('abort', cancel)
+      const { reason, text, message, code } = await agent
+        .followup(task)
+        .finally(() => signal?.removeEventListener('abort', cancel))
+      if (reason !== 'done') throw new DshError(code ?? `turn-${reason}`, message ?? `The turn was ${reason}.`)
+      return { text, session: agent.session.header.id }
+    },
+    dispose() {
+      for (const stop of running.keys()) stop.abort()
+      disposed ??= Promise.allSettled(running.values()).then(agent.dispose).finally(harness.dispose)
+      return disposed
+    },
+  }
+}

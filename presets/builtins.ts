@@ -1,0 +1,55 @@
+import agents from '../agent/agents.ts'
+import llm from '../agent/llm.ts'
+import loop from '../agent/loop.ts'
+import persona from '../agent/persona.ts'
+import prompt from '../agent/prompt.ts'
+import codeRuntime from '../isolate/index.ts'
+import type { Plugin } from '../kernel/index.ts'
+import disk from '../providers/disk.ts'
+import chatModels from '../providers/llm/chat.ts'
+import sessions from '../providers/log/index.ts'
+import overlay from '../providers/overlay.ts'
+import sandbox from '../providers/sandbox/index.ts'
+import secrets from '../providers/secrets.ts'
+import snapshots from '../providers/snapshots/index.ts'
+import subprocess from '../providers/subprocess.ts'
+import files from '../tools/builtin/files.ts'
+import jobs from '../tools/builtin/jobs.ts'
+import readOutput from '../tools/builtin/read-output.ts'
+import search from '../tools/builtin/search.ts'
+import bash from '../tools/builtin/shell.ts'
+import approval from '../tools/policy/approval.ts'
+import policy from '../tools/policy/index.ts'
+import runCode from '../tools/programs/index.ts'
+import codePrompt from '../tools/programs/prompt.ts'
+import tools from '../tools/registry.ts'
+
+const plugins = [
+  agents,
+  approval,
+  bash,
+  chatModels,
+  codePrompt,
+  codeRuntime,
+  disk,
+  files,
+  jobs,
+  llm,
+  loop,
+  overlay,
+  persona,
+  policy,
+  prompt,
+  readOutput,
+  runCode,
+  sandbox,
+  search,
+  secrets,
+  sessions,
+  snapshots,
+  subprocess,
+  tools,
+]
+
+/** What `use` can name, by the plugin's own name. */
+export const builtins: ReadonlyMap<string, Plugin> = new Map(plugins.map((plugin) => [plugin.name, plugin]))

@@ -1,0 +1,34 @@
+import type { Patch } from './layers.ts'
+
+const rows = (...names: string[]): Patch => Object.fromEntries(names.map((name) => [name, { use: name }]))
+const off = (...names: string[]): Patch => Object.fromEntries(names.map((name) => [name, { disabled: true }]))
+
+export const bundles = {
+  world: rows('secrets', 'sessions', 'subprocess', 'fs', 'sandbox', 'snapshots'),
+  models: rows('llm', 'chat-models'),
+  agent: rows('agents', 'agent-loop', 'prompt', 'persona'),
+  tools: rows(
+    'tools',
+    'policy',
+    'approval',
+    'code-runtime',
+    'run-code',
+    'code-prompt',
+    'read-output',
+    'file-tools',
+    'search-tools',
+    'bash',
+    'jobs',
+  ),
+} satisfies Record<string, Patch>
+
+const core = ['world', 'models', 'agent', 'tools'] as const
+
+/** A profile is the bundles for one way of using dsh. */
+export const profiles: Record<string, readonly (keyof typeof bundles)[]> = { headless: core }
+
+/** A preset decides what the model is offered. */
+export const presets: Record<string, Patch> = {
+  code: {},
+  standard: off('code-prompt'),
+}

@@ -1,0 +1,97 @@
+import { existsSync, statSync } from 'node:fs'
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import { DshError } from '../kernel/index.ts'
+import { realPath } from '../providers/disk.ts'
+import type { Mode } from '../seams/agent.ts'
+import type { Engine } from '../seams/code-runtime.ts'
+import type { Environment } from '../seams/environment.ts'
+import { didYouMean } from '../seams/nearest.ts'
+import { bundles, presets, profiles } from './bundles.ts'
+import { type ComposedRow, compose, type Layer, layerOf, type Patch, readYaml } from './layers.ts'
+import { isTrusted } from './trust.ts'
+
+/** What flags can set. */
+export interface Settings {
+  cwd?: string
+  home?: string
+  profile?: string
+  preset?: string
+  patch?: string[]
+  model?: string
+  baseUrl?: string
+  mode?: Mode
+  engine?: Engine
+  timeout?: number
+  trust?: boolean
+  dryRun?: boolean
+}
+
+export function environmentOf(settings: Settings): Environment {
+  const cwd = realPath(resolve(settings.cwd ?? '.'))
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
+    throw new DshError('usage', `The workspace ${cwd} is not a folder.`)
+  const home = realPath(resolve(settings.home ?? (process.env.DSH_HOME || join(homedir(), '.dsh-code'))))
+  const { preset = 'code', dryRun = false, trust } = settings
+  return {
+    cwd,
+    home,
+    preset: /\.ya?ml$/.test(preset) ? resolve(preset) : preset,
+    dryRun,
+    trusted: trust ?? isTrusted(home, cwd),
+    variables: process.env,
+  }
+}
+
+/** The files of configuration that apply if they exist, first to last. */
+export function configFiles({ home, cwd, trusted }: Environment): string[] {
+  return [join(home, 'config.yaml'), ...(trusted ? [join(cwd, '.dsh', 'config.yaml')] : [])]
+}
+
+export async function configure(
+  settings: Settings,
+  environment: Environment,
+  extra: Layer[] = [],
+): Promise<ComposedRow[]> {
+  const { profile = 'headless', patch = [] } = settings
+  if (!Object.hasOwn(profiles, profile)) throw unknown('profile', profile, Object.keys(profiles))
+  const files = [...configFiles(environment).filter((file) => existsSync(file)), ...patch.map((file) => resolve(file))]
+  return compose([
+    ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
+    ...(await presetLayers(environment.preset, environment)),
+    ...(await Promise.all(files.map(async (file) => layerOf(file, await readYaml(file))))),
+    ...extra,
+    { name: 'flags', patch: flagPatch(settings) },
+  ])
+}
+
+/** A user's preset is a layer in a file. `extends` names the preset that it starts from. */
+async function presetLayers(name: string, environment: Environment, seen: string[] = []): Promise<Layer[]> {
+  if (Object.hasOwn(presets, name)) return [{ name: `preset ${name}`, patch: presets[name] ?? {} }]
+  const folders = [...(environment.trusted ? [join(environment.cwd, '.dsh')] : []), environment.home]
+  const file = name.startsWith('/')
+    ? name
+    : folders.map((folder) => join(folder, 'presets', `${name}.yaml`)).find(existsSync)
+  if (!file) throw unknown('preset', name, Object.keys(presets))
+  if (seen.includes(file)) throw new DshError('config-invalid', `${file} extends itself.`)
+  const { extends: base = 'code', ...rows } = await readYaml(file)
+  return [...(await presetLayers(String(base), environment, [...seen, file])), layerOf(file, rows)]
+}
+
+function flagPatch({ model, baseUrl, mode, engine, timeout, dryRun }: Settings): Patch {
+  const configs = { llm: { model, baseUrl }, agents: { mode }, 'code-runtime': { engine, timeoutSeconds: timeout } }
+  const given = Object.entries(configs).filter(([, config]) =>
+    Object.values(config).some((value) => value !== undefined),
+  )
+  return {
+    ...Object.fromEntries(given.map(([id, config]) => [id, { config }])),
+    ...(dryRun && { fs: { use: 'overlay-fs' } }),
+  }
+}
+
+function unknown(kind: string, name: string, known: string[]): DshError {
+  return new DshError(
+    'usage',
+    `Unknown ${kind} ${name}.${didYouMean(name, known)} The ${kind}s are ${known.join(', ')}.`,
+  )
+}

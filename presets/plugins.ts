@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { join } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import { z } from 'zod'
+import { assertPlugin, DshError, type Plugin } from '../kernel/index.ts'
+import { describeIssues, unknownKey, zodKeysAt } from '../seams/issues.ts'
+import { didYouMean } from '../seams/nearest.ts'
+import { droppedKeys, isZod } from '../tools/zod-schema.ts'
+import { builtins } from './builtins.ts'
+import type { ComposedRow } from './layers.ts'
+
+const noConfig = z.strictObject({})
+
+/** Finds the plugin that a row names, and checks the row's config against it. */
+export async function pluginOf(
+  row: ComposedRow,
+  cwd: string,
+  loadFile: (file: string) => Promise<unknown>,
+): Promise<Plugin> {
+  const origin = row.layers.findLast(({ patch }) => patch[row.id]?.use)?.name
+  if (row.use.startsWith('/') && !existsSync(row.use)) {
+    throw new DshError('config-invalid', `${origin}: Row ${row.id} uses ${row.use}, which does not exist.`)
+  }
+  const plugin =
+    builtins.get(row.use) ?? (await (row.use.startsWith('/') ? loadFile(row.use) : loadPackage(row, cwd, origin)))
+  assertPlugin(plugin, `The default export of ${row.use}`)
+  assertConfig(row, plugin)
+  return plugin
+}
+
+async function loadPackage({ id, use, folder }: ComposedRow, cwd: string, origin?: string): Promise<unknown> {
+  let path: string
+  try {
+    path = createRequire(join(cwd, 'x')).resolve(use, { paths: [folder ?? cwd] })
+  } catch {
+    const hint = didYouMean(use, builtins.keys()) || ' A path begins with "./".'
+    throw new DshError(
+      'config-invalid',
+      `${origin}: Row ${id} uses ${use}, which is neither a built-in plugin nor an installed package.${hint}`,
+    )
+  }
+  return (await import(pathToFileURL(path).href)).default
+}
+
+/** The error names the layer that set the faulty key. */
+function assertConfig({ id, config, layers }: ComposedRow, plugin: Plugin): void {
+  // A flag is meant for the built-in plugin, and one that replaces it need not know of it.
+  if (!builtins.has(plugin.name) && layers.at(-1)?.name === 'flags') return
+  const schema = plugin.config ?? noConfig
+  if (!isZod(schema) || (Object.keys(config).length === 0 && builtins.get(plugin.name) === plugin)) return
+  const keysAt = (path: PropertyKey[]): string[] => zodKeysAt(schema, path)
+  const [dropped] = droppedKeys(schema, config, [])
+  const [issue] = schema.safeParse(config).error?.issues ?? []
+  const key = dropped?.[0] ?? issue?.path[0] ?? (issue?.code === 'unrecognized_keys' ? issue.keys[0] : undefined)
+  if (!dropped && !issue) return
+  const layer = layers.findLast(({ patch }) => patch[id]?.config?.[String(key)] !== undefined) ?? layers.at(-1)
+  const prefix = [id, 'config']
+  const fault = dropped
+    ? unknownKey([...prefix, ...dropped], keysAt(dropped.slice(0, -1)))
+    : describeIssues(issue ? [issue] : [], keysAt, prefix)
+  throw new DshError('config-invalid', `${layer?.name}: ${fault}`)
+}
