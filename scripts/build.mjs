@@ -1,5 +1,7 @@
-// Bundles the source into dist/. With names as arguments, builds only those targets.
+// Bundles the source into dist/.
 import { execFileSync } from 'node:child_process'
+import { chmodSync, cpSync, mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { build } from 'esbuild'
 
@@ -18,18 +20,21 @@ const guest = {
   footer: { js: 'return bundle })()' },
 }
 
-const targets = {
-  runner: () => build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts' } }),
-  guest: () =>
-    Promise.all([
-      build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
-      // Built for a browser, these libraries would expect the very globals that they are to provide.
-      build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
-    ]),
-  checker: () => build({ ...host, entryPoints: { checker: 'isolate/check/main.ts' } }),
-  main: () => build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
-  types: () => execFileSync('npx', ['tsc', '-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' }),
-}
+rmSync(path.join(root, 'dist'), { recursive: true, force: true })
+await Promise.all([
+  build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts', checker: 'isolate/check/main.ts' } }),
+  build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
+  // Built for a browser, these libraries would expect the very globals that they are to provide.
+  build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
+  build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
+])
+const cli = path.join(root, 'dist/cli.js')
+chmodSync(cli, 0o755)
+execFileSync(path.join(root, 'node_modules/.bin/tsc'), ['-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' })
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(targets)
-for (const name of names) await targets[name]()
+// The declarations of the built-in tools ship with the package, so that a first run needs no generator.
+const home = mkdtempSync(path.join(tmpdir(), 'dsh-build-'))
+for (const args of [['sdk'], ['sdk', '--prompt']])
+  execFileSync(process.execPath, [cli, ...args], { cwd: home, env: { DSH_HOME: home } })
+cpSync(path.join(home, 'cache/sdk'), path.join(root, 'dist/sdk'), { recursive: true })
+rmSync(home, { recursive: true })

@@ -1,0 +1,71 @@
+import { createInterface } from 'node:readline/promises'
+import type { Context } from '../../kernel/index.ts'
+import type { Answer } from '../../seams/events.ts'
+import { cutMiddle } from '../../seams/text.ts'
+import type { Question } from '../../seams/tools.ts'
+import { diffLines, indent } from './pieces.ts'
+import { type Paint, painter } from './style.ts'
+
+/** All that a person needs in order to decide. */
+export function questionLines({ call, reason, source, diff }: Question, paint: Paint): string[] {
+  const cut = (_: string, value: unknown): unknown =>
+    diff && typeof value === 'string' ? cutMiddle(value, 200, (missing) => `(${missing} more characters)`) : value
+  return [
+    `${paint(`Approve ${call.name}?`, 'yellow')} ${paint(reason)}`,
+    ...indent(
+      [
+        ...(source ? [`${paint(`line ${call.line}:`, 'dim')} ${paint(source)}`] : []),
+        paint(JSON.stringify(call.args, cut)),
+        ...(diff ? diffLines(diff, paint) : []),
+      ],
+      '  ',
+    ),
+  ]
+}
+
+/** Lets a person at the terminal answer approvals. Without one, nobody listens, and what needs approval is denied. */
+export function askAtTerminal(ctx: Context): void {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return
+  const paint = painter(process.stderr)
+  ctx.on('approval/ask', async (question) => {
+    const { lasting, call, signal } = question
+    const choices: Record<string, [Answer['kind'], string]> = {
+      y: ['once', 'yes, once'],
+      ...(lasting.includes('program') && { p: ['program', `${call.name} for the rest of this program`] }),
+      ...(lasting.includes('always') && { a: ['always', 'always'] }),
+      n: ['no', 'no'],
+    }
+    const menu = Object.entries(choices)
+      .map(([key, [, label]]) => `[${key}] ${paint(label)}`)
+      .join('  ')
+    process.stderr.write(`${questionLines(question, paint).join('\n')}\n`)
+    return withLines(signal, async (ask) => {
+      for (;;) {
+        const [, word = '', rest] = /^(\w*)\W*(.*)$/.exec(await ask(`${menu} > `)) ?? []
+        const [kind] = choices[word[0]?.toLowerCase() ?? ''] ?? []
+        if (kind === 'no')
+          return { kind, reason: rest || (await ask('A reason for the model (optional) > ')) || undefined }
+        if (kind) return { kind }
+      }
+    })
+  })
+}
+
+/** Gives nothing if the input ends or the signal aborts. */
+export async function withLines<Result>(
+  signal: AbortSignal,
+  talk: (ask: (prompt: string) => Promise<string>) => Promise<Result>,
+): Promise<Result | undefined> {
+  const lines = createInterface({ input: process.stdin, output: process.stderr })
+  const closed = new AbortController()
+  lines.on('SIGINT', () => process.emit('SIGINT')).on('close', () => closed.abort())
+  try {
+    return await talk(async (prompt) =>
+      (await lines.question(prompt, { signal: AbortSignal.any([signal, closed.signal]) })).trim(),
+    )
+  } catch {
+    return undefined
+  } finally {
+    lines.close()
+  }
+}

@@ -1,0 +1,160 @@
+import type { CallError, ProgramError } from '../../seams/code-runtime.ts'
+import type { Change } from '../../seams/diff.ts'
+import type { CallStatus, Decision } from '../../seams/events.ts'
+import { isObject, type Json } from '../../seams/json.ts'
+import { argsOf, type CallRecord, sourceOf } from '../../seams/records.ts'
+
+export type ProgramStatus = 'ok' | 'failed' | 'refused' | 'interrupted'
+
+export interface AuditCall {
+  /** What `--step` takes: calls are counted through the session, from 1. */
+  step: number
+  /** The `seq` of its `tool/call` event. */
+  id: number
+  /** 0 for a call that the model made directly. */
+  line: number
+  tool: string
+  args: Json
+  /** The arguments before a hook rewrote them. */
+  submittedArgs?: Json
+  status: CallStatus
+  /** False if it was denied, refused, or only queued. */
+  started: boolean
+  decision?: Decision
+  result?: Json
+  error?: CallError
+  calledAt: number
+  startedAt?: number
+  durationMs?: number
+  changes?: (Change & { shared?: boolean })[]
+  /** The source of a saved program. */
+  code?: string
+  /** The calls that this tool made. */
+  calls?: AuditCall[]
+  /** The log of a subagent. */
+  session?: string
+}
+
+export interface AuditProgram {
+  id: number
+  description?: string
+  code: string
+  status: ProgramStatus
+  engine?: string
+  startedAt: number
+  durationMs?: number
+  logs: string[]
+  value?: Json
+  error?: ProgramError
+  calls: AuditCall[]
+}
+
+export interface Audit {
+  session: string
+  programs: AuditProgram[]
+  /** The calls that the model made without a program. */
+  calls: AuditCall[]
+}
+
+export function auditOf(session: string, roots: readonly CallRecord[]): Audit {
+  const audit: Audit = { session, programs: [], calls: [] }
+  const counter = { step: 0 }
+  for (const record of roots) {
+    if (record.call.tool === 'run_code') audit.programs.push(programOf(record, counter))
+    else audit.calls.push(callOf(record, counter))
+  }
+  return audit
+}
+
+export function programOf(record: CallRecord, counter = { step: 0 }): AuditProgram {
+  const { id, time, program, result, children } = record
+  const refusal = result?.data.error && { kind: 'aborted' as const, message: result.data.error.message }
+  return {
+    id,
+    description: descriptionOf(record),
+    code: sourceOf(record),
+    status: programStatus(record),
+    engine: program?.start?.engine,
+    startedAt: time,
+    durationMs: result && result.time - time,
+    logs: program?.logs ?? [],
+    value: program?.end?.value,
+    error: program?.end ? program.end.error : refusal,
+    calls: children.map((child) => callOf(child, counter)),
+  }
+}
+
+export function descriptionOf({ call: { args } }: CallRecord): string | undefined {
+  return isObject(args) && typeof args.description === 'string' ? args.description : undefined
+}
+
+export function programStatus({ program, result, start }: CallRecord): ProgramStatus {
+  if (!program?.end) return result && !start && result.data.error?.code !== 'aborted' ? 'refused' : 'interrupted'
+  const kind = program.end.error?.kind
+  if (kind === undefined) return 'ok'
+  if (kind === 'aborted') return 'interrupted'
+  return program.start && kind !== 'syntax' && kind !== 'type' ? 'failed' : 'refused'
+}
+
+export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
+  const { id, time, call, start, result, children, changes, program, session } = record
+  const made = result?.data.status === 'error' && start?.data.effects === 'files' ? [] : changes
+  return {
+    step: ++counter.step,
+    id,
+    line: call.line ?? 0,
+    tool: call.tool,
+    args: argsOf(record),
+    submittedArgs: start?.data.args === undefined ? undefined : call.args,
+    status: result?.data.status ?? 'unknown',
+    started: start !== undefined,
+    decision: result?.data.decision ?? start?.data.decision,
+    // A large result is read from disk only if it is looked at.
+    get result() {
+      return result?.data.value
+    },
+    error: result?.data.error,
+    calledAt: time,
+    startedAt: start?.time,
+    durationMs: result && start && result.time - start.time,
+    changes: made.length > 0 ? made : undefined,
+    code: program?.start?.code,
+    calls: children.length > 0 ? children.map((child) => callOf(child, counter)) : undefined,
+    session,
+  }
+}
+
+/** Calls and the calls under them, in the order of their steps. */
+export function flatten(calls: readonly AuditCall[], into: AuditCall[] = []): AuditCall[] {
+  for (const call of calls) {
+    into.push(call)
+    if (call.calls) flatten(call.calls, into)
+  }
+  return into
+}
+
+export function stepsOf({ programs, calls }: Audit): AuditCall[] {
+  return flatten([...programs.flatMap((program) => program.calls), ...calls]).sort((a, b) => a.step - b.step)
+}
+
+export function pathsOf({ args, changes = [] }: AuditCall): string[] {
+  const named = isObject(args) ? [args.file_path, args.path, args.workdir] : []
+  return [...named.filter((path) => typeof path === 'string'), ...changes.map(({ path }) => path)]
+}
+
+export function byLine(calls: readonly AuditCall[]): Map<number, AuditCall[]> {
+  const lines = new Map<number, AuditCall[]>()
+  for (const call of calls) if (!lines.get(call.line)?.push(call)) lines.set(call.line, [call])
+  return lines
+}
+
+/** As in `4,998 read ok, 2 read error`. */
+export function tally(calls: readonly Pick<AuditCall, 'tool' | 'status'>[]): string {
+  const counts = new Map<string, number>()
+  for (const { tool, status } of calls) counts.set(`${tool} ${status}`, (counts.get(`${tool} ${status}`) ?? 0) + 1)
+  return [...counts].map(([what, count]) => `${count.toLocaleString('en-US')} ${what}`).join(', ')
+}
+
+export function duration(ms: number): string {
+  return ms < 1000 ? `${Math.round(ms)} ms` : `${(ms / 1000).toFixed(1)} s`
+}

@@ -1,0 +1,146 @@
+import type { SessionEvent, TurnEnd } from '../../seams/events.ts'
+import type { Usage } from '../../seams/llm.ts'
+import { type CallRecord, CallTree } from '../../seams/records.ts'
+import { brief, plural } from '../../seams/text.ts'
+
+export interface Speech {
+  kind: 'assistant'
+  seq: number
+  text: string
+  reasoning: string
+  /** The JSON of the calls that are being written. Empty once the reply is whole. */
+  drafts: string[]
+  done: boolean
+}
+
+export type Item =
+  | { kind: 'user'; seq: number; text: string; source: string; images: number }
+  | Speech
+  | { kind: 'call'; seq: number; record: CallRecord }
+  | { kind: 'notice'; seq: number; text: string; failure: boolean }
+
+/** A session as a person sees it. Every view feeds it the log's events, live or not, and draws the items. */
+export class Transcript {
+  readonly items: Item[] = []
+  readonly calls = new CallTree()
+  readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 }
+  /** The size of the latest request and its reply. */
+  contextTokens = 0
+  model: string | undefined
+  inTurn = false
+  lastEnd: TurnEnd | undefined
+  #speech: Speech | undefined
+  readonly #itemOfCall = new Map<number, Item>()
+
+  constructor(events: Iterable<SessionEvent> = []) {
+    for (const event of events) this.add(event)
+  }
+
+  get title(): string {
+    const first = this.items.find((item) => item.kind === 'call' || (item.kind === 'user' && item.source !== 'notice'))
+    if (first?.kind !== 'call') return brief(first?.text ?? '', 70)
+    const { description, code } = first.record.call.args as { description?: unknown; code?: unknown }
+    return brief(String(description ?? code), 70)
+  }
+
+  /** Returns the item that the event added or changed. */
+  add(event: SessionEvent): Item | undefined {
+    const record = this.calls.add(event)
+    if (!record) return this.#addHistory(event)
+    const known = this.#itemOfCall.get(record.id) ?? this.#itemOfCall.get(record.call.parent ?? 0)
+    const item = known ?? this.#push({ kind: 'call', seq: event.seq, record })
+    this.#itemOfCall.set(record.id, item)
+    return item
+  }
+
+  #addHistory({ seq, type, data }: SessionEvent): Item | undefined {
+    const notice = (text: string, failure = false): Item => this.#push({ kind: 'notice', seq, text, failure })
+    switch (type) {
+      case 'turn/start':
+        this.inTurn = true
+        return undefined
+      case 'turn/end':
+        this.inTurn = false
+        this.lastEnd = data
+        this.#dropSpeech()
+        return data.reason === 'done'
+          ? undefined
+          : notice(data.message ?? `The turn was ${data.reason}.`, data.reason !== 'cancelled')
+      case 'user/message':
+        return this.#push({
+          kind: 'user',
+          seq,
+          text: data.text,
+          source: data.source ?? 'user',
+          images: data.images?.length ?? 0,
+        })
+      case 'request/settings':
+        this.model = data.model
+        return undefined
+      case 'request/retry':
+        this.#dropSpeech()
+        return notice(`${data.message} Retrying in ${(data.delayMs / 1000).toFixed(1)} s (attempt ${data.attempt}).`)
+      case 'assistant/chunk': {
+        const speech = this.#speaking(seq)
+        if (data.kind === 'args') speech.drafts[data.index ?? 0] = (speech.drafts[data.index ?? 0] ?? '') + data.text
+        else speech[data.kind] += data.text
+        return speech
+      }
+      case 'assistant/message': {
+        const speech = Object.assign(this.#speaking(seq), {
+          text: data.text,
+          reasoning: data.reasoning,
+          drafts: [],
+          done: true,
+        })
+        this.#speech = undefined
+        if (data.usage) this.contextTokens = data.usage.inputTokens + data.usage.outputTokens
+        this.#count(data.usage)
+        return speech
+      }
+      case 'usage/extra':
+        return this.#count(data.usage)
+      case 'context/shorten':
+        return notice('Old results were shortened to make room.')
+      case 'context/summary':
+        this.contextTokens = 0
+        return notice('The conversation so far was summarised to make room.')
+      case 'undo':
+        return notice(`Undone: ${plural(data.restored.length, 'file')} restored, ${data.removed.length} removed.`)
+      case 'step/start':
+        this.#dropSpeech()
+        return undefined
+      default:
+        return undefined
+    }
+  }
+
+  #count(usage: Usage | undefined): undefined {
+    for (const [key, amount] of Object.entries(usage ?? {}) as [keyof Usage, number | undefined][]) {
+      if (amount !== undefined) this.usage[key] = (this.usage[key] ?? 0) + amount
+    }
+    return undefined
+  }
+
+  #speaking(seq: number): Speech {
+    this.#speech ??= this.#push({ kind: 'assistant', seq, text: '', reasoning: '', drafts: [], done: false })
+    return this.#speech
+  }
+
+  /** A reply that broke off keeps its words, and loses its half-written calls. */
+  #dropSpeech(): void {
+    if (this.#speech) Object.assign(this.#speech, { drafts: [], done: true })
+    this.#speech = undefined
+  }
+
+  #push<Added extends Item>(item: Added): Added {
+    this.items.push(item)
+    return item
+  }
+}
+
+export function describeUsage({ inputTokens, outputTokens, cacheReadTokens, cost }: Usage): string {
+  const count = (tokens: number): string => tokens.toLocaleString('en-US')
+  const cached = cacheReadTokens > 0 ? ` (${count(cacheReadTokens)} cached)` : ''
+  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${cost === undefined ? '' : `, cost ${cost.toFixed(4)}`}`
+}
