@@ -1,5 +1,11 @@
 import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
-  test: { include: ['test/**/*.test.ts'], testTimeout: 60_000, maxWorkers: 2 },
+  test: {
+    include: ['test/**/*.test.ts'],
+    setupFiles: ['test/support/clean-environment.ts'],
+    testTimeout: 60_000,
+    expect: { poll: { timeout: 20_000, interval: 20 } },
+    maxWorkers: 2,
+  },
 })

@@ -1,0 +1,11 @@
+// No test sees this machine's keys, endpoints or home folder.
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { afterAll } from 'vitest'
+
+for (const name of Object.keys(process.env))
+  if (!/^(PATH|TMPDIR|NODE_ENV|VITEST\w*)$/.test(name)) delete process.env[name]
+const home = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-user-')))
+Object.assign(process.env, { HOME: home, LANG: 'C.UTF-8', NO_COLOR: '1' })
+afterAll(() => rmSync(home, { recursive: true, force: true }))

@@ -1,0 +1,92 @@
+import { join } from 'node:path'
+import { afterAll, onTestFinished } from 'vitest'
+import { Runtime } from '../../isolate/runtime.ts'
+import { settingsSchema } from '../../isolate/settings.ts'
+import { definePlugin } from '../../kernel/index.ts'
+import { type StartOptions, start } from '../../presets/start.ts'
+import { allOf, type EventType } from '../../seams/events.ts'
+import type { ModelRequest, ModelStream, Reply } from '../../seams/llm.ts'
+import type { Tool } from '../../seams/tools.ts'
+import type { Place } from './place.ts'
+
+/** Text is a final answer, and `code` a program. */
+export type Line = string | { code: string } | { tool: string; args: object } | Partial<Reply>
+export type Script = Line[] | ((request: ModelRequest, stream: ModelStream) => Line | Promise<Line>)
+
+export function replyOf(line: Line): Reply {
+  const empty: Reply = { text: '', reasoning: '', calls: [], finish: 'stop' }
+  const call = (name: string, args: object): Reply => ({
+    ...empty,
+    finish: 'calls',
+    calls: [{ id: '', name, args: JSON.stringify(args) }],
+  })
+  if (typeof line === 'string') return { ...empty, text: line }
+  if ('code' in line) return call('run_code', line)
+  return 'tool' in line ? call(line.tool, line.args) : { ...empty, ...line }
+}
+
+export interface Options extends Partial<StartOptions> {
+  script?: Script
+  tools?: Tool[]
+  /** The session to go on with. */
+  session?: string
+  /** Mounts the code-runtime row as configured. Otherwise the tests of a file share one runtime, which starts once. */
+  ownRuntime?: boolean
+}
+
+const runtimes = new Map<Options['engine'], Runtime>()
+afterAll(() => Promise.all([...runtimes.values()].map((runtime) => runtime.dispose())))
+
+function sharingRuntime({ engine, patch = [], plugins = [] }: Options): Options {
+  const runtime = runtimes.get(engine) ?? new Runtime(settingsSchema.parse({ engine }))
+  runtimes.set(engine, runtime)
+  const shared = definePlugin({ name: 'shared-runtime', apply: (ctx) => ctx.provide('codeRuntime', runtime) })
+  return { patch: [...patch, join(import.meta.dirname, 'no-runtime.yaml')], plugins: [shared, ...plugins] }
+}
+
+/** The real plugins in this process, with a scripted model, for one test. */
+export async function open(
+  { cwd, home }: Place,
+  { script = [], tools = [], plugins = [], session, ownRuntime, ...options }: Options = {},
+) {
+  const requests: ModelRequest[] = []
+  const warnings: string[] = []
+  const given = definePlugin({
+    name: 'test',
+    inject: ['llm', 'tools'],
+    apply(ctx) {
+      for (const tool of tools) ctx.tools.register(ctx, tool)
+      ctx.llm.register(ctx, 'scripted', {
+        assertReady() {},
+        async stream(_, request, stream) {
+          const count = requests.push(request)
+          const line = Array.isArray(script) ? script[count - 1] : await script(request, stream)
+          if (line === undefined) throw new Error('The script has no reply left.')
+          return replyOf(line)
+        },
+      })
+    },
+  })
+  const onWarning = (message: string) => void warnings.push(message)
+  const all = { cwd, home, model: 'scripted/model', onWarning, ...options, plugins: [given, ...plugins] }
+  const harness = await start({ ...all, ...(!ownRuntime && !options.timeout && sharingRuntime(all)) })
+  const sessions = harness.service('sessions')
+  const agent = await harness.service('agents').create(session ? sessions.open(session) : sessions.create())
+  const close = () => agent.dispose().then(harness.dispose)
+  onTestFinished(close)
+  const report = (code: string, signal = new AbortController().signal) =>
+    harness.service('programs').run(agent, { code }, signal)
+  return {
+    harness,
+    ctx: harness.ctx,
+    agent,
+    id: agent.session.header.id,
+    requests,
+    warnings,
+    close,
+    /** The outcome, and what a model would be told. */
+    report,
+    run: async (code: string, signal?: AbortSignal) => (await report(code, signal)).outcome,
+    logged: <Type extends EventType>(type: Type) => allOf(agent.session.read(), type).map(({ data }) => data),
+  }
+}

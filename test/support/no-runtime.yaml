@@ -1,0 +1,1 @@
+code-runtime: { disabled: true }
