@@ -57,6 +57,13 @@ export function continuing(flags: Flags, header: SessionHeader): Flags {
   return { ...flags, cwd: header.cwd, preset: flags.preset ?? header.preset, dryRun: flags.dryRun || header.dryRun }
 }
 
+export function noteEngine({ ctx }: Harness, flags: Flags): void {
+  if (flags.engine || ctx.get('codeRuntime')?.engines.includes('isolated-vm') !== false) return
+  warn(
+    `Programs run in QuickJS. isolated-vm is faster, and needs dsh to be installed under Node 22 or later (this is ${process.version}).`,
+  )
+}
+
 /** Aborts on Ctrl-C or a request to terminate. A second Ctrl-C exits at once. */
 export function interruption(): AbortSignal {
   const stop = new AbortController()

@@ -6,7 +6,7 @@ import { askAtTerminal } from '../text/ask.ts'
 import { showProgress } from '../text/progress.ts'
 import { print, warn } from '../text/style.ts'
 import { plain, plainJson } from '../view/plain.ts'
-import { continuing, type Flags, interruption, pipedInput, withAgent, withSessions } from './shared.ts'
+import { continuing, type Flags, interruption, noteEngine, pipedInput, withAgent, withSessions } from './shared.ts'
 
 export async function task(words: string[], given: Flags): Promise<number> {
   const { flags, id } = await sessionToResume(given)
@@ -41,6 +41,7 @@ export async function work(agent: Agent, harness: Harness, input: Input | undefi
   const signal = interruption()
   signal.addEventListener('abort', () => agent.cancel())
   askAtTerminal(ctx)
+  if (!flags.json) noteEngine(harness, flags)
   const { mask } = harness.service('secrets')
   if (flags.json) ctx.on('session/event', (event, from) => void (from === session && print(mask(plainJson(event)))))
   else showProgress(ctx, session)
