@@ -1,7 +1,7 @@
 import picomatch from 'picomatch'
 import { DshError } from '../../kernel/index.ts'
 import type { Harness } from '../../presets/start.ts'
-import { diffOf, netChanges } from '../../seams/diff.ts'
+import { netChanges } from '../../seams/diff.ts'
 import { CallTree, walk } from '../../seams/records.ts'
 import { brief, plural } from '../../seams/text.ts'
 import { effectsOf } from '../changes.ts'
@@ -9,8 +9,9 @@ import { inspectCall } from '../inspect.ts'
 import { auditText } from '../text/audit.ts'
 import { stepLines, stepThrough } from '../text/step.ts'
 import { painter, print } from '../text/style.ts'
-import { type Audit, type AuditCall, auditOf, descriptionOf, pathsOf, stepsOf } from '../view/audit.ts'
+import { type Audit, type AuditCall, auditOf, descriptionOf, keepCalls, pathsOf, stepsOf } from '../view/audit.ts'
 import { plainJson } from '../view/plain.ts'
+import { reportCall, reportOf } from '../view/report.ts'
 import { type Flags, interruption, withSessions } from './shared.ts'
 
 export interface AuditFlags extends Flags {
@@ -31,38 +32,32 @@ export function audit(prefix: string | undefined, flags: AuditFlags): Promise<nu
     flags,
     async (sessions, harness) => {
       const id = sessions.resolve(prefix)
-      const { events } = sessions.read(id)
+      const { header, events } = sessions.read(id)
       const tree = new CallTree(events)
       const whole = auditOf(id, tree.roots)
-      if (flags.step !== undefined) return showStep(harness, tree, whole, flags)
-      const changes = netChanges(effectsOf(events, sessions, tree).changes)
+      if (flags.step !== undefined && flags.html === undefined) return showStep(harness, tree, whole, flags)
+      const effects = effectsOf(events, sessions, tree)
+      const changes = netChanges(effects.changes)
       const shown = filtered(whole, flags)
-      if (flags.json) print(auditJson({ ...shown, changes }))
+      if (flags.html !== undefined) {
+        const { writePage } = await import('../page/write.ts')
+        const first = flags.step === undefined ? undefined : callAt(stepsOf(whole), flags.step - 1, id)
+        await writePage(flags.html, {
+          harness,
+          flags,
+          header,
+          tree,
+          audit: shown,
+          changes,
+          records: effects.calls,
+          first,
+        })
+      } else if (flags.json) print(plainJson(reportOf(shown, changes)))
       else print(auditText(shown, changes, { paint: painter(process.stdout), all: flags.all ?? false }))
       return 0
     },
     flags.step === undefined && flags.html === undefined ? [] : replayRows,
   )
-}
-
-/** A change is given as its diff. The log has both whole texts. */
-function auditJson(value: object): string {
-  const lighten = (holder: {
-    changes?: AuditCall['changes']
-    calls?: AuditCall[]
-    programs?: Audit['programs']
-  }): void => {
-    for (const inner of [...(holder.programs ?? []), ...(holder.calls ?? [])]) lighten(inner)
-    const changes = holder.changes?.map((change) => ({
-      path: change.path,
-      created: !change.before,
-      deleted: !change.after,
-      diff: diffOf(change),
-    }))
-    if (changes) Object.assign(holder, { changes })
-  }
-  lighten(value)
-  return plainJson(value)
 }
 
 function filtered(whole: Audit, { tool, status, path }: AuditFlags): Audit {
@@ -73,13 +68,14 @@ function filtered(whole: Audit, { tool, status, path }: AuditFlags): Audit {
     isTool(call.tool) &&
     (!status || call.status === status) &&
     (!path || pathsOf(call).some((own) => isPath(own.replace(/^\.\//, ''))))
-  const keep = (calls: AuditCall[]): AuditCall[] =>
-    calls.filter((call) => {
-      call.calls &&= fits(call) ? call.calls : keep(call.calls)
-      return fits(call) || (call.calls?.length ?? 0) > 0
-    })
-  const programs = whole.programs.map((program) => ({ ...program, calls: keep(program.calls) }))
-  return { ...whole, programs, calls: keep(whole.calls) }
+  const programs = whole.programs.map((program) => ({ ...program, calls: keepCalls(program.calls, fits) }))
+  return { ...whole, programs, calls: keepCalls(whole.calls, fits) }
+}
+
+function callAt(steps: AuditCall[], index: number, session: string): AuditCall {
+  const call = steps[index]
+  if (call) return call
+  throw new DshError('usage', `There is no step ${index + 1}: session ${session} has ${plural(steps.length, 'call')}.`)
 }
 
 async function showStep(harness: Harness, tree: CallTree, whole: Audit, flags: AuditFlags): Promise<number> {
@@ -87,17 +83,12 @@ async function showStep(harness: Harness, tree: CallTree, whole: Audit, flags: A
   const paint = painter(process.stdout)
   const signal = interruption()
   const detail = async (index: number) => {
-    const call = steps[index]
-    if (!call)
-      throw new DshError(
-        'usage',
-        `There is no step ${index + 1}: session ${whole.session} has ${plural(steps.length, 'call')}.`,
-      )
+    const call = callAt(steps, index, whole.session)
     return { call, total: steps.length, ...(await inspectCall(harness.service('programs'), tree, call.id, signal)) }
   }
   const first = (flags.step ?? 1) - 1
   const { call, ...rest } = await detail(first)
-  if (flags.json) print(auditJson({ session: whole.session, ...call, ...rest }))
+  if (flags.json) print(plainJson({ session: whole.session, ...reportCall(call), ...rest }))
   else if (!process.stdin.isTTY || !process.stdout.isTTY) print(stepLines({ call, ...rest }, paint).join('\n'))
   else
     await Promise.race([

@@ -1,7 +1,8 @@
 import { type Change, diffOf } from '../../seams/diff.ts'
 import { brief, cutMiddle, plural } from '../../seams/text.ts'
-import { type Audit, type AuditCall, type AuditProgram, byLine, duration, tally } from '../view/audit.ts'
-import { diffLines, glimpse, indent, margin, mark, sourceLines } from './pieces.ts'
+import { type Audit, type AuditCall, type AuditProgram, byLine, decisionText, duration, tally } from '../view/audit.ts'
+import { glimpse } from '../view/glimpse.ts'
+import { diffLines, indent, margin, mark, sourceLines } from './pieces.ts'
 import type { Paint } from './style.ts'
 
 export interface AuditStyle {
@@ -65,11 +66,6 @@ function folded(calls: AuditCall[], style: AuditStyle): string[] {
     style.paint(summary, 'cyan'),
     ...calls.filter((call) => shown.has(call)).flatMap((call) => callLines(call, style)),
   ]
-}
-
-export function decisionText({ decision, started, status }: AuditCall): string {
-  if (decision) return `${decision.kind === 'allow' ? 'allowed' : 'denied'} by ${decision.by}`
-  return started || status !== 'unknown' ? 'not run' : 'never started'
 }
 
 function callLines(call: AuditCall, style: AuditStyle): string[] {

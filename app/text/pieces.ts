@@ -1,7 +1,7 @@
 import type { CallStatus } from '../../seams/events.ts'
-import { isObject, type Json } from '../../seams/json.ts'
 import { brief } from '../../seams/text.ts'
 import { type AuditCall, duration } from '../view/audit.ts'
+import { subjectOf } from '../view/glimpse.ts'
 import { highlight, type TokenKind } from '../view/highlight.ts'
 import type { Colour, Paint } from './style.ts'
 
@@ -31,32 +31,6 @@ export function sourceLines(code: string, paint: Paint): string[] {
 
 export function mark(status: CallStatus, paint: Paint): string {
   return paint(...marks[status])
-}
-
-/** A value on one line. It never walks far into a large one. */
-export function glimpse(value: Json | undefined, length: number): string {
-  const text = (part: Json | undefined, room: number): string => {
-    if (typeof part === 'string')
-      return JSON.stringify(part.length > room ? `${part.slice(0, room)}…`.toWellFormed() : part)
-    if (typeof part !== 'object' || part === null || room < 4)
-      return typeof part === 'object' && part ? '…' : String(part)
-    if (Array.isArray(part))
-      return `[${part
-        .slice(0, 3)
-        .map((item) => text(item, room / 2))
-        .join(', ')}${part.length > 3 ? `, … ${part.length} in all` : ''}]`
-    return `{ ${Object.entries(part)
-      .slice(0, 8)
-      .map(([key, item]) => `${key}: ${text(item, room * 0.7)}`)
-      .join(', ')} }`
-  }
-  return brief(text(value, length), length)
-}
-
-/** The argument that says most about a call, or all of them. */
-export function subjectOf({ args }: Pick<AuditCall, 'args'>, length: number): string {
-  const main = isObject(args) ? (args.command ?? args.file_path ?? args.pattern) : undefined
-  return typeof main === 'string' ? brief(main, length) : glimpse(args, length)
 }
 
 /** A finished call on one line, for following a program as it runs. */

@@ -1,7 +1,6 @@
 import { emitKeypressEvents } from 'node:readline'
 import { diffOf } from '../../seams/diff.ts'
-import { type AuditCall, duration } from '../view/audit.ts'
-import { decisionText } from './audit.ts'
+import { type AuditCall, decisionText, duration } from '../view/audit.ts'
 import { diffLines, indent, mark, sourceLines } from './pieces.ts'
 import type { Paint } from './style.ts'
 

@@ -125,7 +125,7 @@ export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
 }
 
 /** Calls and the calls under them, in the order of their steps. */
-export function flatten(calls: readonly AuditCall[], into: AuditCall[] = []): AuditCall[] {
+export function flatten<Call extends { calls?: Call[] }>(calls: readonly Call[], into: Call[] = []): Call[] {
   for (const call of calls) {
     into.push(call)
     if (call.calls) flatten(call.calls, into)
@@ -133,19 +133,40 @@ export function flatten(calls: readonly AuditCall[], into: AuditCall[] = []): Au
   return into
 }
 
-export function stepsOf({ programs, calls }: Audit): AuditCall[] {
-  return flatten([...programs.flatMap((program) => program.calls), ...calls]).sort((a, b) => a.step - b.step)
+export function stepsOf<Call extends { step: number; calls?: Call[] }>(audit: {
+  programs: { calls: Call[] }[]
+  calls: Call[]
+}): Call[] {
+  return flatten([...audit.programs.flatMap(({ calls }) => calls), ...audit.calls]).sort((a, b) => a.step - b.step)
 }
 
-export function pathsOf({ args, changes = [] }: AuditCall): string[] {
+/** The calls that fit, each with all under it, and the calls that lead to them. */
+export function keepCalls<Call extends { calls?: Call[] }>(calls: Call[], fits: (call: Call) => boolean): Call[] {
+  return calls.flatMap((call) => {
+    if (fits(call)) return [call]
+    const inner = keepCalls(call.calls ?? [], fits)
+    return inner.length > 0 ? [{ ...call, calls: inner }] : []
+  })
+}
+
+export function pathsOf({ args, changes = [] }: { args: Json; changes?: { path: string }[] }): string[] {
   const named = isObject(args) ? [args.file_path, args.path, args.workdir] : []
   return [...named.filter((path) => typeof path === 'string'), ...changes.map(({ path }) => path)]
 }
 
-export function byLine(calls: readonly AuditCall[]): Map<number, AuditCall[]> {
-  const lines = new Map<number, AuditCall[]>()
+export function byLine<Call extends { line: number }>(calls: readonly Call[]): Map<number, Call[]> {
+  const lines = new Map<number, Call[]>()
   for (const call of calls) if (!lines.get(call.line)?.push(call)) lines.set(call.line, [call])
   return lines
+}
+
+export function decisionText({
+  decision,
+  started,
+  status,
+}: Pick<AuditCall, 'decision' | 'started' | 'status'>): string {
+  if (decision) return `${decision.kind === 'allow' ? 'allowed' : 'denied'} by ${decision.by}`
+  return started || status !== 'unknown' ? 'not run' : 'never started'
 }
 
 /** As in `4,998 read ok, 2 read error`. */

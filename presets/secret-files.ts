@@ -1,0 +1,30 @@
+import { existsSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { realPath } from '../providers/disk.ts'
+import { defaultSecrets, SecretFiles } from '../tools/policy/paths.ts'
+import { expandHome } from '../tools/policy/rules.ts'
+import { configure, environmentOf, type Settings } from './configure.ts'
+
+/** Tells whether policy, as configured for the workspace `cwd`, holds a file to be secret. */
+export async function secretTest(settings: Settings, cwd: string): Promise<(path: string) => boolean> {
+  const environment = environmentOf({ ...settings, ...(existsSync(cwd) && { cwd }) })
+  const policy = (await configure(settings, environment)).find(({ id }) => id === 'policy')
+  const { secrets = [] } = (policy?.config ?? {}) as { secrets?: string[] }
+  const files = new SecretFiles([...defaultSecrets, ...[secrets].flat().map(String)])
+  const known = new Map<string, boolean>()
+
+  function judge(path: string): boolean {
+    try {
+      return files.has(path) || files.has(realPath(path))
+    } catch {
+      // A logged path may be one that cannot be looked at now. Of those, only a key file is ever opened by `has`.
+      return path.endsWith('.pem')
+    }
+  }
+
+  return (path) => {
+    const secret = known.get(path) ?? judge(resolve(cwd, expandHome(path)))
+    known.set(path, secret)
+    return secret
+  }
+}
