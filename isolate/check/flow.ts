@@ -28,17 +28,33 @@ export function sourcesOfTarget(tree: Tree, target: Node): Source[] {
 
 function argumentsOf(tree: Tree, fn: FunctionNode, index: number, part: boolean): Source[] {
   if (index < 0) return []
-  const holder = fn.type === 'FunctionDeclaration' ? fn : tree.parent(fn)
-  const name = holder && 'id' in holder && holder.id ? tree.variable(holder.id) : undefined
-  return [fn, ...(name?.reads ?? [])].flatMap((use): Source[] => {
-    const [call, operand] = tree.user(use)
-    if (!isCall(call)) return []
-    const method = call.callee === operand ? undefined : methodCall(call)
+  return callsOf(tree, fn).flatMap(({ call, direct }): Source[] => {
+    const method = direct ? undefined : methodCall(call)
     const accumulates = isReduce(method?.name) && index === 0
     if (method && !accumulates) return [{ node: method.receiver, part: true }]
     const node = call.arguments[accumulates ? 1 : index]
     return node ? [{ node, part }] : []
   })
+}
+
+/** The calls of a function, and those that are handed it. */
+export function callsOf(tree: Tree, fn: Node): { call: Call; direct: boolean }[] {
+  const holder = fn.type === 'FunctionDeclaration' ? fn : tree.parent(fn)
+  const name = holder && 'id' in holder && holder.id ? tree.variable(holder.id) : undefined
+  return [fn, ...(name?.reads ?? [])].flatMap((use) => {
+    const [call, operand] = tree.user(use)
+    return isCall(call) ? [{ call, direct: call.callee === operand }] : []
+  })
+}
+
+/** The parameters of a function that is written in place or named. None for any other value. */
+export function parametersOf(tree: Tree, expression: Node): Node[] {
+  const node = uncast(expression)
+  const name = tree.variable(node)?.declarations[0]
+  const declared = name && tree.parent(name)
+  const isNamed = declared?.type === 'FunctionDeclaration' && declared.id === name
+  const fn = isNamed ? declared : uncast(tree.initializer(node) ?? node)
+  return isFunction(fn) ? fn.params : []
 }
 
 /** The tool call, or failing that the mention of `tools` or `args`, that a value or a pattern goes back to. */

@@ -1,12 +1,16 @@
 import type { Node } from '@babel/types'
 import { walk } from '../shape/tree.ts'
 import type { Evidence } from './evidence.ts'
+import { callsOf, parametersOf, sourcesOf } from './flow.ts'
+import { guardsOf } from './guards.ts'
 import {
+  type Call,
   isCall,
   isEquality,
   isFunction,
   isMember,
   isNullish,
+  keyOf,
   type Member,
   methodCall,
   takesPredicate,
@@ -15,11 +19,7 @@ import {
 import type { Tree } from './tree.ts'
 import { isNullishAt, truthOf } from './truth.ts'
 
-/** A node runs only if `test` is truthy, falsy or nullish. */
-interface Guard {
-  test: Node
-  needs: boolean | 'nullish'
-}
+const MAPS = /^(map|flatMap|forEach)$/
 
 /** Whether a node is in a branch that a probe keeps from ever running. */
 export function isDead(evidence: Evidence, node: Node): boolean {
@@ -38,11 +38,73 @@ export function isDead(evidence: Evidence, node: Node): boolean {
 export function expectsAbsence(evidence: Evidence, node: Node, seen = new Set<Node>()): boolean {
   const { tree } = evidence
   if (isProbed(tree, node) || isUnderProbe(tree, node) || isFallback(tree, node) || isDead(evidence, node)) return true
-  const [user] = tree.user(node)
-  if (user?.type === 'ConditionalExpression') return expectsAbsence(evidence, user, seen)
-  if (user?.type === 'VariableDeclarator') return isOnlyProbed(evidence, user.id, seen)
-  const assigns = user?.type === 'AssignmentExpression' && user.operator === '='
-  return assigns && tree.parent(user)?.type === 'ExpressionStatement' && isOnlyProbed(evidence, user.left, seen)
+  if (isMember(node) && isSelectedBy(tree, node.object, keyOf(node))) return true
+  const [user, operand] = tree.user(node)
+  switch (user?.type) {
+    case 'ConditionalExpression':
+    case 'AwaitExpression':
+      return expectsAbsence(evidence, user, seen)
+    case 'VariableDeclarator':
+      return isOnlyProbed(evidence, user.id, seen)
+    case 'AssignmentExpression':
+      return (
+        user.operator === '=' &&
+        tree.parent(user)?.type === 'ExpressionStatement' &&
+        isOnlyProbed(evidence, user.left, seen)
+      )
+    case 'ArrayExpression':
+      return isSifted(evidence, user, seen)
+    case 'ArrowFunctionExpression':
+      return callersProbe(evidence, user, seen)
+    case 'ReturnStatement':
+      return callersProbe(evidence, tree.closest(user, isFunction) as Node, seen)
+    default:
+      return isCall(user) && calleeProbes(evidence, user, operand, seen)
+  }
+}
+
+/** Whether an argument goes to a function of the program that is ready for it to be undefined. */
+function calleeProbes(evidence: Evidence, call: Call, argument: Node, seen: Set<Node>): boolean {
+  const index = (call.arguments as Node[]).indexOf(argument)
+  const parameters = index < 0 ? [] : parametersOf(evidence.tree, call.callee)
+  const parameter = parameters.find(({ type }, at) => at === index || type === 'RestElement')
+  if (parameter?.type === 'RestElement') return isSifted(evidence, parameter.argument, seen)
+  return parameter !== undefined && isOnlyProbed(evidence, parameter, seen)
+}
+
+/** Whether all who get the result of a function are ready for it to be undefined. */
+function callersProbe(evidence: Evidence, fn: Node, seen: Set<Node>): boolean {
+  if (seen.has(fn)) return true
+  seen.add(fn)
+  const calls = callsOf(evidence.tree, fn)
+  const probes = ({ call, direct }: (typeof calls)[number]): boolean =>
+    direct
+      ? expectsAbsence(evidence, call, seen)
+      : MAPS.test(methodCall(call)?.name ?? '') && isSifted(evidence, call, seen)
+  return calls.length > 0 && calls.every(probes)
+}
+
+/** Whether a value has come through a predicate that probes this key, as in `all.find((r) => r.error)`. */
+function isSelectedBy(tree: Tree, value: Node, key: string | undefined, seen = new Set<Node>()): boolean {
+  const node = uncast(value)
+  if (seen.has(node)) return false
+  seen.add(node)
+  const from = (source: Node): boolean => isSelectedBy(tree, source, key, seen)
+  const variable = tree.variable(node)
+  if (variable) return sourcesOf(tree, variable).some((source) => from(source.node))
+  const method = methodCall(node)
+  if (!method) return isMember(node) && node.computed && from(node.object)
+  const [test] = takesPredicate(method.name) ? method.args : []
+  const probed = test && hasProbe(tree, test, (other) => isMember(other) && keyOf(other) === key)
+  return probed || from(method.receiver)
+}
+
+function hasProbe(tree: Tree, test: Node, isWanted: (node: Node) => boolean): boolean {
+  let found = false
+  walk(test, (node) => {
+    found ||= isWanted(node) && isProbed(tree, node)
+  })
+  return found
 }
 
 /** The same for a variable, over all its uses. */
@@ -95,6 +157,8 @@ function isProbed(tree: Tree, node: Node): boolean {
       return user.operator === '!' || user.operator === 'typeof'
     case 'LogicalExpression':
       return user.operator !== '&&' || user.left === operand || isProbed(tree, user)
+    case 'AssignmentExpression':
+      return /^(\?\?|\|\|)=$/.test(user.operator)
     case 'BinaryExpression':
       if (user.operator === 'instanceof') return user.left === operand
       return isEquality(user.operator) && (isNullish(user.left) || isNullish(user.right))
@@ -102,8 +166,6 @@ function isProbed(tree: Tree, node: Node): boolean {
       return isPredicate(tree, user)
     case 'ReturnStatement':
       return isPredicate(tree, tree.closest(user, isFunction) as Node)
-    case 'ArrayExpression':
-      return isSifted(tree, user)
     default:
       return false
   }
@@ -113,11 +175,26 @@ function isPredicate(tree: Tree, fn: Node): boolean {
   return takesPredicate(methodCall(tree.parent(fn))?.name ?? '')
 }
 
-/** `[a.b, a.c].filter(Boolean)` tests each of them. */
-function isSifted(tree: Tree, array: Node): boolean {
-  const method = methodCall(tree.parent(tree.parent(array) as Node))
-  const [test] = method?.receiver === array && takesPredicate(method.name) ? method.args : []
-  return test !== undefined && tree.globalPath(test) === 'Boolean'
+/** Whether each element of an array is probed before it is used, as in `[a.b, a.c].filter(Boolean)`. */
+function isSifted(evidence: Evidence, array: Node, seen: Set<Node>): boolean {
+  const { tree } = evidence
+  const variable = tree.variable(array)
+  if (variable?.declarations[0] === array) {
+    if (seen.has(array)) return true
+    seen.add(array)
+    return variable.reads.every((read) => isSifted(evidence, read, seen))
+  }
+  const [user, operand] = tree.user(array)
+  if (user?.type === 'VariableDeclarator') return user.id.type === 'Identifier' && isSifted(evidence, user.id, seen)
+  if (user?.type === 'ForOfStatement') {
+    const element = user.left.type === 'VariableDeclaration' ? user.left.declarations[0]?.id : user.left
+    return element !== undefined && isOnlyProbed(evidence, element, seen)
+  }
+  const method = isMember(user) && user.object === operand ? methodCall(tree.parent(user)) : undefined
+  const [callback] = method && (takesPredicate(method.name) || MAPS.test(method.name)) ? method.args : []
+  if (!callback) return false
+  const [element] = parametersOf(tree, callback)
+  return element ? isOnlyProbed(evidence, element, seen) : tree.globalPath(callback) === 'Boolean'
 }
 
 /** Whether some condition on the way to this expression probes the same one. */
@@ -127,56 +204,6 @@ function isUnderProbe(tree: Tree, node: Node): boolean {
     return isMember(bare) ? `${spell(bare.object)}.${tree.text(bare.property)}` : tree.text(bare)
   }
   const wanted = spell(node)
-  let found = false
-  for (const { test } of guardsOf(tree, node)) {
-    walk(test, (other) => {
-      found ||= (isMember(other) || other.type === 'Identifier') && spell(other) === wanted && isProbed(tree, other)
-    })
-  }
-  return found
-}
-
-function guardsOf(tree: Tree, node: Node): Guard[] {
-  const guards: Guard[] = []
-  for (let child = node, parent = tree.parent(node); parent; child = parent, parent = tree.parent(parent)) {
-    guards.push(...guardsWithin(parent, child))
-  }
-  return guards
-}
-
-function guardsWithin(parent: Node, child: Node): Guard[] {
-  switch (parent.type) {
-    case 'IfStatement':
-    case 'ConditionalExpression':
-      return child === parent.test ? [] : [{ test: parent.test, needs: child === parent.consequent }]
-    case 'WhileStatement':
-    case 'ForStatement':
-      return parent.test && child === parent.body ? [{ test: parent.test, needs: true }] : []
-    case 'LogicalExpression':
-      if (child === parent.left) return []
-      return [{ test: parent.left, needs: parent.operator === '??' ? 'nullish' : parent.operator === '&&' }]
-    case 'BlockStatement':
-    case 'SwitchCase': {
-      // A function declaration is hoisted over the exits above it.
-      const statements: Node[] = parent.type === 'SwitchCase' ? parent.consequent : parent.body
-      return isFunction(child) ? [] : statements.slice(0, Math.max(0, statements.indexOf(child))).flatMap(earlyExits)
-    }
-    default:
-      return []
-  }
-}
-
-/** What must have held for execution to get past a statement. */
-function earlyExits(statement: Node): Guard[] {
-  if (statement.type !== 'IfStatement') return []
-  const { test, consequent, alternate } = statement
-  if (exits(consequent)) return [{ test, needs: false }, ...(alternate ? earlyExits(alternate) : [])]
-  return alternate && exits(alternate) ? [{ test, needs: true }] : []
-}
-
-function exits(statement: Node): boolean {
-  if (statement.type === 'BlockStatement') return statement.body.some(exits)
-  if (statement.type === 'IfStatement')
-    return exits(statement.consequent) && !!statement.alternate && exits(statement.alternate)
-  return /^(Return|Throw|Continue|Break)Statement$/.test(statement.type)
+  const isSame = (other: Node): boolean => (isMember(other) || other.type === 'Identifier') && spell(other) === wanted
+  return guardsOf(tree, node).some(({ test }) => hasProbe(tree, test, isSame))
 }

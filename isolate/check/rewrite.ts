@@ -5,7 +5,9 @@ import { isReduce } from './flow.ts'
 import { isCast, isFunction, isMember, keyOf, methodCall } from './syntax.ts'
 import type { Tree, Variable } from './tree.ts'
 
-export const REWRITE_DECLARATIONS = 'declare function __untyped(value: unknown): any'
+/** With `value` on both members, a settled result keeps its type where the program does not look at `status`. */
+export const REWRITE_DECLARATIONS = `declare function __untyped(value: unknown): any
+interface PromiseRejectedResult { value: undefined }`
 
 /** Their declared result is the receiver's type, whatever is added. */
 const ADDS_ELEMENTS = /^(concat|with|toSpliced|fill)$/
