@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { DshError, definePlugin } from '../../kernel/index.ts'
-import { CallTree } from '../../seams/records.ts'
+import { CallTree, type ProgramRecord } from '../../seams/records.ts'
 import { toolNamed } from '../dispatcher.ts'
 import { outputOf } from '../programs/report.ts'
 import { valueText } from '../registry.ts'
@@ -25,10 +25,20 @@ export default definePlugin({
         const { value, error } = record.result.data
         const whole =
           record.call.tool === 'run_code' && record.program
-            ? outputOf({ logs: record.program.logs, value: record.program.end?.value })
+            ? wholeOutput(record.program)
             : (error?.message ?? valueText(toolNamed(ctx.tools.list(agent), record.call.tool), value))
-        return { content: whole.slice(offset, offset + limit) }
+        return { content: whole.slice(boundary(whole, offset), boundary(whole, offset + limit)) }
       },
     })
   },
 })
+
+/** A report cuts a long error as well as long output. */
+function wholeOutput({ logs, end }: ProgramRecord): string {
+  return outputOf({ logs, value: end?.error?.message ?? end?.value })
+}
+
+/** Moves past the middle of a surrogate pair, so that pages are well-formed and still join up. */
+function boundary(text: string, index: number): number {
+  return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index + 1 : index
+}

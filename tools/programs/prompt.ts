@@ -12,9 +12,9 @@ export const guide = `# How you act
 
 You act by calling run_code with a TypeScript program: the body of an async function that uses the SDK below. You see only what it prints or returns.
 
-- Do as much as you safely can in one program. Loop, branch and pass results on in code, and run independent calls together with Promise.all. Stop to look only when the next step needs your judgement.
+- Do as much as you safely can in one program. Loop, branch and pass results on in code, and run independent reads together with Promise.all (commands take turns). Stop to look only when the next step needs your judgement.
 - Filter, count and join data in code, and return only what you need. Long output is cut.
-- Results are typed objects, never cut short. A failed call throws ToolCallError.
+- Results are typed objects, never cut short. A failed call throws ToolCallError { toolName, code, message }.
 - The program is checked first: if it misuses the SDK, nothing runs. If it fails later, you are told which effects have happened. Do not repeat them.
 - There is no import, require, process, fetch or Buffer. Besides ES2023 and tools, there are console, setTimeout, URL, TextEncoder, TextDecoder, structuredClone, atob and btoa.
 - Variables end with the program. store.set(key, json) and store.get(key) last for the session.

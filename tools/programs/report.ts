@@ -1,7 +1,7 @@
 import type { ProgramError } from '../../seams/code-runtime.ts'
 import type { Json } from '../../seams/json.ts'
 import { argsOf, type CallRecord, walk } from '../../seams/records.ts'
-import { brief, cutMiddle, lineOf, plural } from '../../seams/text.ts'
+import { brief, lineOf, plural } from '../../seams/text.ts'
 import { bound, valueText } from '../registry.ts'
 import type { ProgramRun } from './live.ts'
 import { describeCall } from './recording.ts'
@@ -21,7 +21,7 @@ export function report(
   const { error } = run
   const output = bound(outputOf(run), error ? about.length / 2 : about.length, about.id)
   if (!error) return output || 'The program finished. It printed nothing and returned no value.'
-  const message = cutMiddle(error.message, about.length / 4, (missing) => `[${missing} characters cut]`)
+  const message = bound(error.message, about.length / 4, about.id)
   if (error.kind === 'syntax' || error.kind === 'type')
     return `The program was refused (${error.kind} error), and nothing ran.\n${message}`
   return [
