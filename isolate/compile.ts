@@ -47,12 +47,15 @@ async function transform(source: string): Promise<Script> {
     sourcesContent: false,
     logLevel: 'silent',
   })
+  const lines = code.split('\n')
   let trace: InstanceType<typeof TraceMap> | undefined
   const lineAt = (site: Site): number | undefined => {
     const [line = 0, column = 0] = site.split(':').map(Number)
     if (!(line >= 1 && column >= 1)) return undefined
     trace ??= new TraceMap(map)
-    return originalPositionFor(trace, { line, column: column - 1 }).line ?? undefined
+    // An engine may point at the dot of a chain, which the map gives to the link before it.
+    const atDot = lines[line - 1]?.[column - 1] === '.'
+    return originalPositionFor(trace, { line, column: atDot ? column : column - 1 }).line ?? undefined
   }
   return { source: code, lineAt }
 }

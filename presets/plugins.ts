@@ -55,9 +55,9 @@ function assertConfig({ id, config, layers }: ComposedRow, plugin: Plugin): void
   const key = dropped?.[0] ?? issue?.path[0] ?? (issue?.code === 'unrecognized_keys' ? issue.keys[0] : undefined)
   if (!dropped && !issue) return
   const layer = layers.findLast(({ patch }) => patch[id]?.config?.[String(key)] !== undefined) ?? layers.at(-1)
-  const prefix = [id, 'config']
+  const prefix = ['config']
   const fault = dropped
     ? unknownKey([...prefix, ...dropped], keysAt(dropped.slice(0, -1)))
     : describeIssues(issue ? [issue] : [], keysAt, prefix)
-  throw new DshError('config-invalid', `${layer?.name}: ${fault}`)
+  throw new DshError('config-invalid', `${layer?.name}, row ${id}: ${fault}`)
 }

@@ -4,10 +4,10 @@ import type { ZodType } from 'zod'
 import { DshError, messageOf } from '../kernel/index.ts'
 import { describeIssues, zodKeysAt } from './issues.ts'
 
-/** A UTF-8 file that a person wrote, without its byte-order mark. */
+/** A UTF-8 file that a person wrote, without its byte-order mark, and with LF line endings. */
 export function readUserText(file: string): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file))
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n')
   } catch (error) {
     throw new DshError('config-invalid', `Cannot read ${file}: ${messageOf(error)}`)
   }

@@ -147,6 +147,11 @@ onEachEngine('programs', {}, (run) => {
     }
   })
 
+  test.each(['', ': any'])('an error in a chain has the line of its link, with types "%s"', async (type) => {
+    const code = `const rows${type} = [1]\nreturn rows\n  .map((n) => n)\n  .find((n) => n > 1)\n  .toFixed(2)`
+    expect((await run(code)).error?.line).toBe(5)
+  })
+
   test.each(['', ': any'])('a call has the line where its tool is named, with types "%s"', async (type) => {
     const code = `const { echo }${type} = tools
       await tools.echo({

@@ -38,11 +38,12 @@ test('later layers win, and the dump names them and hides secrets', async () => 
 test.each([
   [
     'tools: { config: { concurency: 2 } }',
-    /config\.yaml: Unknown key tools\.config\.concurency\. Did you mean concurrency/,
+    /config\.yaml, row tools: Unknown key config\.concurency\. Did you mean concurrency/,
   ],
   ['agent-lop: { disabled: true }', /config\.yaml: Unknown row agent-lop\. The nearest is agent-loop/],
   ['tools: { disable: true }', /config\.yaml: Unknown key tools\.disable\. Did you mean disabled/],
-  ['tools: { config: { concurrency: many } }', /config\.yaml: tools\.config\.concurrency: expected number/],
+  ['tools: { config: { concurrency: many } }', /config\.yaml, row tools: config\.concurrency: expected number/],
+  ['# Old line endings\rtool: { disabled: true }\r', /Unknown row tool/],
   ['tools: [', /config\.yaml is not valid YAML/],
   ['extra: { use: ./gone.ts }', /gone\.ts, which does not exist/],
   ['fs: { disabled: true }', /Plugin file-tools needs service fs/],
