@@ -36,7 +36,7 @@ const isMessage = tagged({
   namespace: [isText],
   idle: [listOf(isRequest), (value) => value === undefined || isEnding(value)],
   limit: [(value) => value === 'maxCalls' || value === 'maxValueMb' || value === 'maxOutputMb', isText],
-  variables: [(value) => isObject(value) && Object.values(value).every(isText)],
+  variables: [isCount, (value) => isObject(value) && Object.values(value).every(isText)],
 })
 
 export function parseMessage(text: string): Message {

@@ -21,7 +21,7 @@ export interface Setup {
   maxValueChars: number
   maxOutputChars: number
   args?: Json
-  inspect?: { at: number; names: string[] }
+  inspect?: { at: number[]; names: string[] }
 }
 
 export type Settled = { ok: true; value: Json } | { ok: false; error: CallError }
@@ -51,9 +51,10 @@ export type Message =
   | [kind: 'namespace', name: string]
   /** Answered with a Wake, or with no text to discard the program. */
   | [kind: 'idle', requests: Request[], ending?: Ending]
-  // The last two are never answered: the host kills the runner.
+  /** At the last call inspected, the guest waits and the host kills the runner. */
+  | [kind: 'variables', n: number, variables: Record<string, string>]
+  /** Never answered: the host kills the runner. */
   | [kind: 'limit', limit: GuestLimit, site: Site]
-  | [kind: 'variables', variables: Record<string, string>]
 
 export type Library = 'web' | 'inspect'
 

@@ -29,6 +29,7 @@ export class Run {
   readonly #meter: Meter
   #end: ProgramEnd | undefined
   #finish: (end: ProgramEnd) => void = () => {}
+  #variables: ProgramEnd['variables']
   #requested = 0
   #caughtUp: boolean
 
@@ -63,7 +64,7 @@ export class Run {
     const end = await ended
     signal.removeEventListener('abort', cancel)
     this.#meter.stop()
-    return end
+    return this.#variables ? { ...end, variables: this.#variables } : end
   }
 
   #guard(action: () => unknown): void {
@@ -93,7 +94,8 @@ export class Run {
       case 'limit':
         return this.#stop(placed(limitError(message[1], settings), compiled.lineAt(message[2])))
       case 'variables':
-        return this.#stop(abortedError(`Stopped at call ${program.inspectAt}.`), { variables: message[1] })
+        this.#variables = Object.assign(this.#variables ?? {}, { [message[1]]: message[2] })
+        return message[1] === program.inspectAt?.at(-1) && this.#stop(abortedError(`Stopped at call ${message[1]}.`))
     }
   }
 
@@ -173,8 +175,8 @@ export class Run {
     this.#meter.pause()
   }
 
-  #stop(error: ProgramError, extra?: ProgramEnd): void {
-    this.#conclude({ error, ...extra })
+  #stop(error: ProgramError): void {
+    this.#conclude({ error })
     this.#calls.abort(new Error(error.message))
     this.#advance()
   }

@@ -75,16 +75,16 @@ export interface Program {
   /** Defaults to the runtime's own. */
   engine?: Engine
   past?: Past
-  /** Stop at the call with this number, and report the variables in scope there. */
-  inspectAt?: number
+  /** Report the variables in scope at the calls with these numbers, which ascend, and stop at the last. */
+  inspectAt?: number[]
 }
 
 export interface ProgramEnd {
   /** Absent if the program failed or gave `undefined`. */
   value?: Json
   error?: ProgramError
-  /** Each variable's value, printed, if `inspectAt` was reached. */
-  variables?: Record<string, string>
+  /** For each call of `inspectAt` that was reached, each variable's value, printed. */
+  variables?: Record<number, Record<string, string>>
 }
 
 export interface CodeRuntime {

@@ -152,13 +152,13 @@ export interface Replay {
   status: 'same' | 'cut-off' | 'not-run' | 'diverged'
   message?: string
   line?: number
-  /** Printed, by name. */
-  variables?: Record<string, string>
+  /** Printed, by call number and name. */
+  variables?: Record<number, Record<string, string>>
 }
 
 export interface Programs {
-  /** Runs a logged program again with no effect. With `inspectAt`, it stops at that call and gives the variables. */
-  replay(record: CallRecord, signal: AbortSignal, inspectAt?: number): Promise<Replay>
+  /** Runs a logged program again with no effect. With `inspectAt`, it gives the variables at those calls. */
+  replay(record: CallRecord, signal: AbortSignal, inspectAt?: number[]): Promise<Replay>
   /** Runs a program as a `run_code` call that no model made. `report` is what a model would be told. */
   run(
     agent: Agent,

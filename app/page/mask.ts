@@ -9,11 +9,12 @@ const stretch = 10
 /** A shorter value, such as `1` or `dev`, is hidden only beside its name. */
 const shortest = 4
 
+/** In a printed variable, a line starts after the two characters `\n`. */
 const keyShapes = [
   /(?<=-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)(?:[\w\s+/=:,\\'"]|-(?!----))+/g,
-  /\b(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|gsk_|xai-|whsec_|pypi-|ya29\.)(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}/g,
-  /\b(?:A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,})/g,
-  /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
+  /(?:\b|(?<=\\[nrt]))(?:[spr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|xapp-|hf_|npm_|gsk_|xai-|whsec_|pypi-|ya29\.)(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}/g,
+  /(?:\b|(?<=\\[nrt]))(?:A[KS]IA[A-Z\d]{16}|AIza[\w-]{30,}|SG\.[\w-]{16,}\.[\w-]{16,})/g,
+  /(?:(?<![\w-])|(?<=\\[nrt]))eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*/g,
   /(?<=\b(?:Bearer|Basic) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{12,}/g,
   /(?<=:\/\/[^\s:/@]{0,100}:)[^\s/@]{3,200}(?=@)/g,
   /(?<=(?:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)\\?["']? ?[:=] ?\\?["']?)(?=[\w+/-]{0,200}\d)[\w+/=-]{8,}(?![\w(.])/gi,
@@ -113,7 +114,7 @@ export class Mask {
   }
 }
 
-/** In a printed string, a line starts after the two characters `\n`. */
+/** A short secret is also part of many ordinary words. */
 function wholeWord(text: string): string {
   const literal = text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
   return text.length >= 7 ? literal : `(?:(?<![A-Za-z\\d])|(?<=\\\\[nrt]))${literal}(?![A-Za-z\\d])`

@@ -1,9 +1,12 @@
+import type { CallTree } from '../../seams/records.ts'
+import type { Programs } from '../../seams/tools.ts'
+import { inspectCalls } from '../inspect.ts'
 import { type Audit, type AuditCall, byLine, flatten } from '../view/audit.ts'
 import type { Scope } from '../view/report.ts'
 
-/** Each call's variables cost one replay, so a page holds those of this many calls, or as many as fit in the time. */
-const maxCalls = 200
-const maxMs = 10_000
+/** A page holds the variables of this many calls. Their replays, one for each program, share this time. */
+const maxCalls = 500
+const maxMs = 30_000
 
 /** Most telling first: each line's first call and first failure, each line's last call, failures, then the rest. */
 function byInterest({ programs }: Audit): AuditCall[] {
@@ -19,16 +22,22 @@ function byInterest({ programs }: Audit): AuditCall[] {
   return [...ranked].filter((call) => call !== undefined)
 }
 
+/** By step. */
 export async function gatherScopes(
+  programs: Programs,
+  tree: CallTree,
   audit: Audit,
-  inspect: (call: AuditCall) => Promise<Scope>,
   wanted?: AuditCall,
 ): Promise<Record<number, Scope>> {
+  const calls = [...(wanted ? [wanted] : []), ...byInterest(audit)].slice(0, maxCalls)
+  const steps = new Map(calls.map(({ id, step }) => [id, step]))
   const scopes: Record<number, Scope> = {}
-  const deadline = performance.now() + maxMs
-  for (const call of [...(wanted ? [wanted] : []), ...byInterest(audit)].slice(0, maxCalls)) {
-    if (performance.now() > deadline) break
-    scopes[call.step] = await inspect(call)
+  const late = AbortSignal.timeout(maxMs)
+  try {
+    for await (const [id, { variables, problem }] of inspectCalls(programs, tree, [...steps.keys()], late))
+      scopes[steps.get(id) ?? 0] = { variables, problem }
+  } catch (error) {
+    if (!late.aborted) throw error
   }
   return scopes
 }

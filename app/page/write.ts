@@ -7,7 +7,6 @@ import type { Change } from '../../seams/diff.ts'
 import type { CallRecord, CallTree } from '../../seams/records.ts'
 import type { SessionHeader } from '../../seams/session.ts'
 import { plural } from '../../seams/text.ts'
-import { inspectCall } from '../inspect.ts'
 import { print } from '../text/style.ts'
 import { type Audit, type AuditCall, stepsOf } from '../view/audit.ts'
 import { plain, plainJson } from '../view/plain.ts'
@@ -32,12 +31,7 @@ export interface PageSource {
 
 export async function writePage(file: string, source: PageSource): Promise<void> {
   const { harness, flags, tree, audit, changes, first } = source
-  const { signal } = new AbortController()
-  const scopes = await gatherScopes(
-    audit,
-    ({ id }) => inspectCall(harness.service('programs'), tree, id, signal),
-    first,
-  )
+  const scopes = await gatherScopes(harness.service('programs'), tree, audit, first)
   const masking = flags.mask === false ? undefined : await maskingOf(source)
   const html = pageHtml(prepare({ report: reportOf(audit, changes), scopes, firstStep: first?.step }, masking))
   try {

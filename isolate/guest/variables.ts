@@ -1,11 +1,12 @@
-// Reports the program's variables at one call. Only a program compiled for inspection ever calls `noteScope`.
+// Reports the program's variables at chosen calls. Only a program compiled for inspection ever calls `noteScope`.
 import type { Setup } from '../protocol.ts'
 import { show } from './format.ts'
-import { ask } from './host.ts'
+import { ask, tell } from './host.ts'
 import { global, quote, slice } from './primordials.ts'
 
 const maxChars = 2000
 let target: Setup['inspect']
+let reported = 0
 let read: (name: string) => unknown
 
 export function setInspection(inspect: Setup['inspect']): void {
@@ -31,12 +32,13 @@ function printed(name: string): string | undefined {
 }
 
 export function stopIfInspected(n: number): void {
-  if (n !== target?.at) return
+  if (!target || n !== target.at[reported]) return
   let members = ''
   for (let index = 0; index < target.names.length; index++) {
     const name = target.names[index] as string
     const text = printed(name)
     if (text !== undefined) members += `${members === '' ? '' : ','}${quote(name)}:${quote(text)}`
   }
-  ask(`["variables",{${members}}]`)
+  const send = ++reported === target.at.length ? ask : tell
+  send(`["variables",${n},{${members}}]`)
 }

@@ -107,6 +107,7 @@ test('strings that look like keys are masked, and ordinary code is not', () => {
   const body = 'aB3'.repeat(12)
   for (const start of ['sk-', 'ghp_', 'AIza', 'Bearer ', 'API_KEY=', '"password": "', '-----BEGIN PRIVATE KEY-----\n'])
     expect(mask.text(`x\n${start}${body}`)).toMatch(/\[masked\]$/)
+  expect(mask.text(`'first\\nsk-${body}'`)).toBe(`'first\\n[masked]'`)
   expect(mask.json({ apiKey: body, url: 'https://me:pass@host' })).toEqual({
     apiKey: '[masked]',
     url: 'https://me:[masked]@host',

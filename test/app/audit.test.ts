@@ -43,9 +43,10 @@ test('filters keep the steps of the whole session, and a step past the end is re
 
 test('a loop of 5,000 calls folds, keeps its failure in sight, and opens', async () => {
   const { run, agent, id } = await open(place(files))
-  await run(`await Promise.allSettled(Array.from({ length: 5000 }, (_, i) =>
-    tools.read({ file_path: i === 2500 ? 'gone' : 'a.txt' })))`)
-  const audit = auditOf(id, new CallTree(agent.session.read()).roots)
+  await run(`await Promise.allSettled(['a.txt', 'gone'].map((file_path) => tools.read({ file_path })))`)
+  const [program] = new CallTree(agent.session.read()).roots
+  const children = Array.from({ length: 5000 }, (_, index) => program.children[index === 2500 ? 1 : 0])
+  const audit = auditOf(id, [{ ...program, children }])
   const [folded, all] = [false, true].map((all) => auditText(audit, [], { paint: (text) => text, all }))
   expect(folded).toContain('5,000 calls, #1 to #5000: 4,999 read ok, 1 read error')
   expect(folded.match(/#\d+ read/g)).toEqual(['#1 read', '#2 read', '#2501 read', '#5000 read'])

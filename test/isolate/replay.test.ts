@@ -90,8 +90,9 @@ onEachEngine('replay', {}, (run, engine) => {
         seen.push((await tools.echo({ item },)).item)
       }
       const later = 1`
-    const { variables, calls } = await run(code, { inspectAt: 1 })
-    expect(variables).toEqual({ seen: '[ 1 ]', item: '2', long: expect.stringMatching(/^.{100,2100}$/s) })
+    const { variables, calls } = await run(code, { inspectAt: [0, 1] })
+    expect(variables[0]).toMatchObject({ seen: '[]', item: '1' })
+    expect(variables[1]).toEqual({ seen: '[ 1 ]', item: '2', long: expect.stringMatching(/^.{100,2100}$/s) })
     expect(calls).toMatchObject([{ line: 4, args: { item: 1 } }])
   })
 })

@@ -9,7 +9,7 @@ import { Divergence, describeCall, Recording, resultOf } from './recording.ts'
 export async function replayProgram(
   runtime: CodeRuntime,
   record: CallRecord,
-  options: { mask(text: string): string; signal: AbortSignal; inspectAt?: number },
+  options: { mask(text: string): string; signal: AbortSignal; inspectAt?: number[] },
 ): Promise<Replay> {
   const { program } = record
   if (!program?.start) return { status: 'not-run' }

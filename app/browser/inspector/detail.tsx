@@ -9,7 +9,7 @@ import { Diffs, Fields, Part, Text, Value } from './pieces.tsx'
 /** `signal` aborts once another call is chosen. */
 export type ScopeOf = (call: ReportCall, signal: AbortSignal) => Promise<Scope>
 
-export function Detail({ place: { call, line, listing }, scopeOf }: { place: Place; scopeOf: ScopeOf }): VNode {
+export function Detail({ place: { call, line } }: { place: Place }): VNode {
   const { submittedArgs, decision, result, error, changes, session, durationMs } = call
   const facts = [line > 0 && `line ${line}`, decisionText(call), durationMs !== undefined && duration(durationMs)]
   return (
@@ -52,16 +52,11 @@ export function Detail({ place: { call, line, listing }, scopeOf }: { place: Pla
           <Text text={`dsh audit ${session}`} />
         </Part>
       )}
-      {listing && (
-        <Part title="Variables">
-          <Variables call={call} scopeOf={scopeOf} />
-        </Part>
-      )}
     </section>
   )
 }
 
-function Variables({ call, scopeOf }: { call: ReportCall; scopeOf: ScopeOf }): VNode {
+export function Variables({ call, scopeOf }: { call: ReportCall; scopeOf: ScopeOf }): VNode {
   const [scope, setScope] = useState<Scope>({ problem: 'Replaying…' })
   useEffect(() => {
     const left = new AbortController()
@@ -71,6 +66,15 @@ function Variables({ call, scopeOf }: { call: ReportCall; scopeOf: ScopeOf }): V
     return () => left.abort()
   }, [call.id])
   const fields = Object.entries(scope.variables ?? {})
-  if (fields.length > 0) return <Fields fields={fields} />
-  return <p class="faint">{plain(scope.problem ?? 'No variable has a value yet.')}</p>
+  return (
+    <div class="variables">
+      <Part title="Variables">
+        {fields.length > 0 ? (
+          <Fields fields={fields} />
+        ) : (
+          <p class="faint">{plain(scope.problem ?? 'No variable has a value yet.')}</p>
+        )}
+      </Part>
+    </div>
+  )
 }

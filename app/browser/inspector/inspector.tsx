@@ -4,7 +4,7 @@ import { plural } from '../../../seams/text.ts'
 import { plain } from '../../view/plain.ts'
 import type { Report, ReportCall } from '../../view/report.ts'
 import { Filters, Stepper, useStepKeys } from './controls.tsx'
-import { Detail, type ScopeOf } from './detail.tsx'
+import { Detail, type ScopeOf, Variables } from './detail.tsx'
 import type { Listing, Section } from './model.ts'
 import { Ending, Heading, Outline, SessionChanges } from './outline.tsx'
 import { Source } from './source.tsx'
@@ -13,7 +13,7 @@ import { Timeline } from './timeline.tsx'
 import './inspector.css'
 
 export interface InspectorProps {
-  /** Pass a new object whenever the session has moved on. The choice, the filter and the open loops stay. */
+  /** Pass a new one, as `reportOf` makes, whenever the session has moved on. The choice, the filter and the open loops stay. */
   report: Report
   scopeOf: ScopeOf
   /** Shown at the end of the top bar. */
@@ -44,8 +44,8 @@ export function Inspector({ report, scopeOf, actions, firstStep, onStep }: Inspe
         <Outline sections={sections} kept={kept} current={section} changes={report.changes} onOpen={stepping.open} />
         {section ? (
           <>
-            <ProgramPane section={section} stepping={stepping} />
-            <CallsPane section={section} stepping={stepping} tools={tools} scopeOf={scopeOf} />
+            <ProgramPane scopeOf={scopeOf} section={section} stepping={stepping} />
+            <CallsPane section={section} stepping={stepping} tools={tools} />
           </>
         ) : (
           <SessionChanges changes={report.changes} />
@@ -60,7 +60,11 @@ interface PaneProps {
   stepping: Stepping
 }
 
-function ProgramPane({ section, stepping: { place, choose, kept, setFilter } }: PaneProps): VNode {
+function ProgramPane({
+  section,
+  stepping: { place, choose, kept, setFilter },
+  scopeOf,
+}: PaneProps & { scopeOf: ScopeOf }): VNode {
   const { program } = section
   const listing: Listing | undefined = place?.listing ?? program
 
@@ -89,12 +93,13 @@ function ProgramPane({ section, stepping: { place, choose, kept, setFilter } }: 
       ) : (
         <p class="empty">The model made these calls itself, without a program.</p>
       )}
+      {place?.listing && <Variables key={place.call.id} call={place.call} scopeOf={scopeOf} />}
       {program && <Ending program={program} />}
     </section>
   )
 }
 
-function CallsPane({ section, stepping, tools, scopeOf }: PaneProps & { tools: string[]; scopeOf: ScopeOf }): VNode {
+function CallsPane({ section, stepping, tools }: PaneProps & { tools: string[] }): VNode {
   const { place, places, filter } = stepping
   const calls = stepping.kept.get(section) ?? []
   const none =
@@ -110,7 +115,7 @@ function CallsPane({ section, stepping, tools, scopeOf }: PaneProps & { tools: s
       ) : (
         <p class="empty">{section.calls.length > 0 ? 'No call passes the filter.' : none}</p>
       )}
-      {place && <Detail key={place.call.id} place={place} scopeOf={scopeOf} />}
+      {place && <Detail key={place.call.id} place={place} />}
     </div>
   )
 }

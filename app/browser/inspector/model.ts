@@ -93,8 +93,13 @@ export function applyFilter(calls: ReportCall[], { tool, status, path }: Filter)
   )
 }
 
+/** Rows are worked out at every step, and a report's lists never change. */
+const knownLoops = new WeakMap<ReportCall[], Loop[]>()
+
 /** Splits calls wherever no line that came before comes again, which leaves each loop in one piece. */
 function loopsOf(calls: ReportCall[]): Loop[] {
+  const known = knownLoops.get(calls)
+  if (known) return known
   const siteOf = ({ line, tool }: ReportCall): number | string => line || tool
   const lastAt = new Map(calls.map((call, index) => [siteOf(call), index]))
   const loops: Loop[] = []
@@ -104,6 +109,7 @@ function loopsOf(calls: ReportCall[]): Loop[] {
     loops.at(-1)?.calls.push(call)
     end = Math.max(end, lastAt.get(siteOf(call)) ?? index)
   }
+  knownLoops.set(calls, loops)
   return loops
 }
 

@@ -107,7 +107,7 @@ function CallRow({ row: { call, depth }, chosen, whole, onClick }: RowProps & { 
 }
 
 function LoopRow({ row: { call, depth, open }, calls, whole, onClick }: RowProps & { calls: ReportCall[] }): VNode {
-  const [span, summary] = [spanOf(calls), plain(tally(calls))]
+  const [span, summary] = useMemo(() => [spanOf(calls), plain(tally(calls))] as const, [calls])
   return (
     <button type="button" class="row loop" aria-expanded={open} title={summary} onClick={() => onClick(call.step)}>
       <span class="what" style={{ paddingLeft: `${depth * 16}px` }}>
