@@ -42,10 +42,12 @@ export function askAtTerminal(ctx: Context): void {
     return withLines(signal, async (ask) => {
       for (;;) {
         const [, word = '', rest] = /^(\w*)\W*(.*)$/.exec(await ask(`${menu} > `)) ?? []
-        const [kind] = choices[word[0]?.toLowerCase() ?? ''] ?? []
+        // Only a whole answer counts: "abort" is not "always".
+        const [, letter = ''] = /^(?=(?:[ypan]|yes|program|always|no)$)(.)/.exec(word.toLowerCase()) ?? []
+        const [kind] = choices[letter] ?? []
         if (kind === 'no')
           return { kind, reason: rest || (await ask('A reason for the model (optional) > ')) || undefined }
-        if (kind) return { kind }
+        if (kind && !rest) return { kind }
       }
     })
   })

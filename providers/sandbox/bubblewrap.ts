@@ -12,6 +12,12 @@ export interface Wrapped {
   release(): void
 }
 
+interface Guards {
+  locked: string[]
+  pinned: string[]
+  release(): void
+}
+
 export const isolation = [
   '--die-with-parent',
   '--unshare-all',
@@ -42,48 +48,90 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
       `${absent} does not exist. In escalate.paths, name the folder that will hold it.`,
     )
 
-  const guarded = confinement.protected.filter((path) => canWrite(path) || canWrite(realPath(path)))
-  const unmounted = guarded.filter(
-    (path) => lstat(path)?.isSymbolicLink() || (!lstat(path) && unmountable.includes(basename(path))),
-  )
-  const locked = [...new Set(guarded.map((path) => realPath(path)))].filter(
-    (path) => canWrite(path) && (lstat(path) || !unmounted.includes(path)),
-  )
-  const restore = unmounted.map(remember)
-  const release = hold(locked.filter((path) => !lstat(path) || isPlaceholder(path)))
-  // A folder that is a mount cannot be renamed, which would free the protected name inside it.
-  const pinned = [...new Set(locked.flatMap((path) => foldersAbove(path).filter(canWrite)))]
-  const bind = (flag: string, paths: string[]): string[] =>
-    paths.filter((path) => existsSync(path)).flatMap((path) => [flag, path, path])
-  const reachable = (path: string): boolean =>
-    !/^\/(tmp|run)\//.test(path) || [...visible, ...writable].some((folder) => isInside(folder, path))
+  const guards = protect(confinement.protected, canWrite)
   const argv = [
     'bwrap',
     ...isolation,
     ...(network ? ['--share-net'] : []),
     // Both hold the sockets of other programs.
     ...['--tmpfs', '/run', '--bind', join(scratch, 'tmp'), '/tmp'],
-    ...bind('--ro-bind', [...visible, ...(network ? [realPath('/etc/resolv.conf')] : [])]),
-    ...bind(
-      '--bind',
-      [...new Set([...writable, ...pinned])].sort((a, b) => a.length - b.length),
-    ),
-    ...bind('--ro-bind', locked),
-    ...masks(confinement.hidden.map((path) => realPath(path)).filter(reachable), scratch, [...visible, ...writable]),
+    ...mountsOf(confinement, guards, scratch, visible),
     ...['--chdir', command.cwd, '--', ...command.argv],
   ]
+  return { argv, env: { TMPDIR: '/tmp' }, release: guards.release }
+}
+
+/** What to mount read-only, and the folders to fix in place above that, until `release`. */
+function protect(paths: string[], canWrite: (path: string) => boolean): Guards {
+  const guarded = paths.filter((path) => canWrite(path) || canWrite(resolved(path)))
+  const unmounted = guarded.filter(
+    (path) => lstat(path)?.isSymbolicLink() || (!lstat(path) && unmountable.includes(basename(path))),
+  )
+  const locked = [...new Set(guarded.map((path) => resolved(path)))].filter(
+    (path) => canWrite(path) && (lstat(path) || !unmounted.includes(path)),
+  )
+  const restore = unmounted.map(remember)
+  const release = hold(locked.filter((path) => !lstat(path) || isPlaceholder(path)))
+  // A folder that is a mount cannot be renamed, which would free the protected name inside it.
+  const pinned = [...new Set(locked.flatMap((path) => foldersAbove(path).filter(canWrite)))]
   const after = (): void => {
     release()
     for (const undo of restore) undo()
   }
-  return { argv, env: { TMPDIR: '/tmp' }, release: after }
+  return { locked, pinned, release: after }
+}
+
+/** In order: a later mount covers an earlier one. */
+function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch: string, visible: string[]): string[] {
+  const { writable, network } = confinement
+  const reachable = (path: string): boolean =>
+    !/^\/(tmp|run)\//.test(path) || [...visible, ...writable].some((folder) => isInside(folder, path))
+  const readable = [...visible, ...(network ? [resolved('/etc/resolv.conf')] : [])]
+  const needed = [...visible, ...writable]
+  const hidden = [...new Set(confinement.hidden.map(resolved))].filter(
+    (path) => reachable(path) && existsSync(path) && !needed.includes(path),
+  )
+  // A hidden folder that holds something needed is emptied first, so that only that shows in it.
+  const outer = hidden.filter((path) => needed.some((other) => isInside(path, other)))
+  const mounts = [
+    ...bind(
+      '--ro-bind',
+      readable.filter((path) => !writable.some((folder) => isInside(folder, path))),
+    ),
+    ...bind('--bind', [...new Set([...writable, ...pinned])]),
+    ...outer.map((path) => ['--tmpfs', path]),
+  ].sort(([, a = ''], [, b = '']) => a.length - b.length)
+  return [
+    ...mounts.flat(),
+    ...bind(
+      '--ro-bind',
+      locked.filter((path) => !outer.includes(path)),
+    ).flat(),
+    ...masks(
+      hidden.filter((path) => !outer.includes(path)),
+      scratch,
+    ),
+    ...outer.flatMap((path) => ['--remount-ro', path]),
+  ]
+}
+
+function bind(flag: string, paths: string[]): string[][] {
+  return paths.filter((path) => existsSync(path)).map((path) => [flag, path, path])
+}
+
+/** A loop of links, or a path that this user cannot follow, leads to nothing that needs a guard. */
+function resolved(path: string): string {
+  try {
+    return realPath(path)
+  } catch {
+    return path
+  }
 }
 
 /** A masked file cannot be opened, so a tool fails on it instead of taking it for empty. */
-function masks(hidden: string[], scratch: string, needed: string[]): string[] {
+function masks(paths: string[], scratch: string): string[] {
   const unreadable = join(scratch, 'unreadable')
   if (!existsSync(unreadable)) writeFileSync(unreadable, '', { mode: 0 })
-  const paths = [...new Set(hidden)].filter((path) => lstat(path) && !needed.some((other) => isInside(path, other)))
   const folders = paths.filter((path) => lstat(path)?.isDirectory())
   return paths
     .filter((path) => !folders.some((folder) => folder !== path && isInside(folder, path)))

@@ -33,11 +33,13 @@ export function replace(text: string, path: string, edit: Replacement): { text: 
   }
   const original = exact ? (offset: number) => offset : offsetsIn(text)
   const multiline = !exact && edit.new_string.includes('\n')
+  // If the old text had the wrong endings, so has the new.
+  const added = !exact && edit.old_string.includes('\r\n') ? toLf(edit.new_string) : edit.new_string
   let [result, done] = ['', 0]
   for (const start of starts) {
     const from = original(start)
     const crlf = multiline && endsInCrlf(text, from)
-    result += text.slice(done, from) + (crlf ? toLf(edit.new_string).replaceAll('\n', '\r\n') : edit.new_string)
+    result += text.slice(done, from) + (crlf ? toLf(added).replaceAll('\n', '\r\n') : added)
     done = original(start + needle.length)
   }
   return { text: result + text.slice(done), replacements: starts.length }

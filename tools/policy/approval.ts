@@ -7,7 +7,7 @@ import { lineOf } from '../../seams/text.ts'
 import { type Approval, type Call, lineage } from '../../seams/tools.ts'
 import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
 import { Scheduler } from '../scheduler.ts'
-import { describeRule, type Rule } from './rules.ts'
+import { describeRule, literalGlob, type Rule } from './rules.ts'
 
 const saved = z.array(z.record(z.string(), z.unknown()))
 
@@ -51,7 +51,9 @@ class Approvals implements Approval {
       if (answer) return { kind: 'allow', by: `user (${answer.kind})`, reason }
       if (signal.aborted)
         return { kind: 'deny', by: 'nobody', reason: `${reason} The program ended before anyone answered.` }
-      const ways = `--mode full-access, or this rule under policy.config.allow: ${describeRule(ruleFor(grant))}`
+      const rules = await rulesFor(grant)
+      // The same rule under both would still ask.
+      const ways = `--mode full-access, or ${reason.includes(rules) ? 'remove that rule' : `add to policy.config.allow: ${rules}`}`
       return {
         kind: 'deny',
         by: 'nobody',
@@ -141,6 +143,14 @@ interface Grant {
   subject?: string
 }
 
-function ruleFor({ tool, path, escalate }: Grant): Rule {
-  return { tool, ...(path && { path }), ...(escalate && { escalate: true }) }
+/** The narrowest rules that allow a call: one for each part of a command, if rules can name them all. */
+async function rulesFor({ tool, path, command, escalate }: Grant): Promise<string> {
+  const commands = command === undefined ? [] : (await import('./commands.ts')).ruleWords(command)
+  const rule = (command?: string): Rule => ({
+    tool,
+    ...(path && { path: literalGlob(path) }),
+    ...(command && { command }),
+    ...(escalate && { escalate: true }),
+  })
+  return (commands.length > 0 ? commands.map(rule) : [rule()]).map(describeRule).join(' and ')
 }

@@ -29,11 +29,13 @@ interface Node {
 const wrappers =
   /^(sudo|doas|env|command|builtin|exec|eval|time|timeout|nice|nohup|setsid|stdbuf|xargs|find|watch|(ba|da|z)?sh)$/
 
+/** Syntax that can set a variable such as PATH, or a function, and so change what an allowed name runs. */
+const defines = /^(Assignment|Function|For|Select|Coproc|Arithmetic\w*)$/
+
 export function parseScript(source: string): Script {
   const script: Script = { parts: [], opaque: false }
   const visit = (node: Node): void => {
-    if (node.errors?.length || node.type === 'Assignment' || node.type === 'Function' || writes(node))
-      script.opaque = true
+    if (node.errors?.length || defines.test(node.type ?? '') || writes(node)) script.opaque = true
     if (node.type === 'Command' && node.name)
       script.parts.push({ words: [node.name, ...(node.args ?? [])].map(literal) })
     forEachChild(node as Parameters<typeof forEachChild>[0], (child) => void visit(child as Node))
@@ -78,7 +80,17 @@ export function mightRun({ words }: Part, rule: string): boolean {
   )
 }
 
-export function wordsOf(rule: string): string[] {
+/** For each part of a script, the plain words that it begins with. Empty if no rules on commands could allow it. */
+export function ruleWords(source: string): string[] {
+  const { parts, opaque } = parseScript(source)
+  const starts = parts.map(({ words }) => {
+    const end = words.findIndex((word) => !/^[\w./:=@+-]+$/.test(word ?? ''))
+    return words.slice(0, end < 0 ? undefined : end).join(' ')
+  })
+  return opaque || starts.includes('') ? [] : [...new Set(starts)]
+}
+
+function wordsOf(rule: string): string[] {
   return rule.trim().split(/\s+/)
 }
 

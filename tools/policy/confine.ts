@@ -1,9 +1,17 @@
 import type { Injected } from '../../kernel/index.ts'
 import { isInside } from '../../seams/fs.ts'
+import type { Call } from '../../seams/tools.ts'
 import type { GuardedFiles } from './guarded.ts'
+import { hintsFor } from './hints.ts'
 
 /** Puts each of the agent's commands in the sandbox, with what its call was granted. */
 export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
+  const confinedCalls = new WeakSet<Call>()
+  ctx.on('tools/post-execute', ({ call, outcome }, next) => {
+    const { stderr } = (outcome.value ?? {}) as { stderr?: unknown }
+    if (confinedCalls.has(call) && typeof stderr === 'string') call.notes.push(...hintsFor(stderr))
+    return next()
+  })
   ctx.on('shell/spawn', async ({ call, command }, next) => {
     const sandbox = ctx.get('sandbox')
     const { escalate } = call.tool.access?.(call.args) ?? {}
@@ -22,6 +30,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
       hidden: guarded.hidden.filter((path) => !granted.includes(path)),
       network: escalate?.network ?? false,
     })
+    confinedCalls.add(call)
     try {
       const child = await next({ call, command: confined.command })
       return { ...child, exited: child.exited.finally(confined.release) }

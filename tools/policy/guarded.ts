@@ -1,10 +1,9 @@
-import { statSync } from 'node:fs'
 import { basename, join } from 'node:path'
 import type { Environment } from '../../seams/environment.ts'
 import { displayPath, type FileSystem, isInside } from '../../seams/fs.ts'
 import { runsOnHost, SecretFiles } from './paths.ts'
-import { pathMatches, type Rule } from './rules.ts'
-import { gitControls, linkTargets, Survey } from './survey.ts'
+import { ordinaryBeside, pathMatches, type Rule } from './rules.ts'
+import { gitControls, linkTargets, reach, Survey } from './survey.ts'
 
 /** Which files are secret and which are protected, the same for file tools, search and the shell. */
 export class GuardedFiles {
@@ -17,7 +16,7 @@ export class GuardedFiles {
   constructor(fs: FileSystem, { home }: Environment, secrets: string[], deny: Rule[]) {
     this.#fs = fs
     this.#home = home
-    this.#secrets = new SecretFiles(secrets)
+    this.#secrets = new SecretFiles(fs.root, secrets)
     this.#denied = deny.filter(({ path }) => path)
     const notable = (path: string): boolean =>
       runsOnHost(basename(path)) || this.#secrets.has(path) || this.#denied.some((rule) => this.#names(rule, path))
@@ -28,6 +27,11 @@ export class GuardedFiles {
     return this.#secrets.has(path) || isInside(this.#home, path)
   }
 
+  /** Whether it is secret although an ordinary file beside it would not be. */
+  isSecretByName(path: string): boolean {
+    return this.isSecret(path) && !this.isSecret(ordinaryBeside(path))
+  }
+
   /** Whether a deny rule forbids one of these tools the file. */
   isDenied(path: string, tools: string[]): boolean {
     return this.#denied.some((rule) => (!rule.tool || tools.includes(rule.tool)) && this.#names(rule, path))
@@ -35,26 +39,24 @@ export class GuardedFiles {
 
   async isProtected(path: string): Promise<boolean> {
     if (runsOnHost(displayPath(this.#fs.root, path)) || isInside(this.#home, path)) return true
-    const places = await Promise.all(this.#controls([]).map((place) => this.#fs.realPath(place)))
+    const places = await Promise.all(this.#controls([]).map((place) => this.#fs.realPath(place).catch(() => place)))
     return places.some((place) => isInside(place, path))
   }
 
   /** What a confined command may not read, and what it may not change. */
   survey(): { hidden: string[]; protected: string[] } {
     const found = this.#survey.find()
-    const secret = (path: string): boolean =>
-      this.#secrets.has(path) && !statSync(path, { throwIfNoEntry: false })?.isDirectory()
+    const secret = (path: string): boolean => this.#secrets.has(path) && reach(path)?.isDirectory() === false
+    const hides = (path: string): boolean => secret(path) || this.isDenied(path, ['read', 'bash'])
     const inside = found.filter((path) => isInside(this.#fs.root, path))
     return {
-      hidden: [
-        this.#home,
-        ...this.#secrets.places,
-        ...found.filter((path) => secret(path) || this.isDenied(path, ['read', 'bash'])),
-      ],
+      hidden: [this.#home, ...this.#secrets.places, ...found.filter(hides)],
       protected: [
         this.#home,
         ...this.#controls(inside),
         ...inside.filter((path) => this.isDenied(path, ['write', 'edit'])),
+        // What is hidden for its place would show once its folder was renamed.
+        ...inside.filter((path) => hides(path) && !this.#secrets.has(join(this.#fs.root, basename(path)))),
       ],
     }
   }

@@ -42,6 +42,7 @@ export class Judge {
       command: access.command,
       escalates: access.escalate !== undefined,
       sensitive: concern?.sensitive ?? false,
+      secretByName: real !== undefined && this.#files.isSecretByName(real),
     }
     const rule = this.#hasRules ? await ruling(this.#rules, subject) : undefined
     const by = rule && `${rule.kind} rule ${describeRule(rule.rule)}`
@@ -98,7 +99,7 @@ export class Judge {
 
   async #describe({ reason, network, paths = [] }: Escalation): Promise<string> {
     const real = await Promise.all(paths.map((path) => this.#ctx.fs.realPath(path)))
-    const wants = [...(network ? ['the network'] : []), ...real.map((path) => `write access to ${path}`)]
+    const wants = [...(network ? ['the network'] : []), ...real.map((path) => `read and write access to ${path}`)]
     return `The command asks ${wants.length > 0 ? `for ${wants.join(', ')}` : 'to run outside the sandbox'}: ${brief(reason, 300)}`
   }
 }

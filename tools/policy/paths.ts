@@ -1,8 +1,9 @@
-import { readFileSync, statSync } from 'node:fs'
-import { basename } from 'node:path'
+import { readFileSync } from 'node:fs'
+import { basename, posix } from 'node:path'
 import picomatch from 'picomatch'
-import { isInside } from '../../seams/fs.ts'
+import { displayPath, isInside } from '../../seams/fs.ts'
 import { expandHome } from './rules.ts'
+import { reach } from './survey.ts'
 
 export const defaultSecrets = [
   '.env',
@@ -36,12 +37,18 @@ export class SecretFiles {
   readonly #named: (path: string) => boolean
   readonly #excepted: (path: string) => boolean
 
-  constructor(patterns: string[]) {
+  constructor(root: string, patterns: string[]) {
     const all = patterns.map(expandHome)
     const isPlace = (pattern: string): boolean => pattern.startsWith('/') && !picomatch.scan(pattern).isGlob
     this.places = all.filter(isPlace)
-    this.#named = matcher(all.filter((pattern) => !pattern.startsWith('!') && !isPlace(pattern)))
-    this.#excepted = matcher(all.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)))
+    this.#named = matcher(
+      root,
+      all.filter((pattern) => !pattern.startsWith('!') && !isPlace(pattern)),
+    )
+    this.#excepted = matcher(
+      root,
+      all.filter((pattern) => pattern.startsWith('!')).map((pattern) => pattern.slice(1)),
+    )
   }
 
   /** `path` is absolute. */
@@ -51,27 +58,31 @@ export class SecretFiles {
   }
 }
 
-function matcher(patterns: string[]): (path: string) => boolean {
+function matcher(root: string, patterns: string[]): (path: string) => boolean {
   const options = { dot: true, nocase: true }
   const byName = picomatch(
     patterns.filter((pattern) => !pattern.includes('/')),
     options,
   )
   const deep = patterns.filter((pattern) => pattern.includes('/')).map((pattern) => pattern.replace(/\/$/, '/**'))
-  const byPath = picomatch(
-    deep.map((pattern) => (pattern.startsWith('/') ? pattern : `**/${pattern}`)),
-    options,
-  )
-  return (path) => byName(basename(path)) || (deep.length > 0 && byPath(path))
+  const absolute = deep.filter((pattern) => pattern.startsWith('/'))
+  const ends = deep.filter((pattern) => !pattern.startsWith('/')).map((pattern) => posix.join('**', pattern))
+  const [byWhole, byEnd] = [picomatch(absolute, options), picomatch(ends, options)]
+  // The names of the folders above the workspace say nothing about the files in it.
+  return (path) => byName(basename(path)) || (deep.length > 0 && (byWhole(path) || byEnd(displayPath(root, path))))
 }
 
 /** Tools need their bundles of public certificates, which share an extension with private keys. */
 function isCertificate(path: string): boolean {
   if (!path.endsWith('.pem')) return false
-  const stat = statSync(path, { throwIfNoEntry: false })
+  const stat = reach(path)
   if (!stat?.isFile() || stat.size > 2 ** 21) return false
-  const text = readFileSync(path, 'latin1')
-  return text.includes('BEGIN CERTIFICATE') && !text.includes('PRIVATE KEY')
+  try {
+    const text = readFileSync(path, 'latin1')
+    return text.includes('BEGIN CERTIFICATE') && !text.includes('PRIVATE KEY')
+  } catch {
+    return false
+  }
 }
 
 /** Whether a file of this name makes some program on the host run code. */

@@ -1,4 +1,5 @@
 import { homedir } from 'node:os'
+import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
 import type { Decision } from '../../seams/events.ts'
@@ -27,6 +28,7 @@ export interface Subject {
   escalates: boolean
   /** A secret or protected file, which only a rule that spells it out can allow. */
   sensitive: boolean
+  secretByName: boolean
 }
 
 interface Ruling {
@@ -41,6 +43,10 @@ function matches(pattern: string, text: string, options: { dot: boolean; bash?: 
   const matcher = matchers.get(key) ?? picomatch(pattern, options)
   matchers.set(key, matcher)
   return matcher(text)
+}
+
+export function literalGlob(text: string): string {
+  return text.replace(/[\\*?[\]{}()!|]/g, '\\$&')
 }
 
 export function expandHome(path: string): string {
@@ -62,9 +68,18 @@ function applies({ kind, rule }: Ruling, subject: Subject): boolean {
   if (rule.escalate ? !subject.escalates : subject.escalates && (allows || rule.escalate === false)) return false
   if (rule.command && subject.command === undefined) return false
   if (!rule.path) return !(allows && subject.sensitive)
+  return allows ? opens(rule.path, subject) : pathMatches(rule.path, subject)
+}
+
+function opens(pattern: string, { paths, real, sensitive, secretByName }: Subject): boolean {
   // A link named like an allowed path must not open the way to its target.
-  if (allows) return pathMatches(rule.path, { ...subject, paths: subject.paths.slice(0, 1) }, !subject.sensitive)
-  return pathMatches(rule.path, subject)
+  const target = { paths: paths.slice(0, 1), real }
+  const neighbour = { paths: target.paths.map(ordinaryBeside), real: real && ordinaryBeside(real) }
+  return pathMatches(pattern, target, !sensitive) && !(secretByName && pathMatches(pattern, neighbour))
+}
+
+export function ordinaryBeside(path: string): string {
+  return posix.join(path, '../ordinary')
 }
 
 function specificity({ tool, path, command, escalate }: Rule): number {

@@ -1,4 +1,4 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
+import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 
@@ -58,12 +58,22 @@ export class Survey {
   }
 }
 
+/** Nothing for a path that leads nowhere: missing, under a file, a loop of links, or closed to this user. */
+export function reach(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false })
+  } catch {
+    return undefined
+  }
+}
+
 /** The places from which git, given this `.git`, takes commands to run. They need not exist. */
 export function gitControls(dotGit: string): string[] {
-  const stat = statSync(dotGit, { throwIfNoEntry: false })
+  const stat = reach(dotGit)
   if (!stat) return [dotGit]
   const pointer = stat.isFile() ? /^gitdir: *(.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1] : undefined
-  if (stat.isFile()) return [dotGit, ...(pointer ? gitControls(resolve(dirname(dotGit), pointer.trim())) : [])]
+  const target = pointer && resolve(dirname(dotGit), pointer.trim())
+  if (target) return [dotGit, ...(reach(target)?.isFile() ? [] : gitControls(target))]
   if (!existsSync(join(dotGit, 'HEAD'))) return [dotGit]
   const children = (name: string): string[] =>
     existsSync(join(dotGit, name)) ? readdirSync(join(dotGit, name)).map((child) => join(dotGit, name, child)) : []
@@ -75,7 +85,7 @@ export function gitControls(dotGit: string): string[] {
 /** Where the links directly in some folders lead: a hook or a tool may be a link to an ordinary file. */
 export function linkTargets(folders: string[]): string[] {
   return folders
-    .filter((folder) => statSync(folder, { throwIfNoEntry: false })?.isDirectory())
+    .filter((folder) => reach(folder)?.isDirectory())
     .flatMap((folder) =>
       readdirSync(folder, { withFileTypes: true })
         .filter((entry) => entry.isSymbolicLink())
