@@ -16,7 +16,7 @@ export class GuardedFiles {
   constructor(fs: FileSystem, { home }: Environment, secrets: string[], deny: Rule[]) {
     this.#fs = fs
     this.#home = home
-    this.#secrets = new SecretFiles(fs.root, secrets)
+    this.#secrets = new SecretFiles(secrets, fs.root)
     this.#denied = deny.filter(({ path }) => path)
     const notable = (path: string): boolean =>
       runsOnHost(basename(path)) || this.#secrets.has(path) || this.#denied.some((rule) => this.#names(rule, path))

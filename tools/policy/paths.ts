@@ -37,7 +37,7 @@ export class SecretFiles {
   readonly #named: (path: string) => boolean
   readonly #excepted: (path: string) => boolean
 
-  constructor(root: string, patterns: string[]) {
+  constructor(patterns: string[], root = '/') {
     const all = patterns.map(expandHome)
     const isPlace = (pattern: string): boolean => pattern.startsWith('/') && !picomatch.scan(pattern).isGlob
     this.places = all.filter(isPlace)
