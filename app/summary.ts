@@ -53,8 +53,11 @@ function holds({ items }: Transcript, wanted: string): boolean {
   return items.some((item) => {
     if (item.kind !== 'call') return item.text.toLowerCase().includes(wanted)
     const { call, program } = item.record
-    const texts = [sourceOf(item.record), JSON.stringify([call.args, program?.end?.value]), ...(program?.logs ?? [])]
-    return texts.some((text) => text.toLowerCase().includes(wanted))
+    const texts = [sourceOf(item.record), ...(program?.logs ?? [])]
+    const json = JSON.stringify([call.args, program?.end?.value]).toLowerCase()
+    return (
+      json.includes(JSON.stringify(wanted).slice(1, -1)) || texts.some((text) => text.toLowerCase().includes(wanted))
+    )
   })
 }
 

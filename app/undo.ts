@@ -1,13 +1,14 @@
-import { posix } from 'node:path'
 import { DshError } from '../kernel/index.ts'
-import { type Change, netChanges, sameContent } from '../seams/diff.ts'
-import { allOf, type FileChange, lastOf, type SessionEvent, type SessionEvents } from '../seams/events.ts'
-import { bytesOf, readState } from '../seams/file-state.ts'
-import { absolutePath, type FileSystem } from '../seams/fs.ts'
+import { allOf, lastOf, type SessionEvent, type SessionEvents } from '../seams/events.ts'
+import type { FileSystem } from '../seams/fs.ts'
 import { argsOf, type CallRecord, CallTree } from '../seams/records.ts'
 import type { Session, Sessions } from '../seams/session.ts'
 import { brief, plural } from '../seams/text.ts'
 import { type Effects, effectsOf } from './changes.ts'
+import { revert } from './revert.ts'
+
+/** The tools whose commands go on in the background, where no snapshot follows them. */
+const outlasting = /^(job|terminal)_/
 
 export type Undone = SessionEvents['undo']
 
@@ -23,13 +24,12 @@ export async function undo(
   let remaining: string[] = []
   for (const events of unitsOf(session.read()).reverse()) {
     const tree = new CallTree(events)
-    const effects = effectsOf(events, sessions, tree)
-    const changes = netChanges(effects.changes)
+    const effects = effectsOf(events, sessions, tree, { unmask: true })
     remaining = [...irreversible(effects), ...remaining]
-    if (changes.length === 0 && effects.gaps.length === 0) continue
-    const { restored, removed } = await revert(fs, changes, effects.changes, force)
+    const { restored, removed } = await revert(fs, effects, force)
+    if (restored.length + removed.length + effects.gaps.length === 0) continue
     const undone = { from: events[0]?.seq ?? 0, to: events.at(-1)?.seq ?? 0, restored, removed, remaining }
-    if (changes.length > 0) record(session, undone, tree.roots)
+    record(session, undone, tree.roots)
     return undone
   }
   return remaining.length > 0 ? { from: 0, to: 0, restored: [], removed: [], remaining } : undefined
@@ -69,74 +69,11 @@ function irreversible({ calls, gaps }: Effects): string[] {
     const { effects } = record.start?.data ?? {}
     if (effects !== 'shell' && effects !== 'other') return []
     const what = `${record.call.tool} ${brief(JSON.stringify(argsOf(record)), 80)}`
-    return [effects === 'other' ? what : `${what}: whatever it did to ignored files, to git or beyond the workspace`]
+    if (effects === 'other') return [what]
+    const later = outlasting.test(record.call.tool) ? 'after its program had ended, ' : ''
+    return [`${what}: whatever it did ${later}to ignored files, to git or beyond the workspace`]
   }
   return [...gaps, ...new Set(calls.flatMap(describe))]
-}
-
-async function revert(
-  fs: FileSystem,
-  changes: Change[],
-  all: FileChange[],
-  force: boolean,
-): Promise<Pick<Undone, 'restored' | 'removed'>> {
-  const at = (path: string): string => absolutePath(fs.root, path)
-  const conflicts = force ? [] : await conflictsOf(fs, changes, all)
-  if (conflicts.length > 0) {
-    throw new DshError(
-      'undo-conflict',
-      `Nothing was undone, because these files have changed since:\n  ${conflicts.join('\n  ')}\nTo overwrite them, undo with --force.`,
-    )
-  }
-  const masked = changes.find(({ before }) => /\[dsh-key \w+ [0-9a-f]{8}\]/.test(before?.text ?? ''))
-  if (masked && !force) {
-    throw new DshError(
-      'undo-conflict',
-      `Nothing was undone: ${masked.path} held a key, which the log does not. Set the same key, then undo again.`,
-    )
-  }
-  const created = changes.filter(({ before }) => !before)
-  for (const { path } of created) if (await isDirect(fs, at(path))) await fs.remove(at(path))
-  const folders = new Set(all.flatMap((change) => change.folders ?? []))
-  for (const folder of [...folders].sort((a, b) => b.length - a.length)) {
-    if ((await fs.stat(at(folder)))?.kind === 'folder' && (await isDirect(fs, at(folder)))) await fs.remove(at(folder))
-  }
-  for (const { path, before } of changes) {
-    if (!before) continue
-    if (!(await isDirect(fs, at(path))))
-      throw new DshError('undo-conflict', `A folder above ${path} is now a link. Remove it, then undo again.`)
-    if (before.link === undefined) await fs.write(at(path), bytesOf(before), before.mode)
-    else await fs.link(at(path), before.link)
-  }
-  return {
-    restored: changes.filter(({ before }) => before).map(({ path }) => path),
-    removed: created.map(({ path }) => path),
-  }
-}
-
-/** Whether no link leads the path elsewhere. */
-async function isDirect(fs: FileSystem, path: string): Promise<boolean> {
-  return (await fs.realPath(posix.dirname(path))) === posix.dirname(path)
-}
-
-/** The files in which an undo would destroy somebody else's work: done after the changes, or between them. */
-async function conflictsOf(fs: FileSystem, changes: Change[], all: FileChange[]): Promise<string[]> {
-  const last = new Map<string, FileChange>()
-  const conflicts = new Set<string>()
-  for (const change of all) {
-    const previous = last.get(change.path)
-    if (previous && ![previous.after, previous.before].some((state) => sameContent(state, change.before)))
-      conflicts.add(change.path)
-    last.set(change.path, change)
-  }
-  for (const { path, before, after } of changes) {
-    const absolute = absolutePath(fs.root, path)
-    const direct = await isDirect(fs, absolute)
-    const now = direct ? await readState(fs, absolute) : null
-    // A crash may have come between logging the last change and making it, or halfway through an undo.
-    if (![after, before, last.get(path)?.before ?? before].some((state) => sameContent(state, now))) conflicts.add(path)
-  }
-  return changes.map(({ path }) => path).filter((path) => conflicts.has(path))
 }
 
 function record(session: Session, undone: Undone, calls: CallRecord[]): void {

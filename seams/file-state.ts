@@ -1,6 +1,32 @@
 import { isUtf8 } from 'node:buffer'
 import type { FileState } from './events.ts'
 import type { FileSystem } from './fs.ts'
+import type { Session } from './session.ts'
+
+/** What a run of shell calls did to folders. */
+export interface FolderChanges {
+  call: number
+  created: string[]
+  /** Those that it removed or gave another mode, as they were. */
+  before: { path: string; mode: number }[]
+}
+
+declare module './events.ts' {
+  interface SessionEvents {
+    'file/folders': FolderChanges
+  }
+  interface FileChange {
+    /** It was found after a crash, and the file was touched after that crash: it may be somebody else's work. */
+    late?: boolean
+  }
+}
+
+declare module '../kernel/types.ts' {
+  interface Events {
+    /** Logs what the shell had changed in this session when a crash cut it off. */
+    'snapshots/recover'(session: Session): Promise<void>
+  }
+}
 
 export function stateOf(bytes: Buffer, mode?: number): FileState {
   return isUtf8(bytes) ? { text: bytes.toString(), mode } : { base64: bytes.toString('base64'), mode }

@@ -12,7 +12,7 @@ export interface ProgramRecord {
   logs: string[]
   /** What it found in the store, by key. */
   stored: Map<string, Json | undefined>
-  storeWrites: number
+  storeWrites: SessionEvents['store/set'][]
   end?: SessionEvents['program/end']
 }
 
@@ -75,14 +75,14 @@ export class CallTree {
     else if (type === 'program/end') program.end = data
     else if (type === 'store/get') program.stored.set(data.key, this.#stored.get(data.from ?? 0)?.value)
     else if (type === 'store/set') {
-      program.storeWrites++
+      program.storeWrites.push(data)
       this.#stored.set(seq, data)
     }
   }
 }
 
 function programOf(record: CallRecord): ProgramRecord {
-  record.program ??= { wakes: [], clock: [], logs: [], stored: new Map(), storeWrites: 0 }
+  record.program ??= { wakes: [], clock: [], logs: [], stored: new Map(), storeWrites: [] }
   return record.program
 }
 

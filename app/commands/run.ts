@@ -18,7 +18,9 @@ export async function run(file: string | undefined, given: Flags): Promise<numbe
         sessions.header(sessions.resolve(typeof given.resume === 'string' ? given.resume : undefined)),
       )
     : undefined
-  if (header && given.dryRun && !header.dryRun)
+  if (header?.dryRun)
+    throw new DshError('usage', `Session ${header.id} was a dry run, and its pending writes are gone. Run it afresh.`)
+  if (header && given.dryRun)
     throw new DshError('usage', '--dry-run cannot be added to a session that has had effects.')
   const flags = header ? continuing(given, header) : given
   return withAgent(flags, header?.id, async (agent, harness) => {

@@ -23,25 +23,25 @@ export function listSessions(words: string[], flags: ListFlags): Promise<number>
     const entries = sessions
       .list()
       .filter(({ header }) => flags.all || (header.cwd === environment.cwd && !header.parent))
-    if (flags.delete !== undefined) return remove(sessions, [sessions.resolve(flags.delete)])
-    const cutoff = Date.now() - (flags.deleteOlderThan ?? 0) * 86_400_000
+    const search = flags.search ?? words.join(' ')
+    if (flags.delete !== undefined) return remove(sessions, [sessions.resolve(flags.delete)], flags)
     if (flags.deleteOlderThan !== undefined) {
-      return remove(
-        sessions,
-        entries
-          .filter(({ header, updatedAt, live }) => updatedAt <= cutoff && !live && !header.parent)
-          .map(({ header }) => header.id),
-      )
+      const cutoff = Date.now() - flags.deleteOlderThan * 86_400_000
+      const old = entries.filter(({ header, updatedAt, live }) => updatedAt <= cutoff && !live && !header.parent)
+      const ids = old.filter((entry) => !search || summarise(sessions, entry, search)).map(({ header }) => header.id)
+      return remove(sessions, ids, flags)
     }
     const found: SessionSummary[] = []
     for (const entry of entries) {
-      const summary =
-        found.length < flags.limit ? summarise(sessions, entry, flags.search ?? words.join(' ')) : undefined
+      const summary = found.length < flags.limit ? summarise(sessions, entry, search) : undefined
       if (summary) found.push(summary)
     }
     if (flags.json) print(plainJson(found))
     else if (found.length > 0) print(table(found, flags))
-    else warn(flags.all ? 'No sessions.' : 'No sessions in this workspace. --all looks in every one.')
+    else
+      warn(
+        `No sessions${search && ` with "${search}"`}${flags.all ? '.' : ' in this workspace. --all looks in every one.'}`,
+      )
     if (!flags.json && found.length === flags.limit && entries.length > flags.limit)
       warn(`These are the newest ${flags.limit}. --limit shows more.`)
     return 0
@@ -66,14 +66,14 @@ function table(summaries: SessionSummary[], { all }: ListFlags): string {
   return [paint(row('ID', 'AGE', 'STATUS', 'TOKENS', 'TITLE'), 'dim'), ...rows].join('\n')
 }
 
-function remove(sessions: Sessions, ids: string[]): number {
+function remove(sessions: Sessions, ids: string[], { json }: Flags): number {
   const doomed = new Set(ids)
   const all = sessions.list()
   for (const id of doomed) {
     sessions.remove(id)
     for (const { header } of all) if (header.parent?.session === id) doomed.add(header.id)
   }
-  print(`Deleted ${plural(doomed.size, 'session')}.`)
+  print(json ? plainJson({ deleted: [...doomed] }) : `Deleted ${plural(doomed.size, 'session')}.`)
   return 0
 }
 
@@ -111,9 +111,10 @@ export async function undoSession(prefix: string | undefined, flags: Flags & { f
     { ...flags, cwd: header.cwd },
     async (sessions, harness) => {
       const session = sessions.open(header.id)
-      const undone = await undo(session, sessions, harness.service('fs'), flags.force ?? false).finally(() =>
-        session.close(),
-      )
+      const undone = await harness.ctx
+        .parallel('snapshots/recover', session)
+        .then(() => undo(session, sessions, harness.service('fs'), flags.force ?? false))
+        .finally(() => session.close())
       print(
         flags.json
           ? plainJson({ session: header.id, restored: [], removed: [], remaining: [], ...undone })
@@ -121,7 +122,7 @@ export async function undoSession(prefix: string | undefined, flags: Flags & { f
       )
       return 0
     },
-    ['subprocess', 'fs'],
+    ['subprocess', 'fs', 'snapshots'],
   )
 }
 

@@ -1,3 +1,4 @@
+import { basename } from 'node:path'
 import { DshError } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import { isObject } from '../../seams/json.ts'
@@ -44,7 +45,8 @@ export function decodeHeader(bytes: Buffer, file: string): { header: SessionHead
   if (!isObject(header) || header.version !== 1 || typeof header.id !== 'string') {
     throw damaged(file, 1, 'it is not a session header')
   }
-  return { header: header as unknown as SessionHeader, end }
+  // The name decides, so that a log which was copied under another name is a session of its own.
+  return { header: { ...header, id: basename(file, '.jsonl') } as SessionHeader, end }
 }
 
 /** Decodes lines, the first of which is event `firstSeq`. `end` is where a torn last line begins, if there is one. */

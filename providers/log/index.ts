@@ -3,6 +3,7 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, r
 import { join } from 'node:path'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
+import { pruneStore } from '../snapshots/claims.ts'
 import { decodeEvents, decodeHeader } from './format.ts'
 import { claims, lock } from './lock.ts'
 import { Values } from './values.ts'
@@ -51,7 +52,8 @@ class SessionFiles implements Sessions {
 
   fork(id: string, seq: number, extra: Pick<SessionHeader, 'parent'> = {}): SessionWriter {
     const { header, events } = this.read(id, { unmask: true })
-    const fork = this.create({ cwd: header.cwd, preset: header.preset, forkedFrom: { session: id, seq }, ...extra })
+    const { cwd, preset, dryRun } = header
+    const fork = this.create({ cwd, preset, dryRun, forkedFrom: { session: id, seq }, ...extra })
     for (const event of events.slice(0, seq)) fork.copy(event)
     fork.sync()
     return fork
@@ -59,6 +61,7 @@ class SessionFiles implements Sessions {
 
   read(id: string, { unmask = false } = {}): SessionLog {
     const options = this.#options(id)
+    if (!existsSync(options.file)) throw new DshError('session-unknown', `There is no session ${id}. See: dsh sessions`)
     const bytes = readFileSync(options.file)
     const { header, end } = decodeHeader(bytes, options.file)
     const { events } = decodeEvents(bytes.subarray(end), 1, unmask ? options : { ...options, unmask: String })
@@ -100,9 +103,23 @@ class SessionFiles implements Sessions {
   remove(id: string): void {
     const { file, values, lock } = this.#options(id)
     const release = lock()
-    rmSync(file, { force: true })
-    rmSync(values.folder, { recursive: true, force: true })
-    release()
+    try {
+      const root = this.#workspaceOf(id)
+      // The log goes last, so that a deletion which was cut off can be repeated.
+      if (root !== undefined) pruneStore(this.#ctx.environment.home, root, id)
+      rmSync(values.folder, { recursive: true, force: true })
+      rmSync(file, { force: true })
+    } finally {
+      release()
+    }
+  }
+
+  #workspaceOf(id: string): string | undefined {
+    try {
+      return this.header(id).cwd
+    } catch {
+      return undefined
+    }
   }
 
   #isOwn(id: string, conversation: boolean): boolean {
@@ -127,7 +144,7 @@ class SessionFiles implements Sessions {
   }
 
   header(id: string): SessionHeader {
-    return { ...decodeHeader(this.#head(id), this.#file(id)).header, id }
+    return decodeHeader(this.#head(id), this.#file(id)).header
   }
 
   #head(id: string): Buffer {

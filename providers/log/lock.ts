@@ -1,22 +1,33 @@
 import { randomUUID } from 'node:crypto'
-import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { DshError } from '../../kernel/index.ts'
 import { isAlive } from '../pid.ts'
 
-/** The processes that claim a session. A claim is a file named `SESSION.PID.RANDOM`. */
+/** The processes that claim a session. A claim is a file named `SESSION.PID.BIRTH.RANDOM`. */
 export function claims(folder: string): { name: string; id: string; pid: number }[] {
   return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
-    const [id = '', pid] = name.split('.')
-    if (isAlive(Number(pid))) return { name, id, pid: Number(pid) }
+    const [id = '', pid, birth] = name.split('.')
+    if (isAlive(Number(pid)) && [birth, 'unknown'].includes(birthOf(Number(pid)))) return { name, id, pid: Number(pid) }
     rmSync(join(folder, name), { force: true })
     return []
   })
 }
 
+/** Where the system says, what tells a process from a later one with its number, and from its own unreaped remains. */
+function birthOf(pid: number): string {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ')
+    return fields[0] === 'Z' ? 'dead' : (fields[19] ?? 'unknown')
+  } catch {
+    return 'unknown'
+  }
+}
+
 /** Each contender files a claim and then looks for others, so two can never both win. Returns the release. */
 export function lock(folder: string, id: string): () => void {
-  const own = `${id}.${process.pid}.${randomUUID()}`
+  const own = `${id}.${process.pid}.${birthOf(process.pid)}.${randomUUID()}`
   const release = (): void => rmSync(join(folder, own), { force: true })
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   writeFileSync(join(folder, own), '', { mode: 0o600 })

@@ -3,6 +3,8 @@ import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, re
 import { join } from 'node:path'
 import { DshError, messageOf } from '../../kernel/index.ts'
 
+const hashOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex')
+
 /** The large values of one session, each a file of JSON that is named by its SHA-256. */
 export class Values {
   readonly folder: string
@@ -14,7 +16,7 @@ export class Values {
 
   put(json: string): string {
     const bytes = Buffer.from(json)
-    const hash = createHash('sha256').update(bytes).digest('hex')
+    const hash = hashOf(bytes)
     const file = join(this.folder, hash)
     if (existsSync(file)) return hash
     mkdirSync(this.folder, { recursive: true, mode: 0o700 })
@@ -27,7 +29,9 @@ export class Values {
   get(hash: string, unmask: (text: string) => string): unknown {
     try {
       if (!/^[0-9a-f]{64}$/.test(hash)) throw new Error('that is not a hash')
-      return JSON.parse(unmask(readFileSync(join(this.folder, hash), 'utf8')))
+      const bytes = readFileSync(join(this.folder, hash))
+      if (hashOf(bytes) !== hash) throw new Error('its content does not match its hash')
+      return JSON.parse(unmask(bytes.toString()))
     } catch (error) {
       throw new DshError(
         'log-damaged',

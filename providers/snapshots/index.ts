@@ -1,15 +1,23 @@
-import { definePlugin, messageOf } from '../../kernel/index.ts'
-import { allOf, type Snapshot } from '../../seams/events.ts'
-import type { Call } from '../../seams/tools.ts'
-import { SnapshotStore } from './store.ts'
+import { join } from 'node:path'
+import { codeOf, definePlugin, messageOf } from '../../kernel/index.ts'
+import { lastOf } from '../../seams/events.ts'
+import type { Session } from '../../seams/session.ts'
+import { lstat } from '../disk.ts'
+import { Claim, heartbeatMs } from './claims.ts'
+import { folderChanges } from './folders.ts'
+import { type Picture, SnapshotStore } from './store.ts'
 
 interface Window {
+  session: Session
+  claim: Claim
+  /** The event that opened it. */
   seq: number
-  before: Snapshot
+  before: Picture
   /** The latest shell call in it, to which its changes are put down. */
   call: number
-  agent: Call['agent']
   shared: boolean
+  /** If a crash left it open: until when the shell may have been at work. */
+  until?: number
 }
 
 /**
@@ -20,72 +28,147 @@ export default definePlugin({
   name: 'snapshots',
   inject: ['environment', 'fs', 'subprocess'],
   apply(ctx) {
-    const store = new SnapshotStore(ctx.fs, ctx.subprocess, ctx.environment.home)
-    let window: Window | undefined
-    let queue: Promise<unknown> = Promise.resolve()
-    let running = 0
-    const inTurn = (work: () => Promise<void>): Promise<void> => {
-      const done = queue.then(work)
-      queue = done.catch(() => {})
-      return done
-    }
-
-    async function open({ id: call, agent }: Call): Promise<void> {
-      if (window?.agent === agent) return void Object.assign(window, { call, shared: true })
-      await close()
-      const taken = await store.take().then(
-        (before) => ({ before }),
-        (error) => ({ problem: messageOf(error) }),
-      )
-      const { seq } = agent.session.append('file/snapshot', { call, ...taken })
-      agent.session.sync()
-      if ('before' in taken) window = { seq, before: taken.before, call, agent, shared: false }
-    }
-
-    async function close(): Promise<void> {
-      if (!window) return
-      const { seq, before, call, agent, shared } = window
-      const { session } = agent
-      window = undefined
-      try {
-        const after = await store.take()
-        for (const change of await store.changes(before, after))
-          session.append('file/change', { call, ...change, shared: shared || undefined })
-        session.append('file/snapshot', { call, closes: seq })
-        // Another command is still at work, so its changes need a window too.
-        if (running > 0)
-          window = {
-            seq: session.append('file/snapshot', { call, before: after }).seq,
-            before: after,
-            call,
-            agent,
-            shared: true,
-          }
-      } catch (error) {
-        session.append('file/snapshot', { call, closes: seq, problem: messageOf(error) })
-      }
-    }
-
-    /** After a crash, takes up the window that was open. */
-    function reopen({ agent, id }: Call): void {
-      const last = allOf(agent.session.read(id), 'file/snapshot').at(-1)
-      if (!window && last?.data.before)
-        window = { seq: last.seq, before: last.data.before, call: last.data.call, agent, shared: true }
-    }
-
+    const windows = new Windows(new SnapshotStore(ctx.fs, ctx.subprocess, ctx.environment.home), ctx.fs.root)
+    ctx.on('snapshots/recover', (session) => windows.recover(session))
     ctx.on('tools/execute', async (call, next) => {
+      const { session, mode } = call.agent
       const { command, write, escalate } = call.tool.access?.(call.args) ?? {}
-      const shell = command !== undefined && (call.agent.mode !== 'read-only' || escalate !== undefined)
-      if (call.earlier && !call.parent) reopen(call)
-      if (write !== undefined && window) await inTurn(close)
-      if (shell) await inTurn(() => open(call))
-      if (shell) running++
+      const shell = command !== undefined && (mode !== 'read-only' || escalate !== undefined)
+      if (!call.parent) await windows.recover(session)
+      if (write !== undefined) await windows.close()
+      if (shell) await windows.open(session, call.id)
       try {
         return await next()
       } finally {
-        if (shell) running--
-        if (!call.parent && window) await inTurn(close)
+        if (shell) windows.running--
+        if (!call.parent) await windows.close()
       }
+    })
+    // A shell call of the model's own that a crash cut off is settled without being executed.
+    ctx.on('tools/post-execute', async ({ call }, next) => {
+      if (call.earlier && !call.parent) await windows.recover(call.agent.session)
+      return next()
     })
   },
 })
+
+/** At most one window is open, whichever agent runs the shell. */
+class Windows {
+  /** How many commands are at work. */
+  running = 0
+  readonly #store: SnapshotStore
+  readonly #root: string
+  readonly #recovered = new WeakMap<Session, Promise<void>>()
+  #window: Window | undefined
+  #queue: Promise<unknown> = Promise.resolve()
+
+  constructor(store: SnapshotStore, root: string) {
+    this.#store = store
+    this.#root = root
+  }
+
+  open(session: Session, call: number): Promise<void> {
+    return this.#inTurn(async () => {
+      if (this.#window?.session === session) Object.assign(this.#window, { call, shared: true })
+      else {
+        await this.#close()
+        await this.#open(session, call, this.running > 0)
+      }
+      this.running++
+    })
+  }
+
+  close(): Promise<void> {
+    return this.#inTurn(async () => {
+      const last = this.#window
+      await this.#close()
+      // Another command is still at work, so its changes need a window too.
+      if (last && this.running > 0) await this.#open(last.session, last.call, true)
+    })
+  }
+
+  /** Logs the changes of a window that a crash left open. */
+  recover(session: Session): Promise<void> {
+    const done =
+      this.#recovered.get(session) ??
+      this.#inTurn(async () => {
+        const claim = new Claim(this.#store.folder, session.header.id)
+        const found = claim.find()
+        if (!found) return
+        const { seq = 0, data } = lastOf(session.read(), 'file/snapshot') ?? {}
+        if (!data?.before) return claim.release()
+        const before = { folders: [], large: [], ...parseNote(found.note), snapshot: data.before }
+        const until = found.aliveAt + 2 * heartbeatMs
+        await this.#log({ session, claim, seq, before, call: data.call, shared: true, until })
+      })
+    this.#recovered.set(session, done)
+    return done
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(work)
+    this.#queue = done.catch(() => {})
+    return done
+  }
+
+  async #open(session: Session, call: number, shared: boolean): Promise<void> {
+    const claim = new Claim(this.#store.folder, session.header.id)
+    try {
+      claim.hold()
+      const before = await this.#store.take()
+      claim.hold(JSON.stringify({ folders: before.folders, large: before.large }))
+      const { seq } = session.append('file/snapshot', { call, before: before.snapshot })
+      this.#window = { session, claim, seq, before, call, shared }
+    } catch (error) {
+      claim.release()
+      session.append('file/snapshot', { call, problem: messageOf(error) })
+    }
+    session.sync()
+  }
+
+  async #close(): Promise<void> {
+    const window = this.#window
+    this.#window = undefined
+    if (window) await this.#log(window)
+  }
+
+  async #log({ session, claim, seq, before, call, shared, until }: Window): Promise<void> {
+    const isLate = (path: string): boolean =>
+      until !== undefined && (lstat(join(this.#root, path))?.ctimeMs ?? 0) > until
+    let problem: string | undefined
+    try {
+      const after = await this.#store.take()
+      for (const change of await this.#store.changes(before.snapshot, after.snapshot))
+        session.append('file/change', {
+          call,
+          ...change,
+          shared: shared || undefined,
+          late: isLate(change.path) || undefined,
+        })
+      const folders = folderChanges(this.#root, before.folders, after.folders)
+      if (folders.created.length + folders.before.length > 0) session.append('file/folders', { call, ...folders })
+      problem = largeChanges(before, after)
+    } catch (error) {
+      if (codeOf(error) === 'log-write') throw error
+      problem = messageOf(error)
+    }
+    session.append('file/snapshot', { call, closes: seq, problem })
+    session.sync()
+    claim.release()
+  }
+}
+
+function largeChanges(before: Picture, after: Picture): string | undefined {
+  const [old, now] = [new Map(before.large), new Map(after.large)]
+  const changed = [...new Set([...old.keys(), ...now.keys()])].filter((path) => old.get(path) !== now.get(path))
+  return changed.length > 0 ? `too large or unreadable: ${changed.join(', ')}` : undefined
+}
+
+/** A power cut may have cost the claim its note. The files can be compared without it. */
+function parseNote(note: string): Partial<Picture> {
+  try {
+    return JSON.parse(note)
+  } catch {
+    return {}
+  }
+}

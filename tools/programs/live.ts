@@ -130,7 +130,7 @@ class LiveHost implements ProgramHost {
   storeSet(key: string, value: Json | undefined): void {
     const { session } = this.#call.agent
     this.#seen.set(key, value)
-    if (this.#recording?.storeWrite()) return
+    if (this.#recording?.storeWrite(key, value)) return
     storeOf(session).set(key, { seq: session.append('store/set', { call: this.#call.id, key, value }).seq, value })
   }
 

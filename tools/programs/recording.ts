@@ -25,6 +25,7 @@ export class Recording {
   readonly program: ProgramRecord
   readonly #calls: Map<number | undefined, CallRecord>
   readonly #same: (a: string, b: string) => boolean
+  #last: CallRecord | undefined
   #outputs = 0
   #storeWrites = 0
 
@@ -45,6 +46,7 @@ export class Recording {
     const record = this.#calls.get(n)
     if (!record) return undefined
     this.#calls.delete(n)
+    this.#last = record
     const [made, logged] = [describeCall(fullName(tool), args), describeCall(record.call.tool, record.call.args)]
     if (this.#same(made, logged)) return record
     const [now, then] = aroundDifference(made, logged)
@@ -57,14 +59,16 @@ export class Recording {
   /** Whether this output is in the record. */
   output(text: string): boolean {
     const logged = this.program.logs[this.#outputs++]
-    if (logged === undefined || this.#same(text, logged)) return logged !== undefined
-    const [now, then] = aroundDifference(text, logged)
-    throw new Divergence(`Output ${this.#outputs} differs from the log.\n  now: ${now}\n  log: ${then}`)
+    if (logged !== undefined) this.#compare(`Output ${this.#outputs}`, text, logged)
+    return logged !== undefined
   }
 
   /** Whether this write to the store is in the record. */
-  storeWrite(): boolean {
-    return this.#storeWrites++ < this.program.storeWrites
+  storeWrite(key: string, value: Json | undefined): boolean {
+    const logged = this.program.storeWrites[this.#storeWrites++]
+    if (logged)
+      this.#compare('A write to the store', JSON.stringify([key, value]), JSON.stringify([logged.key, logged.value]))
+    return logged !== undefined
   }
 
   /** Throws if the program has not made all its recorded calls. */
@@ -85,9 +89,20 @@ export class Recording {
 
   assertValue(value: Json | undefined): void {
     const [made, logged] = [JSON.stringify(value) ?? 'no value', JSON.stringify(this.program.end?.value) ?? 'no value']
+    this.#compare('The value', made, logged)
+  }
+
+  assertMessage(message: string): void {
+    this.#compare('The error', message, this.program.end?.error?.message ?? '')
+  }
+
+  #compare(what: string, made: string, logged: string): void {
     if (this.#same(made, logged)) return
     const [now, then] = aroundDifference(made, logged)
-    throw new Divergence(`The value differs from the log.\n  now: ${now}\n  log: ${then}`)
+    const last =
+      this.#last &&
+      ` The last call before it is call ${this.#last.id}, ${this.#last.call.tool} at line ${this.#last.call.line}.`
+    throw new Divergence(`${what} differs from the log.${last ?? ''}\n  now: ${now}\n  log: ${then}`)
   }
 }
 

@@ -31,6 +31,8 @@ export async function replayProgram(
     recording.assertAllCalled()
     if (cutOff) return { status: 'cut-off' }
     assertSameEnd(recording, end)
+    // The engines word their own errors differently.
+    if (end.error && engine) recording.assertMessage(end.error.message)
     return { status: 'same' }
   } catch (error) {
     if (error instanceof Divergence) return { status: 'diverged', message: error.message, line: error.line }
@@ -99,6 +101,10 @@ class ReplayHost implements ProgramHost {
 
   storeSet(key: string, value: Json | undefined): void {
     this.#seen.set(key, value)
+    this.#watch(() => {
+      if (this.#recording.storeWrite(key, value) || this.#cutOff) return
+      throw new Divergence(`The program stores ${brief(key, 80)}, which is not in the log.`)
+    })
   }
 
   failing(): void {
