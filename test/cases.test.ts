@@ -1,4 +1,4 @@
-// The model-written programs in fixtures/cases, through the whole pipeline.
+// The model-written programs in fixtures/cases, through the whole pipeline. app/replay.test.ts has tasks.json.
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
@@ -7,7 +7,7 @@ import { hasSandbox, place } from './support/place.ts'
 
 const folder = join(import.meta.dirname, 'fixtures/cases')
 
-for (const file of readdirSync(folder).filter((name) => name.endsWith('.json'))) {
+for (const file of readdirSync(folder).filter((name) => name.endsWith('.json') && name !== 'tasks.json')) {
   describe(file, () => {
     for (const { name, code, files, mode = 'full-access', flags = [], env = {}, expect: wanted } of JSON.parse(
       readFileSync(join(folder, file), 'utf8'),

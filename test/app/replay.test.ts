@@ -1,0 +1,88 @@
+import fs from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { undo } from '../../app/undo.ts'
+import { CallTree } from '../../seams/records.ts'
+import { open } from '../support/harness.ts'
+import { engines, place, root } from '../support/place.ts'
+
+const cases = join(root, 'test/fixtures/cases')
+const never = new AbortController().signal
+
+function replayAll({ harness, agent, id }: Awaited<ReturnType<typeof open>>) {
+  agent.session.flush()
+  const { roots } = new CallTree(harness.service('sessions').read(id).events)
+  return Promise.all(roots.map((record) => harness.service('programs').replay(record, never)))
+}
+
+describe.each(engines)('on %s', (engine) => {
+  for (const { name, code, expect: wanted } of JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))) {
+    test(`${name}: gives its value, undoes and replays`, async () => {
+      const here = place({}, join(cases, 'workspace'))
+      const original = here.tree()
+      const dsh = await open(here, { engine, mode: 'full-access' })
+      const { error, value } = await dsh.run(code)
+      expect(error).toBeUndefined()
+      if ('value' in wanted) expect(value).toEqual(wanted.value)
+      for (const [path, content] of Object.entries(wanted.files ?? {})) expect(here.read(path)).toBe(content)
+      await undo(dsh.agent.session, dsh.harness.service('sessions'), dsh.harness.service('fs'), false)
+      expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
+      expect(here.tree()).toEqual(original)
+    })
+  }
+
+  test('races, timers, the clock, chance, the store and failures replay in another zone, with the workspace gone', async () => {
+    const here = place({ 'a.txt': 'one\n' })
+    const code = `
+      const sleep = (ms: number) => new Promise((done) => setTimeout(() => done(ms), ms))
+      const first = await Promise.race([sleep(1), tools.read({ file_path: 'a.txt' }), tools.glob({ pattern: '*' })])
+      const failure = await tools.read({ file_path: 'none' }).catch((error) => error.code)
+      store.set('luck', Math.random())
+      console.log(new Date().toString(), new Date(2020, 0, 1).getTime(), first, failure)
+      await tools.write({ file_path: 'b.txt', content: Date.now() + ' ' + store.get('luck') })
+      return new Date(0).getHours()`
+    const flags = ['--engine', engine]
+    const { session, value } = await here.json(['run', '-', ...flags], { input: code, env: { TZ: 'Asia/Tokyo' } })
+    expect(value).toBe(9)
+    const later = await open(here, { session, engine })
+    await later.run(`throw new Error('luck: ' + store.get('luck'))`)
+    await later.run('return tools.nothing()')
+    await later.close()
+    fs.rmSync(here.cwd, { recursive: true })
+    const env = { TZ: 'America/Lima', DSH_HOME: here.home }
+    const { ok, programs } = await place().json(['replay', session], { env })
+    expect([ok, programs]).toMatchObject([true, [{ status: 'same' }, { status: 'same' }, { status: 'not-run' }]])
+    expect(fs.existsSync(here.cwd)).toBe(false)
+  })
+
+  test('a program that was stopped in an endless loop replays to its last call', async () => {
+    const here = place({ 'a.txt': '' })
+    const dsh = await open(here, { engine })
+    const stop = new AbortController()
+    dsh.ctx.on('session/event', ({ type }) => void (type === 'program/output' && stop.abort()))
+    await dsh.run(`await tools.read({ file_path: 'a.txt' })\nconsole.log('spin')\nfor (;;) {}`, stop.signal)
+    expect(await replayAll(dsh)).toEqual([{ status: 'cut-off' }])
+  })
+})
+
+test('an altered log diverges, and the call and the line are named', async () => {
+  const here = place({ 'a.txt': 'apple' })
+  const dsh = await open(here)
+  await dsh.run(`const { content } = await tools.read({ file_path: 'a.txt' })
+    await tools.write({ file_path: 'b.txt', content })
+    console.log('pri' + 'nted')
+    store.set('key', 'sto' + 'red')
+    return 'retu' + 'rned'`)
+  await dsh.run(`throw new Error('thr' + 'own')`)
+  const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
+  const log = fs.readFileSync(file, 'utf8')
+  const named = { printed: 'Output 1', stored: 'store', returned: 'The value', thrown: 'The error', apple: 'Line 2' }
+  for (const [word, what] of Object.entries(named)) {
+    fs.writeFileSync(file, log.replace(word, 'altered'))
+    expect(await replayAll(dsh)).toContainEqual(
+      expect.objectContaining({ status: 'diverged', message: expect.stringContaining(what) }),
+    )
+  }
+  const { code, stdout } = await here.dsh(['replay'])
+  expect([code, stdout]).toEqual([1, expect.stringContaining('Line 2 calls write')])
+})

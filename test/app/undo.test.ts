@@ -1,0 +1,126 @@
+import { execSync } from 'node:child_process'
+import fs from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { undo } from '../../app/undo.ts'
+import { type Options, open } from '../support/harness.ts'
+import { type Place, place } from '../support/place.ts'
+
+const bash = (command: string) =>
+  `{ const { exitCode, stderr } = await tools.bash({ command: ${JSON.stringify(command)} })\nif (exitCode) throw new Error(stderr) }\n`
+const write = (file_path: string, content: string) => `await tools.write(${JSON.stringify({ file_path, content })})\n`
+
+async function opened(here: Place, options?: Options) {
+  const dsh = await open(here, { mode: 'full-access', ...options })
+  const { agent, harness } = dsh
+  return {
+    ...dsh,
+    run: async (code: string) => expect((await dsh.run(code)).error).toBeUndefined(),
+    undo: (force = false) => undo(agent.session, harness.service('sessions'), harness.service('fs'), force),
+  }
+}
+
+test.each(['in a repository', 'outside one'])('what the shell changed is undone %s', async (where) => {
+  const here = place({
+    '.gitignore': '*.log\n',
+    '.gitattributes': '* text=auto\n',
+    'é crlf.txt': '\uFEFFa\r\nb\r\n',
+    'image.bin': Buffer.of(0, 255, 254, 13, 10),
+    'run.sh': 'true',
+    private: 'x',
+    link: { symlink: 'run.sh' },
+    'gone/deep/file': 'deep',
+    'linked/file': 'was in a folder',
+    'to-folder': 'was a file',
+    'to-file/inner': 'inner',
+  })
+  const sh = (command: string) => execSync(command, { cwd: here.cwd, encoding: 'latin1', stdio: 'pipe' })
+  sh('mkdir -p empty/within; chmod 700 gone; chmod 777 image.bin')
+  const git = 'git -c user.name=a -c user.email=a@example.com'
+  if (where === 'in a repository')
+    sh(`git init; git add .; ${git} commit -m a; echo 1 >> run.sh; ${git} stash; echo 2 >> run.sh; git add run.sh`)
+  const state = () => ({ ...here.tree(), modeOfGone: fs.statSync(join(here.cwd, 'gone')).mode })
+  const original = state()
+  const dsh = await opened(here)
+  await dsh.run(
+    bash('set -e; mv é* moved.txt; echo >> image.bin; chmod +x run.sh; chmod 600 private; ln -sf private link') +
+      write('moved.txt', 'by the tool') +
+      write('made/by/tool', '') +
+      bash('set -e; rm -r gone empty linked to-folder to-file; ln -s made linked; mkdir -p new/bare to-folder') +
+      bash('set -e; echo > to-folder/file; echo > to-file; echo kept > build.log'),
+  )
+  const undone = await dsh.undo()
+  expect(undone?.remaining.join()).toContain('ignored files')
+  expect(here.read('build.log')).toBe('kept\n')
+  fs.rmSync(join(here.cwd, 'build.log'))
+  // The tree includes .git, and so the index and the stash.
+  expect(state()).toEqual(original)
+})
+
+test('a file that has changed since stops the whole undo, unless it is forced', async () => {
+  const here = place({ 'a.txt': 'a', 'b.txt': 'b' })
+  const dsh = await opened(here)
+  await dsh.run(write('a.txt', '1') + write('b.txt', '2') + write('c.txt', '3'))
+  await dsh.close()
+  here.write('b.txt', 'mine')
+  fs.chmodSync(join(here.cwd, 'a.txt'), 0o600)
+  const mine = here.tree()
+  expect(await here.dsh(['undo'])).toMatchObject({ code: 1, stderr: expect.stringMatching(/a\.txt\s+b\.txt/) })
+  expect(here.tree()).toEqual(mine)
+  expect(await here.json(['undo', '--force'])).toMatchObject({ restored: ['a.txt', 'b.txt'], removed: ['c.txt'] })
+  expect([here.read('a.txt'), here.read('b.txt'), here.read('c.txt')]).toEqual(['a', 'b', null])
+})
+
+test('nothing is undone if something new stands where a file must go', async () => {
+  const here = place({ 'a.txt': 'a', 'old/file': 'old' })
+  const dsh = await opened(here)
+  await dsh.run(bash('echo > a.txt; rm -r old'))
+  here.write('old', 'mine')
+  await expect(dsh.undo(true)).rejects.toThrow('old is in the way of old/file')
+  expect(here.read('a.txt')).toBe('\n')
+})
+
+test('each undo goes back one turn, and the model is told', async () => {
+  const here = place()
+  const script = [
+    { code: write('a', '1') },
+    'Done.',
+    { code: write('a', '2') },
+    { code: write('b', '') },
+    'Done.',
+    'Oh.',
+  ]
+  const dsh = await opened(here, { script })
+  await dsh.agent.followup('one')
+  await dsh.agent.followup('two')
+  await dsh.undo()
+  expect([here.read('a'), here.read('b')]).toEqual(['1', null])
+  await dsh.undo()
+  expect([here.tree(), await dsh.undo()]).toEqual([{}, undefined])
+  await dsh.agent.followup('three')
+  expect(JSON.stringify(dsh.requests.at(-1)?.messages)).toMatch(/ran undo.*restored a.*removed b/)
+})
+
+test('background jobs and files too large to keep are listed, and only a shell causes a snapshot', async () => {
+  const here = place()
+  const dsh = await opened(here)
+  await dsh.run(write('a', ''))
+  expect(fs.existsSync(join(here.home, 'snapshots'))).toBe(false)
+  await dsh.run(`${bash('dd if=/dev/null of=huge bs=1 seek=30000000')}await tools.job_start({ command: 'sleep 60' })`)
+  expect((await dsh.undo())?.remaining.join('\n')).toMatch(/too large.*huge.*job_start.*after its program had ended/s)
+  expect((await dsh.undo())?.removed).toEqual(['a'])
+})
+
+test('a command that a crash cut off is undone, but not an edit made after the crash', async () => {
+  const here = place({ 'a.txt': 'a', 'b.txt': 'b' })
+  const input = bash('rm a.txt; echo > made; sleep 60')
+  const { child, done } = here.start(['run', '-', '--mode', 'full-access'], { input })
+  await expect.poll(() => here.read('made')).toBe('\n')
+  child.kill('SIGKILL')
+  await done
+  const crash = Date.now()
+  await expect.poll(() => fs.statSync(here.write('b.txt', 'mine')).ctimeMs).toBeGreaterThan(crash + 600)
+  expect(await here.dsh(['undo'])).toMatchObject({ code: 1, stderr: expect.stringContaining('b.txt') })
+  expect((await here.dsh(['undo', '--force'])).code).toBe(0)
+  expect([here.read('a.txt'), here.read('made')]).toEqual(['a', null])
+})

@@ -1,0 +1,98 @@
+import fs from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { open } from '../support/harness.ts'
+import { place, root } from '../support/place.ts'
+
+// Users keep their logs. This test and its fixture, recorded with a scripted model, stay as they are for good.
+test('the committed version 1 log is audited, replayed, resumed and undone', async () => {
+  const here = place({ 'notes.txt': 'second\r\n', 'shell.txt': 'made\n', 'out/length.txt': '21000' })
+  for (const name of ['notes.txt', 'shell.txt']) fs.chmodSync(join(here.cwd, name), 0o644)
+  fs.cpSync(join(root, 'test/fixtures/logs/v1'), here.home, { recursive: true })
+  const id = '0123456789ab'
+  const file = join(here.home, 'sessions', `${id}.jsonl`)
+  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"cwd":"/work"', `"cwd":${JSON.stringify(here.cwd)}`))
+
+  const calls = [{ tool: 'read', line: 1 }, { tool: 'edit', line: 3 }, { tool: 'bash', line: 4 }, { status: 'error' }]
+  expect((await here.json(['audit', id])).programs).toMatchObject([{ status: 'ok', calls }, { status: 'interrupted' }])
+  expect((await here.json(['replay', id])).programs).toMatchObject([{ status: 'same' }, { status: 'cut-off' }])
+  expect(await here.json(['run', '--resume', id])).toMatchObject({ ok: true, value: 21000 })
+  expect(here.read('out/last.txt')).toBe('last')
+  await here.dsh(['undo'])
+  await here.dsh(['undo'])
+  expect(here.tree()).toEqual({ 'notes.txt': '100644 first\r\n' })
+  const { agent, requests } = await open(here, { session: id, script: ['Yes.'] })
+  await agent.followup('Still there?')
+  expect(requests[0]?.messages.slice(0, 4).map(({ role }) => role)).toEqual(['user', 'assistant', 'tool', 'assistant'])
+})
+
+async function logWith(...texts: string[]) {
+  const here = place()
+  const sessions = (await open(here)).harness.service('sessions')
+  const session = sessions.create()
+  for (const text of texts) session.append('user/message', { text })
+  session.close()
+  const { id } = session.header
+  const file = join(here.home, 'sessions', `${id}.jsonl`)
+  return {
+    here,
+    sessions,
+    id,
+    file,
+    edit: (change: (text: string) => string) => fs.writeFileSync(file, change(fs.readFileSync(file, 'utf8'))),
+    texts: () => sessions.read(id).events.map(({ data }) => 'text' in data && data.text),
+  }
+}
+
+test('any string comes back, a large one is stored once, and only the owner can read either', async () => {
+  const odd = '\0\r\n\u2028\ud83d "\\ é😀'
+  const given = [odd, odd.repeat(3000), odd.repeat(3000)]
+  const { here, id, file, texts } = await logWith(...given)
+  expect(texts()).toEqual(given)
+  const folder = join(here.home, 'values', id)
+  const stored = fs.readdirSync(folder).map((name) => join(folder, name))
+  expect([file, ...stored].map((path) => fs.statSync(path).mode & 0o777)).toEqual([0o600, 0o600])
+  for (const path of stored) fs.writeFileSync(path, '"altered"')
+  expect(texts).toThrow('does not match its hash')
+})
+
+test.each([
+  ['half a record is dropped', (text: string) => `${text}{"seq":2,"ti`],
+  ['a whole record without a newline is kept', (text: string) => text.trimEnd()],
+])('at the end, %s', async (_, change) => {
+  const { sessions, id, edit, texts } = await logWith('a')
+  edit(change)
+  const session = sessions.open(id)
+  session.append('user/message', { text: 'b' })
+  session.close()
+  expect(texts()).toEqual(['a', 'b'])
+})
+
+test.each([
+  ['damaged at line 3', /^.*"b".*$/m, '\0\0\0'],
+  ['damaged at line 3: it holds event 3', /^.*"b".*\n/m, ''],
+  ['Upgrade to a newer dsh', '"version":1', '"version":2'],
+])('a log that cannot be read is left alone, and can be deleted: %s', async (message, from, to) => {
+  const { sessions, id, file, edit } = await logWith('a', 'b', 'c')
+  edit((text) => text.replace(from, to))
+  const bytes = fs.readFileSync(file)
+  expect(() => sessions.open(id)).toThrow(message)
+  expect(fs.readFileSync(file)).toEqual(bytes)
+  sessions.remove(id)
+  expect(fs.existsSync(file)).toBe(false)
+})
+
+test('a session has one writer, and cannot be deleted under it', async () => {
+  const { sessions, id } = await logWith('a')
+  const writer = sessions.open(id)
+  expect(() => sessions.open(id)).toThrow('in use by another dsh')
+  expect(() => sessions.remove(id)).toThrow('in use by another dsh')
+  writer.close()
+  sessions.open(id).close()
+})
+
+test.runIf(process.platform === 'linux')('a lock does not pass to a later process with the same number', async () => {
+  const { here, sessions } = await logWith('a')
+  here.write(`../home/locks/${sessions.resolve()}.${process.pid}.1.stale`, '')
+  expect(sessions.list()).toMatchObject([{ live: false }])
+})
