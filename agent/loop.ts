@@ -1,31 +1,27 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import { codeOf, definePlugin, type Injected, messageOf } from '../kernel/index.ts'
+import { codeOf, DshError, definePlugin, messageOf, type Services } from '../kernel/index.ts'
 import type { Agent, TurnResult } from '../seams/agent.ts'
 import { type Input, lastOf, type TurnEnd } from '../seams/events.ts'
 import type { Reply } from '../seams/llm.ts'
 import { answerCalls } from './model-calls.ts'
-
-type Needs = Injected<'llm' | 'tools' | 'prompt'>
 
 export default definePlugin({
   name: 'agent-loop',
   inject: ['llm', 'tools', 'prompt'],
   config: z.strictObject({ maxSteps: z.int().min(1).default(200) }),
   apply(ctx, { maxSteps }) {
-    ctx.provide('agentLoop', { turn: (agent, signal) => new Turn(ctx, agent, signal).run(maxSteps) })
+    ctx.provide('agentLoop', { turn: (agent, signal) => new Turn(agent, signal).run(maxSteps) })
   },
 })
 
 class Turn {
-  readonly #ctx: Needs
   readonly #agent: Agent
   readonly #signal: AbortSignal
   #step = 0
   #text = ''
 
-  constructor(ctx: Needs, agent: Agent, signal: AbortSignal) {
-    this.#ctx = ctx
+  constructor(agent: Agent, signal: AbortSignal) {
     this.#agent = agent
     this.#signal = signal
   }
@@ -73,7 +69,7 @@ class Turn {
     const { ctx, session } = agent
     signal.throwIfAborted()
     const step = { agent, step: this.#step + 1, input: agent.claim(), signal }
-    const verdict = await this.#ctx.tools
+    const verdict = await this.#service('tools')
       .refresh(agent, signal)
       .then(() => ctx.waterfall('agent/pre-step', step, async ({ input }) => ({ input })))
       .catch((error: unknown) => {
@@ -86,7 +82,9 @@ class Turn {
       return verdict.stop.reason === 'rejected' ? { ...verdict.stop, input: step.input } : verdict.stop
     }
     session.append('step/start', { step: ++this.#step })
-    await this.#ctx.prompt.tell(agent).finally(() => this.#log(verdict.input))
+    await this.#service('prompt')
+      .tell(agent)
+      .finally(() => this.#log(verdict.input))
     const reply = await this.#request()
     session.append('assistant/message', {
       ...reply,
@@ -97,7 +95,7 @@ class Turn {
 
   async #request(): Promise<Reply> {
     const [agent, signal] = [this.#agent, this.#signal]
-    const { llm, tools, prompt } = this.#ctx
+    const [llm, tools, prompt] = [this.#service('llm'), this.#service('tools'), this.#service('prompt')]
     for (;;) {
       const wanted = {
         ...(await llm.settings(agent.model, signal)),
@@ -125,7 +123,7 @@ class Turn {
   async #follow(reply: Reply, resumedFrom?: number): Promise<TurnEnd | undefined> {
     const agent = this.#agent
     this.#text = reply.text
-    await answerCalls(this.#ctx.tools, agent, reply, this.#signal, resumedFrom)
+    await answerCalls(this.#service('tools'), agent, reply, this.#signal, resumedFrom)
     this.#endStep()
     this.#signal.throwIfAborted()
     if (reply.calls.length > 0 || agent.steered) return undefined
@@ -141,6 +139,13 @@ class Turn {
     return reply.text.trim() === ''
       ? { reason: 'error', message: 'The model gave an empty answer.' }
       : { reason: 'done' }
+  }
+
+  /** Looked up at each use, because configuration can be reloaded between two steps. */
+  #service<Name extends keyof Services>(name: Name): Services[Name] {
+    const service = this.#agent.ctx.get(name)
+    if (!service) throw new DshError('config-invalid', `No plugin provides ${name}.`)
+    return service
   }
 
   #log(input: Input[]): void {

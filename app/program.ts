@@ -5,6 +5,8 @@ import manifest from '../package.json' with { type: 'json' }
 const load = {
   audit: () => import('./commands/audit.ts'),
   demo: () => import('./commands/demo.ts'),
+  mcp: () => import('./commands/mcp.ts'),
+  scaffold: () => import('./commands/scaffold.ts'),
   run: () => import('./commands/run.ts'),
   sdk: () => import('./commands/sdk.ts'),
   sessions: () => import('./commands/sessions.ts'),
@@ -59,8 +61,28 @@ export function createProgram(done: (exitCode: number) => void): Command {
   ).option('--dry-run', 'change nothing, and print the diff')
   add('sdk', 'print the declarations of all tools', 'dsh sdk --prompt', async (_, flags) =>
     (await load.sdk()).sdk(flags),
-  ).option('--prompt', 'print what the model is shown')
-  add('tools', 'list the tools', 'dsh tools --json', async (_, flags) => (await load.sdk()).listTools(flags))
+  )
+    .option('--prompt', 'print what the model is shown')
+    .option('--write', 'write .dsh/sdk.d.ts, for completion in an editor')
+    .option('--watch', 'with --write: keep it up to date')
+  const tools = add('tools', 'list the tools', 'dsh tools --json', async (_, flags) =>
+    (await load.sdk()).listTools(flags),
+  )
+  add(
+    'new <name>',
+    'scaffold a tool in .dsh/tools',
+    'dsh tools new word_count',
+    async (name, flags) => (await load.scaffold()).newTool(name, flags),
+    tools,
+  ).option('--global', 'in $DSH_HOME/tools, for every workspace')
+  const mcp = program.command('mcp').description('dsh as an MCP server').addHelpText('after', example('dsh mcp serve'))
+  add(
+    'serve',
+    'offer run_code and find_tools to an MCP client over stdio',
+    'dsh mcp serve --mcp-config servers.json',
+    async (_, flags) => (await load.mcp()).serve(flags),
+    mcp,
+  )
   add(
     'sessions [text...]',
     "list this workspace's sessions, or those that hold a text",
@@ -115,6 +137,7 @@ function addCommonFlags(program: Command): void {
     )
     .addOption(new Option('--engine <engine>', 'what runs programs').choices(['isolated-vm', 'quickjs']))
     .option('--timeout <seconds>', "one program's wall time", number)
+    .option('--mcp-config <file>', 'MCP servers, as mcpServers JSON; repeatable', repeated)
     .option('--trust', "load this workspace's own tools and configuration, this once")
     .option('--resume [id]', 'go on with a session, also in the middle of a program')
     .option('--continue', "go on with this workspace's newest conversation")

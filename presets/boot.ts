@@ -6,7 +6,7 @@ import { start } from './start.ts'
 export interface BootOptions
   extends Pick<
     Settings,
-    'cwd' | 'home' | 'preset' | 'model' | 'baseUrl' | 'mode' | 'engine' | 'timeout' | 'patch' | 'trust'
+    'cwd' | 'home' | 'preset' | 'model' | 'baseUrl' | 'mode' | 'engine' | 'timeout' | 'patch' | 'mcpConfig' | 'trust'
   > {
   tools?: ToolDefinition[]
   plugins?: Plugin[]
@@ -49,9 +49,11 @@ export async function boot({ tools = [], plugins = [], ...settings }: BootOption
     async run(code, { signal } = {}) {
       assertUsable(code, 'a program')
       const stop = new AbortController()
+      const either = signal ? AbortSignal.any([stop.signal, signal]) : stop.signal
       const run = harness
-        .service('programs')
-        .run(agent, { code }, signal ? AbortSignal.any([stop.signal, signal]) : stop.signal)
+        .service('rows')
+        .refresh()
+        .then(() => harness.service('programs').run(agent, { code }, either))
       running.set(stop, run)
       return (await run.finally(() => running.delete(stop))).outcome
     },

@@ -13,19 +13,33 @@ import sandbox from '../providers/sandbox/index.ts'
 import secrets from '../providers/secrets.ts'
 import snapshots from '../providers/snapshots/index.ts'
 import subprocess from '../providers/subprocess.ts'
+import watch from '../providers/watch.ts'
+import creator from '../tools/authored/creator.ts'
+import reloadGate from '../tools/authored/gate.ts'
+import authoredTools from '../tools/authored/index.ts'
 import files from '../tools/builtin/files.ts'
+import findTools from '../tools/builtin/find-tools.ts'
 import jobs from '../tools/builtin/jobs.ts'
 import readOutput from '../tools/builtin/read-output.ts'
 import search from '../tools/builtin/search.ts'
 import bash from '../tools/builtin/shell.ts'
+import mcp from '../tools/mcp/index.ts'
 import approval from '../tools/policy/approval.ts'
 import policy from '../tools/policy/index.ts'
 import runCode from '../tools/programs/index.ts'
 import codePrompt from '../tools/programs/prompt.ts'
 import tools from '../tools/registry.ts'
+import savedPrograms from '../tools/saved/index.ts'
 
 const plugins = [
   agents,
+  authoredTools,
+  creator,
+  findTools,
+  mcp,
+  reloadGate,
+  savedPrograms,
+  watch,
   approval,
   bash,
   chatModels,

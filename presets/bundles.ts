@@ -20,15 +20,18 @@ export const bundles = {
     'bash',
     'jobs',
   ),
+  extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'find-tools'),
+  live: rows('watch'),
 } satisfies Record<string, Patch>
 
-const core = ['world', 'models', 'agent', 'tools'] as const
+const core = ['world', 'models', 'agent', 'tools', 'extensions'] as const
 
 /** A profile is the bundles for one way of using dsh. */
-export const profiles: Record<string, readonly (keyof typeof bundles)[]> = { headless: core }
+export const profiles: Record<string, readonly (keyof typeof bundles)[]> = { headless: core, mcp: [...core, 'live'] }
 
 /** A preset decides what the model is offered. */
 export const presets: Record<string, Patch> = {
   code: {},
+  creator: rows('creator'),
   standard: off('code-prompt'),
 }

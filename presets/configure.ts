@@ -23,6 +23,7 @@ export interface Settings {
   mode?: Mode
   engine?: Engine
   timeout?: number
+  mcpConfig?: string[]
   trust?: boolean
   dryRun?: boolean
 }
@@ -60,13 +61,13 @@ export async function configure(
     ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
     ...(await presetLayers(environment.preset, environment)),
     ...(await Promise.all(files.map(async (file) => layerOf(file, await readYaml(file))))),
-    ...extra,
     { name: 'flags', patch: flagPatch(settings) },
+    ...extra,
   ])
 }
 
 /** A user's preset is a layer in a file. `extends` names the preset that it starts from. */
-async function presetLayers(name: string, environment: Environment, seen: string[] = []): Promise<Layer[]> {
+export async function presetLayers(name: string, environment: Environment, seen: string[] = []): Promise<Layer[]> {
   if (Object.hasOwn(presets, name)) return [{ name: `preset ${name}`, patch: presets[name] ?? {} }]
   const folders = [...(environment.trusted ? [join(environment.cwd, '.dsh')] : []), environment.home]
   const file = name.startsWith('/')
@@ -78,8 +79,13 @@ async function presetLayers(name: string, environment: Environment, seen: string
   return [...(await presetLayers(String(base), environment, [...seen, file])), layerOf(file, rows)]
 }
 
-function flagPatch({ model, baseUrl, mode, engine, timeout, dryRun }: Settings): Patch {
-  const configs = { llm: { model, baseUrl }, agents: { mode }, 'code-runtime': { engine, timeoutSeconds: timeout } }
+function flagPatch({ model, baseUrl, mode, engine, timeout, mcpConfig, dryRun }: Settings): Patch {
+  const configs = {
+    llm: { model, baseUrl },
+    agents: { mode },
+    mcp: { files: mcpConfig?.map((file) => resolve(file)) },
+    'code-runtime': { engine, timeoutSeconds: timeout },
+  }
   const given = Object.entries(configs).filter(([, config]) =>
     Object.values(config).some((value) => value !== undefined),
   )

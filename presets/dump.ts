@@ -1,4 +1,4 @@
-import { compile, importDefault } from '../providers/modules.ts'
+import { ModuleFiles } from '../providers/modules/index.ts'
 import { isObject } from '../seams/json.ts'
 import { configure, environmentOf, type Settings } from './configure.ts'
 import { pluginOf } from './plugins.ts'
@@ -12,14 +12,17 @@ export interface DumpedRow {
 }
 
 /** The rows that these settings give, checked, with defaults filled in and secrets hidden. */
-export async function dumpConfig(settings: Settings): Promise<Record<string, DumpedRow>> {
+export async function dumpConfig(
+  settings: Settings,
+  warn: (message: string) => void = () => {},
+): Promise<Record<string, DumpedRow>> {
   const environment = environmentOf(settings)
-  const loadFile = async (file: string): Promise<unknown> => importDefault(await compile(file, environment))
+  const modules = new ModuleFiles(environment, warn)
   const dumped: Record<string, DumpedRow> = {}
   for (const row of await configure(settings, environment)) {
     const config = row.disabled
       ? row.config
-      : ((await pluginOf(row, environment.cwd, loadFile)).config?.parse(row.config) ?? row.config)
+      : ((await pluginOf(row, environment.cwd, modules)).config?.parse(row.config) ?? row.config)
     dumped[row.id] = {
       use: row.use,
       ...(isObject(config) && Object.keys(config).length > 0 && { config: redact(config, false) }),

@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url'
 import { z } from 'zod'
 import { assertPlugin, DshError, type Plugin } from '../kernel/index.ts'
 import { describeIssues, unknownKey, zodKeysAt } from '../seams/issues.ts'
+import type { Modules } from '../seams/modules.ts'
 import { didYouMean } from '../seams/nearest.ts'
 import { droppedKeys, isZod } from '../tools/zod-schema.ts'
 import { builtins } from './builtins.ts'
@@ -13,18 +14,18 @@ import type { ComposedRow } from './layers.ts'
 const noConfig = z.strictObject({})
 
 /** Finds the plugin that a row names, and checks the row's config against it. */
-export async function pluginOf(
-  row: ComposedRow,
-  cwd: string,
-  loadFile: (file: string) => Promise<unknown>,
-): Promise<Plugin> {
+export async function pluginOf(row: ComposedRow, cwd: string, modules: Modules): Promise<Plugin> {
   const origin = row.layers.findLast(({ patch }) => patch[row.id]?.use)?.name
   if (row.use.startsWith('/') && !existsSync(row.use)) {
     throw new DshError('config-invalid', `${origin}: Row ${row.id} uses ${row.use}, which does not exist.`)
   }
+  const check = (value: unknown): Plugin => {
+    assertPlugin(value, `The default export of ${row.use}`)
+    return value
+  }
   const plugin =
-    builtins.get(row.use) ?? (await (row.use.startsWith('/') ? loadFile(row.use) : loadPackage(row, cwd, origin)))
-  assertPlugin(plugin, `The default export of ${row.use}`)
+    builtins.get(row.use) ??
+    (row.use.startsWith('/') ? await modules.load(row.use, check) : check(await loadPackage(row, cwd, origin)))
   assertConfig(row, plugin)
   return plugin
 }

@@ -10,7 +10,7 @@ export async function secretTest(settings: Settings, cwd: string): Promise<(path
   const environment = environmentOf({ ...settings, ...(existsSync(cwd) && { cwd }) })
   const policy = (await configure(settings, environment)).find(({ id }) => id === 'policy')
   const { secrets = [] } = (policy?.config ?? {}) as { secrets?: string[] }
-  const files = new SecretFiles([...defaultSecrets, ...[secrets].flat().map(String)])
+  const files = new SecretFiles([...defaultSecrets, ...[secrets].flat().map(String)], cwd)
   const known = new Map<string, boolean>()
 
   function judge(path: string): boolean {

@@ -1,25 +1,11 @@
-import {
-  type Context,
-  createRoot,
-  DshError,
-  definePlugin,
-  Loader,
-  messageOf,
-  type Plugin,
-  type Row,
-  type Services,
-} from '../kernel/index.ts'
-import { compile, importDefault } from '../providers/modules.ts'
+import { type Context, createRoot, type Disposer, DshError, messageOf, type Services } from '../kernel/index.ts'
+import { ModuleFiles } from '../providers/modules/index.ts'
 import type { Environment } from '../seams/environment.ts'
-import { configure, environmentOf, type Settings } from './configure.ts'
-import { pluginOf } from './plugins.ts'
+import { environmentOf } from './configure.ts'
+import { LiveRows, type RowOptions } from './rows.ts'
 import { needsTrust } from './trust.ts'
 
-export interface StartOptions extends Settings {
-  /** Mounted after the configured rows. */
-  plugins?: Plugin[]
-  /** Mounts these rows alone, for a command that needs no more. */
-  only?: string[]
+export interface StartOptions extends RowOptions {
   onWarning(message: string): void
 }
 
@@ -36,17 +22,23 @@ export async function start(options: StartOptions): Promise<Harness> {
   const environment = environmentOf(options)
   const { ctx, dispose } = createRoot()
   ctx.on('warning', options.onWarning)
-  ctx.on('kernel/error', (error) => options.onWarning(`A plugin failed: ${messageOf(error)}`))
+  ctx.on('kernel/error', (error) => ctx.emit('warning', `A plugin failed: ${messageOf(error)}`))
   const skipped = environment.trusted || options.only ? [] : needsTrust(environment.cwd)
   if (skipped.length > 0) {
     options.onWarning(
       `Skipped ${skipped.join(', ')}: this workspace is not trusted. To load that, run dsh trust, or pass --trust.`,
     )
   }
+  const modules = new ModuleFiles(environment, (message) => ctx.emit('warning', message))
+  // By the first refresh every module has been judged, unless the workspace's own were skipped.
+  if (skipped.length === 0) {
+    const stop: Disposer = ctx.on('tools/refreshed', () => {
+      modules.exposure.closeAbandoned()
+      return stop()
+    })
+  }
   try {
-    const loader = new Loader(ctx)
-    await loader.reconcile(await rowsOf(options, environment))
-    loader.assertActive()
+    await new LiveRows(ctx, options, environment, modules).boot()
   } catch (error) {
     await dispose()
     throw error instanceof DshError && error.cause instanceof DshError && error.code === 'plugin-failed'
@@ -66,22 +58,4 @@ export async function start(options: StartOptions): Promise<Harness> {
       )
     },
   }
-}
-
-async function rowsOf(options: StartOptions, environment: Environment): Promise<Row[]> {
-  const { only, plugins = [] } = options
-  const loadFile = async (file: string): Promise<unknown> => importDefault(await compile(file, environment))
-  const configured = (await configure(options, environment)).filter(
-    ({ id, disabled }) => !disabled && (!only || only.includes(id)),
-  )
-  const place = definePlugin({ name: 'environment', apply: (ctx) => ctx.provide('environment', environment) })
-  return [
-    { id: 'environment', load: () => place },
-    ...configured.map((row) => ({
-      id: row.id,
-      config: row.config,
-      load: () => pluginOf(row, environment.cwd, loadFile),
-    })),
-    ...plugins.map((plugin, index) => ({ id: `plugins[${index}]`, load: () => plugin })),
-  ]
 }

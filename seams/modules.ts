@@ -1,8 +1,69 @@
-/** A user's source file, bundled. */
-export interface Compiled {
-  file: string
-  /** Named by its content, so the same source gives the same module. */
-  bundle: string
-  /** The files that it was made from, and the entry files of the packages that it imports. */
-  inputs: string[]
+import { statSync } from 'node:fs'
+
+/** Users' source files that run in the host: tools and plugins. */
+export interface Modules {
+  /**
+   * The default export of a file. If the file is broken, fails `check`, or has a change that is held, this gives the
+   * last good version and records the problem. It throws only if there is none.
+   */
+  load<Value>(file: string, check: (value: unknown) => Value): Promise<Value>
+  /** The file is not in use any more. */
+  forget(file: string): void
+  /** Why a file's latest version is not loaded, by file. */
+  readonly problems: ReadonlyMap<string, string>
+  /** The files with a change by the agent that waits for approval. */
+  readonly held: string[]
+  /** The files that loaded modules were made from. */
+  readonly inputs: string[]
+  /** The folders of the packages that they import. These are not bundled, so no earlier version can stand in. */
+  readonly packages: string[]
+  /** The code that is loaded from a file, and the code that it would give now. */
+  compare(file: string): Promise<{ before?: string; after: string; version: string }>
+  /** Lets `load` take exactly this version. */
+  approve(file: string, version: string): void
+  /** Until the result is called, what changes in the workspace counts as the agent's doing. */
+  expose(): () => Promise<void>
+}
+
+export interface RowState {
+  id: string
+  use: string
+  state: string
+  inject: string[]
+  layers: string[]
+}
+
+/** The configured plugins of a running harness. */
+export interface Rows {
+  list(): RowState[]
+  /** Applies changes to the files of configuration and plugins, unless a call or a request is under way. */
+  refresh(): Promise<void>
+  /** Sets, or without `source` removes, a layer above all others. It throws and changes nothing if a row fails. */
+  layer(name: string, source?: { preset: string } | { rows: Record<string, unknown> }): Promise<void>
+}
+
+declare module '../kernel/types.ts' {
+  interface Services {
+    modules: Modules
+    rows: Rows
+  }
+  interface Events {
+    /** Add the files and folders that make the host run code, and so need approval to be changed. */
+    'files/protected'(paths: string[]): void
+    /** Add the files and folders to watch. They need not exist. */
+    'files/watched'(paths: string[]): void
+    'files/changed'(): void | Promise<void>
+    'rows/changed'(): void
+  }
+}
+
+/** Differs whenever the file has been written, replaced or removed. */
+export function stampOf(file: string): string {
+  try {
+    const { ino, size, ctimeMs } = statSync(file)
+    // The file system's clock ticks slowly enough for a second write to get the same time.
+    return Math.abs(Date.now() - ctimeMs) < 20 ? String(performance.now()) : `${ino}:${size}:${ctimeMs}`
+  } catch {
+    return 'missing'
+  }
 }

@@ -50,6 +50,10 @@ export interface Access {
   harmless?: boolean
   /** Why the call needs approval, whatever it touches. */
   ask?: string
+  /** An approval covers this call alone. */
+  once?: boolean
+  /** The command goes on after the call has returned. */
+  background?: boolean
   /** What "always" covers, if neither a path nor a command does. */
   subject?: string
 }
@@ -86,6 +90,8 @@ export interface Call {
   args: Json
   readonly agent: Agent
   readonly parent?: Call
+  /** The tools as they were when its program or step began. */
+  readonly tools: readonly Tool[]
   readonly line?: number
   readonly signal: AbortSignal
   /** Aborts when the call should stop waiting for approval, because its program has failed. */
@@ -134,6 +140,8 @@ export interface Tools {
   dispatcher(agent: Agent, parent?: Call): Dispatcher
   /** An outcome as a model reads it, bounded. */
   render(name: string, outcome: CallOutcome & { id: number }, agent: Agent): { text: string; isError: boolean }
+  /** Loads the generator soon, so that a change to the tools does not wait for it. */
+  warm(): void
   /** The declarations of these tools, and of `args` if there is a schema for it. */
   declare(tools: readonly Tool[], args?: JsonSchema): Promise<string>
 }
@@ -206,6 +214,7 @@ declare module '../kernel/types.ts' {
     'tools/result'(call: Call, outcome: CallOutcome): void
     'tools/offer': Waterfall<{ agent: Agent; tools: readonly Tool[] }, readonly Tool[]>
     'tools/refresh'(agent: Agent, signal?: AbortSignal): void | Promise<void>
+    'tools/refreshed'(): void | Promise<void>
     'tools/changed'(): void
     /** Return nothing if there is no person to ask. */
     'approval/ask'(question: Question): Promise<Answer | undefined> | undefined

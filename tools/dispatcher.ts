@@ -43,7 +43,21 @@ export class SiblingCalls implements Dispatcher {
       agent.session.append('tool/call', { tool: name, args, parent: parent?.id, line, n, modelCallId }).seq
     const tool = toolNamed(this.tools, name)
     if (!tool) return this.#settle(id, this.#missing(request))
-    const call: Call = { id, name, tool, args, agent, parent, line, signal, withdrawn, earlier, notes: [], images: [] }
+    const call: Call = {
+      id,
+      name,
+      tool,
+      args,
+      agent,
+      parent,
+      tools: this.tools,
+      line,
+      signal,
+      withdrawn,
+      earlier,
+      notes: [],
+      images: [],
+    }
     request.logged?.(call)
     return this.#scheduler.run(Boolean(tool.readOnly || tool.overlap), async () => {
       const outcome = this.#withRemarks(call, await perform(call))

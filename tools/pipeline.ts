@@ -43,7 +43,11 @@ async function attempt(call: Call): Promise<CallOutcome> {
   let decision = await decide(call)
   if (decision.kind !== 'deny' && call.args !== submitted) args = await parseArgs(call)
   if (decision.kind !== 'deny') decision = (await guard(call)) ?? decision
-  if (decision.kind === 'ask') decision = await ask(call, decision.reason ?? `${call.name} needs approval.`)
+  if (decision.kind === 'ask') {
+    decision = await ask(call, decision.reason ?? `${call.name} needs approval.`, {
+      once: call.tool.access?.(args).once,
+    })
+  }
   call.signal.throwIfAborted()
   call.decision = decision
   if (decision.kind !== 'allow')
@@ -94,7 +98,7 @@ async function guard(call: Call): Promise<Decision | undefined> {
   return reason ? { kind: 'deny', by: 'guard', reason } : undefined
 }
 
-async function ask(call: Call, reason: string, options?: { once: true }): Promise<Decision> {
+async function ask(call: Call, reason: string, options: { once?: boolean }): Promise<Decision> {
   const approval = call.agent.ctx.get('approval')
   return (
     approval?.request(call, reason, options) ?? {

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module'
 import { dirname, join } from 'node:path'
 import { z } from 'zod'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
-import { generateSdk, type ToolShape } from '../sdk-gen/index.ts'
+import { generateSdk, type ToolShape, warmGenerator } from '../sdk-gen/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { CallOutcome } from '../seams/events.ts'
 import { isObject, type Json, type JsonSchema } from '../seams/json.ts'
@@ -105,8 +105,15 @@ class Registry implements Tools {
     return tools
   }
 
-  refresh(agent: Agent, signal?: AbortSignal): Promise<void> {
-    return agent.ctx.parallel('tools/refresh', agent, signal)
+  async refresh(agent: Agent, signal?: AbortSignal): Promise<void> {
+    await agent.ctx.get('rows')?.refresh()
+    await agent.ctx.parallel('tools/refresh', agent, signal)
+    await agent.ctx.parallel('tools/refreshed')
+  }
+
+  warm(): void {
+    // A failure comes again when the generator is needed, where it can be reported.
+    setTimeout(() => warmGenerator().catch(() => {}), 300).unref()
   }
 
   offered(agent: Agent): { offer: ToolOffer; tool: Tool }[] {
@@ -121,7 +128,8 @@ class Registry implements Tools {
   }
 
   dispatcher(agent: Agent, parent?: Call): Dispatcher {
-    return new SiblingCalls(agent, parent, this.list(agent), this.#concurrency)
+    const tools = parent && !parent.tool.modelOnly ? parent.tools : this.list(agent)
+    return new SiblingCalls(agent, parent, tools, this.#concurrency)
   }
 
   render(name: string, outcome: CallOutcome & { id: number }, agent: Agent): { text: string; isError: boolean } {

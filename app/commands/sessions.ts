@@ -1,6 +1,6 @@
 import { DshError } from '../../kernel/index.ts'
 import { environmentOf } from '../../presets/configure.ts'
-import { needsTrust, setTrust } from '../../presets/trust.ts'
+import { approveChanges, needsTrust, setTrust } from '../../presets/trust.ts'
 import type { Sessions } from '../../seams/session.ts'
 import { plural } from '../../seams/text.ts'
 import { fork } from '../fork.ts'
@@ -126,8 +126,11 @@ export async function undoSession(prefix: string | undefined, flags: Flags & { f
   )
 }
 
-export function trust(flags: Flags & { revoke?: boolean }): number {
-  const { home, cwd } = environmentOf(flags)
+export async function trust(flags: Flags & { revoke?: boolean }): Promise<number> {
+  const environment = environmentOf(flags)
+  const { home, cwd } = environment
+  const approved = flags.revoke ? [] : await approveChanges(environment)
+  if (approved.length > 0) print(plain(`Approved the agent's changes to ${approved.join(', ')}.`))
   setTrust(home, cwd, !flags.revoke)
   const found = needsTrust(cwd)
   print(

@@ -32,7 +32,7 @@ export default definePlugin({
         escalate,
       }),
       output: z.object({ id: z.string() }),
-      access: ({ command, escalate }) => ({ command, escalate }),
+      access: ({ command, escalate }) => ({ command, escalate, background: true }),
       run: async ({ command, workdir }, { call }) => ({
         id: await jobs.start(call, () => startShell(ctx, call, { command, workdir })),
       }),

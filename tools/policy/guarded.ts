@@ -12,8 +12,11 @@ export class GuardedFiles {
   readonly #secrets: SecretFiles
   readonly #denied: Rule[]
   readonly #survey: Survey
+  /** What other plugins need protected. */
+  readonly #added: () => string[]
 
-  constructor(fs: FileSystem, { home }: Environment, secrets: string[], deny: Rule[]) {
+  constructor(fs: FileSystem, { home }: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
+    this.#added = added
     this.#fs = fs
     this.#home = home
     this.#secrets = new SecretFiles(secrets, fs.root)
@@ -68,7 +71,9 @@ export class GuardedFiles {
       ...found.filter((path) => runsOnHost(basename(path))),
     ])
     const places = [...named].flatMap((path) => (basename(path) === '.git' ? gitControls(path) : [path]))
-    return [...places, ...linkTargets(['.git/hooks', '.dsh', '.dsh/tools'].map((name) => join(root, name)))]
+    // A placeholder inside a missing .dsh would keep that from being removed.
+    const added = this.#added().filter((path) => !isInside(this.#home, path) && !isInside(join(root, '.dsh'), path))
+    return [...places, ...added, ...linkTargets(['.git/hooks', '.dsh', '.dsh/tools'].map((name) => join(root, name)))]
   }
 
   #names({ path: pattern = '' }: Rule, path: string): boolean {

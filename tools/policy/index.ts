@@ -25,7 +25,11 @@ export default definePlugin({
     secrets: z.array(z.string().min(1)).default([]),
   }),
   apply(ctx, { secrets, ...rules }) {
-    const files = new GuardedFiles(ctx.fs, ctx.environment, [...defaultSecrets, ...secrets], rules.deny)
+    const added = (paths: string[] = []): string[] => {
+      ctx.emit('files/protected', paths)
+      return paths
+    }
+    const files = new GuardedFiles(ctx.fs, ctx.environment, [...defaultSecrets, ...secrets], rules.deny, added)
     const judge = new Judge(ctx, rules, files)
     confineShells(ctx, files)
 

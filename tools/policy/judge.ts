@@ -65,9 +65,9 @@ export class Judge {
       }
     }
     if (agent.mode !== 'read-only' || inert) return undefined
-    const { escalate, write, command, ask } = access
+    const { escalate, write, command } = access
     const widens = escalate && (escalate.paths?.length || !escalate.network)
-    if (write === undefined && !widens && (command !== undefined || ask)) return undefined
+    if (write === undefined && !widens && command !== undefined) return undefined
     const what = write === undefined ? `${name} may change things` : `It would write ${paths[0]}`
     return {
       kind: 'deny',

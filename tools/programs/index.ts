@@ -7,6 +7,7 @@ import type { Call, Outcome, Programs } from '../../seams/tools.ts'
 import { type ProgramRun, runProgram } from './live.ts'
 import { replayProgram } from './replay.ts'
 import { report } from './report.ts'
+import { storeOf } from './store.ts'
 
 type Needs = Injected<'tools' | 'codeRuntime' | 'secrets'>
 
@@ -34,7 +35,8 @@ export default definePlugin({
         const run = await runProgram(ctx, call, code)
         runs.set(call, run)
         const calls = (): CallRecord[] => new CallTree(agent.session.read(id)).byId.get(id)?.children ?? []
-        return { ok: !run.error, report: report(run, { id, code, calls, length: ctx.tools.outputChars }) }
+        const stored = (): string[] => [...storeOf(agent.session)].flatMap(([key, { seq }]) => (seq > id ? key : []))
+        return { ok: !run.error, report: report(run, { id, code, calls, stored, length: ctx.tools.outputChars }) }
       },
     })
     ctx.provide('programs', {

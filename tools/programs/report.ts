@@ -16,7 +16,7 @@ export function outputOf({ logs, value }: { logs: string[]; value?: Json }): str
 /** What the model is told. `calls` is asked for only after a failure. */
 export function report(
   run: ProgramRun,
-  about: { id: number; code: string; length: number; calls(): CallRecord[] },
+  about: { id: number; code: string; length: number; stored(): string[]; calls(): CallRecord[] },
 ): string {
   const { error } = run
   const output = bound(outputOf(run), error ? about.length / 2 : about.length, about.id)
@@ -24,10 +24,12 @@ export function report(
   const message = bound(error.message, about.length / 4, about.id)
   if (error.kind === 'syntax' || error.kind === 'type')
     return `The program was refused (${error.kind} error), and nothing ran.\n${message}`
+  const stored = about.stored()
   return [
     `The program failed (${error.kind})${place(error, about.code)}\n${message}`,
     ...(output ? [`Output so far:\n${output}`] : []),
     effects(about.calls()),
+    ...(stored.length > 0 ? [`These keys are now in the store: ${brief(stored.join(', '), 500)}`] : []),
   ].join('\n\n')
 }
 

@@ -1,0 +1,159 @@
+import { isDeepStrictEqual } from 'node:util'
+import { type Context, definePlugin, Loader, messageOf, type Plugin, type Row } from '../kernel/index.ts'
+import type { Environment } from '../seams/environment.ts'
+import { type Modules, type RowState, type Rows, stampOf } from '../seams/modules.ts'
+import { configFiles, configure, presetLayers, type Settings } from './configure.ts'
+import { type ComposedRow, type Layer, layerOf } from './layers.ts'
+import { pluginOf } from './plugins.ts'
+
+export interface RowOptions extends Settings {
+  /** Mounted after the configured rows. */
+  plugins?: Plugin[]
+  /** Mounts these rows alone, for a command that needs no more. */
+  only?: string[]
+}
+
+/** Open sessions live in these, and would end with them. */
+const pinned = ['secrets', 'sessions', 'agents']
+
+/** Keeps the tree of plugins equal to what the layers of configuration say. */
+export class LiveRows implements Rows {
+  readonly #ctx: Context
+  readonly #options: RowOptions
+  readonly #environment: Environment
+  readonly #modules: Modules
+  readonly #loader: Loader
+  readonly #own: Row
+  #layers = new Map<string, Layer[]>()
+  #composed: ComposedRow[] = []
+  #stamp = ''
+  #busy = 0
+  #queue: Promise<unknown> = Promise.resolve()
+
+  constructor(ctx: Context, options: RowOptions, environment: Environment, modules: Modules) {
+    this.#ctx = ctx
+    this.#options = options
+    this.#environment = environment
+    this.#modules = modules
+    this.#loader = new Loader(ctx)
+    const plugin = definePlugin({ name: 'environment', apply: (own) => this.#provide(own) })
+    this.#own = { id: 'environment', load: () => plugin }
+  }
+
+  list(): RowState[] {
+    const { fibers } = this.#loader
+    return this.#composed.map(({ id, use, layers }) => ({
+      id,
+      use,
+      state: fibers.get(id)?.state ?? 'disabled',
+      inject: [...(fibers.get(id)?.plugin.inject ?? [])],
+      layers: layers.map(({ name }) => name),
+    }))
+  }
+
+  async boot(): Promise<void> {
+    await this.#apply(this.#layers)
+    this.#stamp = this.#currentStamp()
+  }
+
+  refresh(): Promise<void> {
+    return this.#inTurn(async () => {
+      const stamp = this.#currentStamp()
+      const waiting = this.#composed.some(({ use }) => this.#modules.problems.has(use))
+      if (this.#busy > 0 || (stamp === this.#stamp && !waiting)) return
+      this.#stamp = stamp
+      await this.#apply(this.#layers).catch((error) =>
+        this.#ctx.emit('warning', `${messageOf(error)}\nThe last good configuration stays in use.`),
+      )
+    })
+  }
+
+  layer(name: string, source?: Parameters<Rows['layer']>[1]): Promise<void> {
+    return this.#inTurn(async () => {
+      const layers = new Map(this.#layers)
+      layers.delete(name)
+      if (source)
+        layers.set(
+          name,
+          'preset' in source
+            ? await presetLayers(source.preset, this.#environment)
+            : [{ ...layerOf(`${this.#environment.cwd}/x`, source.rows), name }],
+        )
+      await this.#apply(layers)
+    })
+  }
+
+  #provide(ctx: Context): void {
+    ctx.provide('environment', this.#environment)
+    ctx.provide('modules', this.#modules)
+    ctx.provide('rows', this)
+    ctx.on('files/changed', () => this.refresh())
+    ctx.on('files/watched', (paths) => void paths.push(...this.#files(), ...this.#modules.inputs))
+    ctx.on('files/protected', (paths) => void paths.push(...this.#files(), ...this.#modules.packages))
+    ctx.on('llm/stream', (_, next) => this.#while(next))
+    ctx.on('tools/execute', (call, next) => (call.parent ? next() : this.#while(next)))
+  }
+
+  async #while<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#busy++
+    return work().finally(() => this.#busy--)
+  }
+
+  async #apply(layers: Map<string, Layer[]>): Promise<void> {
+    const fresh = await configure(this.#options, this.#environment, [...layers.values()].flat())
+    const composed = fresh.map((row) => this.#keepPinned(row))
+    await this.#loader.reconcile(this.#rowsOf(composed))
+    try {
+      this.#loader.assertActive()
+    } catch (error) {
+      await this.#loader.reconcile(this.#rowsOf(this.#composed))
+      throw error
+    }
+    for (const { use } of this.#composed)
+      if (!composed.some((row) => row.use === use && !row.disabled)) this.#modules.forget(use)
+    this.#composed = composed
+    this.#layers = layers
+    this.#ctx.emit('rows/changed')
+  }
+
+  #keepPinned(row: ComposedRow): ComposedRow {
+    const old = pinned.includes(row.id) && this.#composed.find(({ id }) => id === row.id)
+    if (!old || isDeepStrictEqual([old.use, old.config, old.disabled], [row.use, row.config, row.disabled])) return row
+    this.#ctx.emit('warning', `The change to row ${row.id} applies when dsh next starts.`)
+    return old
+  }
+
+  #rowsOf(composed: ComposedRow[]): Row[] {
+    const { only, plugins = [] } = this.#options
+    return [
+      this.#own,
+      ...composed
+        .filter(({ id, disabled }) => !disabled && (!only || only.includes(id)))
+        .map((row) => ({
+          id: row.id,
+          config: row.config,
+          load: () => pluginOf(row, this.#environment.cwd, this.#modules),
+        })),
+      ...(composed.length > 0 ? plugins : []).map((plugin, index) => ({ id: `plugins[${index}]`, load: () => plugin })),
+    ]
+  }
+
+  /** Every file that a layer came from, or could come from. */
+  #files(): string[] {
+    const read = this.#composed
+      .flatMap(({ layers }) => layers.map(({ name }) => name))
+      .filter((name) => name.startsWith('/'))
+    return [...new Set([...configFiles(this.#environment), ...read])]
+  }
+
+  #currentStamp(): string {
+    const inputs = this.#composed.some(({ use }) => use.startsWith('/')) ? this.#modules.inputs : []
+    return [...this.#files(), ...inputs].map(stampOf).join()
+  }
+
+  #inTurn(work: () => Promise<void>): Promise<void> {
+    const done = this.#queue.then(work)
+    this.#queue = done.catch(() => {})
+    return done
+  }
+}

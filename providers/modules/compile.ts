@@ -1,0 +1,122 @@
+import { createHash } from 'node:crypto'
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
+import { createRequire, isBuiltin, SourceMap } from 'node:module'
+import { dirname, join, resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
+import type { BuildFailure, Plugin } from 'esbuild'
+import { DshError, messageOf } from '../../kernel/index.ts'
+import type { Environment } from '../../seams/environment.ts'
+import { readUserText } from '../../seams/user-files.ts'
+
+const importSeconds = 30
+
+export interface Compiled {
+  /** Named by its content, so the same source gives the same module. */
+  bundle: string
+  /** The files that it was made from. */
+  inputs: string[]
+  /** The folders of the packages that it imports, and of those that they depend on. */
+  packages: string[]
+}
+
+/** Bundles a user's file with the files that it imports. Packages stay where they are; `dsh-code` is this dsh. */
+export async function compile(file: string, { cwd, home }: Pick<Environment, 'cwd' | 'home'>): Promise<Compiled> {
+  const { build } = await import('esbuild')
+  const packages = new Set<string>()
+  const url = JSON.stringify(pathToFileURL(file).href)
+  const result = await build({
+    entryPoints: [file],
+    absWorkingDir: cwd,
+    bundle: true,
+    write: false,
+    outfile: join(cwd, 'module.js'),
+    sourcemap: 'external',
+    sourcesContent: false,
+    metafile: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    logLevel: 'silent',
+    // The workspace's tsconfig.json could redirect an import.
+    tsconfigRaw: {},
+    nodePaths: [join(cwd, 'node_modules')],
+    define: {
+      'import.meta.url': url,
+      'import.meta.dirname': JSON.stringify(dirname(file)),
+      'import.meta.filename': JSON.stringify(file),
+    },
+    banner: {
+      js: `import { createRequire as dshCreateRequire } from 'node:module'; const require = dshCreateRequire(${url});`,
+    },
+    plugins: [externals(packages)],
+  }).catch((failure: BuildFailure) => {
+    const lines = failure.errors?.map(({ text, location: at }) =>
+      at ? `${at.file}:${at.line}:${at.column + 1}: ${text}` : `${file}: ${text}`,
+    )
+    throw new DshError('module-broken', lines?.join('\n') ?? messageOf(failure))
+  })
+  const [map = '', text = ''] = result.outputFiles.map((output) => output.text)
+  const bundle = join(home, 'cache', 'modules', `${createHash('sha256').update(text).digest('hex').slice(0, 32)}.mjs`)
+  if (!existsSync(bundle)) {
+    mkdirSync(dirname(bundle), { recursive: true, mode: 0o700 })
+    writeFileSync(`${bundle}.map`, map, { mode: 0o600 })
+    writeFileSync(`${bundle}.${process.pid}`, text, { mode: 0o600 })
+    renameSync(`${bundle}.${process.pid}`, bundle)
+  }
+  const inputs = Object.keys(result.metafile.inputs).map((input) => resolve(cwd, input))
+  return { bundle, inputs: [...new Set([file, ...inputs])], packages: withDependencies(packages) }
+}
+
+export async function importDefault(file: string, bundle: string): Promise<unknown> {
+  const url = pathToFileURL(bundle).href
+  let timer: NodeJS.Timeout | undefined
+  const late = new Promise<never>((_, reject) => {
+    timer = setTimeout(reject, importSeconds * 1000, new Error(`it did not finish loading in ${importSeconds} s`))
+  })
+  try {
+    return (await Promise.race([import(url), late])).default
+  } catch (cause) {
+    const [, line, column] = /^:(\d+):(\d+)/.exec((cause as Error)?.stack?.split(url)[1] ?? '') ?? []
+    const at =
+      line && new SourceMap(JSON.parse(readFileSync(`${bundle}.map`, 'utf8'))).findOrigin(Number(line), Number(column))
+    const place = at && 'fileName' in at ? `${at.fileName}:${at.lineNumber}` : file
+    throw new DshError('module-broken', `${place}: ${messageOf(cause)}`, { cause })
+  } finally {
+    clearTimeout(timer)
+  }
+}
+
+function withDependencies(folders: Set<string>): string[] {
+  for (const folder of folders) {
+    const manifest = join(folder, 'package.json')
+    const { dependencies, peerDependencies, optionalDependencies } = existsSync(manifest)
+      ? JSON.parse(readUserText(manifest))
+      : ({} as Record<string, object>)
+    for (const name of Object.keys({ ...dependencies, ...peerDependencies, ...optionalDependencies })) {
+      const found = createRequire(manifest)
+        .resolve.paths(name)
+        ?.map((above) => join(above, name))
+        .find(existsSync)
+      if (found) folders.add(realpathSync(found))
+    }
+  }
+  return [...folders]
+}
+
+function externals(packages: Set<string>): Plugin {
+  const self = pathToFileURL(createRequire(import.meta.url).resolve('#dist/index.js')).href
+  return {
+    name: 'externals',
+    setup(build) {
+      build.onResolve({ filter: /^[^./]/ }, async ({ path, kind, resolveDir, pluginData }) => {
+        if (pluginData || isBuiltin(path)) return undefined
+        if (path === 'dsh-code') return { path: self, external: true }
+        const found = await build.resolve(path, { kind, resolveDir, pluginData: true })
+        const [folder] = /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(found.path) ?? []
+        if (!folder) return undefined
+        packages.add(folder)
+        return { path: kind === 'require-call' ? found.path : pathToFileURL(found.path).href, external: true }
+      })
+    },
+  }
+}

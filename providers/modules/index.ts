@@ -1,0 +1,201 @@
+import { createHash } from 'node:crypto'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import { DshError, messageOf } from '../../kernel/index.ts'
+import type { Environment } from '../../seams/environment.ts'
+import { displayPath, isInside } from '../../seams/fs.ts'
+import { type Modules, stampOf } from '../../seams/modules.ts'
+import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
+import { type Compiled, compile, importDefault } from './compile.ts'
+import { Exposure } from './exposure.ts'
+
+const ledger = z.object({
+  file: z.string(),
+  /** The last version that loaded, with a stamp for each of its inputs. */
+  good: z
+    .object({ bundle: z.string(), stamps: z.record(z.string(), z.string()), packages: z.array(z.string()) })
+    .optional(),
+  /** The inputs that the agent has changed since. */
+  held: z.array(z.string()).default([]),
+  /** A bundle that may load whoever wrote it. */
+  approved: z.string().optional(),
+})
+type Ledger = z.output<typeof ledger>
+
+interface Entry {
+  ledger: Ledger
+  check(value: unknown): unknown
+  /** The inputs of the latest attempt, and their stamps then. */
+  stamps: Record<string, string>
+  value?: unknown
+}
+
+const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16)
+const stampsOf = (files: string[]): Record<string, string> =>
+  Object.fromEntries(files.map((file) => [file, stampOf(file)]))
+const unchanged = (stamps: Record<string, string>): boolean =>
+  Object.keys(stamps).every((file) => stamps[file] === stampOf(file))
+
+/** Loads users' files, and keeps in the home which version of each may run. */
+export class ModuleFiles implements Modules {
+  readonly problems = new Map<string, string>()
+  readonly exposure: Exposure
+  readonly #environment: Environment
+  readonly #warn: (message: string) => void
+  readonly #entries = new Map<string, Entry>()
+  readonly #folder: string
+  #queue: Promise<unknown> = Promise.resolve()
+
+  constructor(environment: Environment, warn: (message: string) => void) {
+    this.#environment = environment
+    this.#warn = warn
+    this.#folder = join(environment.home, 'modules')
+    this.exposure = new Exposure(join(this.#folder, `exposed-${digest(environment.cwd)}`))
+  }
+
+  get held(): string[] {
+    return [...this.#entries].flatMap(([file, { ledger }]) => (ledger.held.length > 0 ? file : []))
+  }
+
+  get inputs(): string[] {
+    return [...this.#entries.values()].flatMap(({ stamps }) => Object.keys(stamps))
+  }
+
+  get packages(): string[] {
+    return [...this.#entries.values()].flatMap(({ ledger }) => ledger.good?.packages ?? [])
+  }
+
+  async load<Value>(file: string, check: (value: unknown) => Value): Promise<Value> {
+    const entry = this.#entries.get(file) ?? { ledger: this.#read(file), check, stamps: {} }
+    this.#entries.set(file, entry)
+    // What is missing from a broken file is not among its inputs, and may have come since.
+    await this.#update(entry, this.problems.has(file))
+    if (entry.value === undefined) throw new DshError('module-broken', this.problems.get(file) ?? '')
+    return entry.value as Value
+  }
+
+  forget(file: string): void {
+    this.#entries.delete(file)
+    this.problems.delete(file)
+  }
+
+  async compare(file: string): Promise<{ before?: string; after: string; version: string }> {
+    const before = this.#entries.get(file)?.ledger.good?.bundle
+    const { bundle: version } = await compile(file, this.#environment)
+    const after = readFileSync(version, 'utf8')
+    return { before: before && existsSync(before) ? readFileSync(before, 'utf8') : undefined, after, version }
+  }
+
+  approve(file: string, version: string): void {
+    writeJsonFile(this.#ledgerFile(file), { ...this.#read(file), approved: version })
+  }
+
+  /** Approves every held change in this workspace, and names the changed files. */
+  async approveAll(): Promise<string[]> {
+    const names = existsSync(this.#folder) ? readdirSync(this.#folder).filter((name) => name.endsWith('.json')) : []
+    const own = names
+      .flatMap((name) => readJsonFile(join(this.#folder, name), ledger) ?? [])
+      .filter(({ file, held }) => existsSync(file) && held.some((path) => this.#writable(path)))
+    for (const { file } of own) this.approve(file, (await this.compare(file)).version)
+    return own.flatMap(({ held }) => held.map((path) => displayPath(this.#environment.cwd, path)))
+  }
+
+  expose(): () => Promise<void> {
+    const atRisk = (): Entry[] =>
+      [...this.#entries.values()].filter(
+        ({ stamps, ledger }) =>
+          this.problems.has(ledger.file) || Object.keys(stamps).some((path) => this.#writable(path)),
+      )
+    const close = this.exposure.open(atRisk().length > 0)
+    return async () => {
+      // Compiled afresh, because a new file can take an import over while no known input changes.
+      await Promise.all(atRisk().map((entry) => this.#update(entry, true))).finally(close)
+    }
+  }
+
+  #update(entry: Entry, force: boolean): Promise<void> {
+    const done = this.#queue.then(async () => {
+      const { file } = entry.ledger
+      if (!force && entry.value !== undefined && unchanged(entry.stamps)) return
+      entry.ledger = this.#read(file)
+      const before = JSON.stringify(entry.ledger)
+      const problem = await this.#advance(entry, force).then(() => undefined, messageOf)
+      if (JSON.stringify(entry.ledger) !== before) writeJsonFile(this.#ledgerFile(file), entry.ledger)
+      if (problem === undefined) return void this.problems.delete(file)
+      const { good } = entry.ledger
+      if (good)
+        entry.value ??= await importDefault(file, good.bundle)
+          .then(entry.check)
+          .catch(() => undefined)
+      const message = entry.value === undefined ? problem : `${problem}\nThe last good version stays in use.`
+      if (entry.value !== undefined && this.problems.get(file) !== message) this.#warn(message)
+      this.problems.set(file, message)
+    })
+    this.#queue = done.catch(() => {})
+    return done
+  }
+
+  /** Moves to the file's latest version, or throws why not. */
+  async #advance(entry: Entry, force: boolean): Promise<void> {
+    const { ledger } = entry
+    const { file, good, approved } = ledger
+    const cached = !force && good && ledger.held.length === 0 && unchanged(good.stamps) && existsSync(good.bundle)
+    const known = Object.keys(good?.stamps ?? { [file]: '' })
+    entry.stamps = stampsOf(known)
+    const next: Compiled = cached
+      ? { ...good, inputs: known }
+      : await compile(file, this.#environment).catch((error: unknown) => {
+          ledger.held = this.#byAgent(known, ledger)
+          throw error
+        })
+    // A stamp from before the compile is kept, so that a write during it is seen next time.
+    entry.stamps = {
+      ...stampsOf(next.inputs),
+      ...Object.fromEntries(Object.entries(entry.stamps).filter(([path]) => next.inputs.includes(path))),
+    }
+    ledger.held = [approved, good?.bundle].includes(next.bundle)
+      ? []
+      : this.#byAgent([...next.inputs, ...next.packages], ledger)
+    if (ledger.held.length > 0) {
+      const show = (path: string): string => displayPath(this.#environment.cwd, path)
+      throw new Error(
+        `The agent changed ${ledger.held.map(show).join(', ')}, which ${show(file)} runs on the host. That is not loaded without approval: review it, then run dsh trust, or let the agent ask through load_changes.`,
+      )
+    }
+    entry.value = entry.check(await importDefault(file, next.bundle))
+    ledger.approved = undefined
+    ledger.good = { bundle: next.bundle, stamps: entry.stamps, packages: next.packages }
+  }
+
+  /** The held inputs, and those that changed while the agent could write to them. */
+  #byAgent(inputs: string[], { good, held }: Ledger): string[] {
+    const { since } = this.exposure
+    if (since === Infinity) return held
+    const isNew = (path: string): boolean => !good?.stamps[path] && !good?.packages.includes(path)
+    const written = (path: string): boolean => (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) >= since
+    const changed = inputs.filter((path) => isNew(path) || (good?.stamps[path] && good.stamps[path] !== stampOf(path)))
+    // Unless a guarded file asked for it, a new input came through a moved folder or an edited package.json.
+    const invited = !good || changed.some((path) => !this.#writable(path))
+    return [
+      ...new Set([
+        ...held,
+        ...changed.filter((path) => this.#writable(path) && (written(path) || (isNew(path) && !invited))),
+      ]),
+    ]
+  }
+
+  /** Whether the agent can change a file without asking. */
+  #writable(path: string): boolean {
+    const { cwd, home } = this.#environment
+    return isInside(cwd, path) && !isInside(join(cwd, '.dsh'), path) && !isInside(home, path)
+  }
+
+  #ledgerFile(file: string): string {
+    return join(this.#folder, `${digest(file)}.json`)
+  }
+
+  #read(file: string): Ledger {
+    return readJsonFile(this.#ledgerFile(file), ledger) ?? { file, held: [] }
+  }
+}
