@@ -60,11 +60,11 @@ export function createProgram(done: (exitCode: number) => void): Command {
     async (file, flags) => (await load.run()).run(file, flags),
   ).option('--dry-run', 'change nothing, and print the diff')
   add('sdk', 'print the declarations of all tools', 'dsh sdk --prompt', async (_, flags) =>
-    (await load.sdk()).sdk(flags),
+    flags.write || flags.watch ? (await load.scaffold()).writeSdk(flags) : (await load.sdk()).sdk(flags),
   )
     .option('--prompt', 'print what the model is shown')
     .option('--write', 'write .dsh/sdk.d.ts, for completion in an editor')
-    .option('--watch', 'with --write: keep it up to date')
+    .option('--watch', 'write it again whenever a tool changes')
   const tools = add('tools', 'list the tools', 'dsh tools --json', async (_, flags) =>
     (await load.sdk()).listTools(flags),
   )

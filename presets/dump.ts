@@ -12,12 +12,9 @@ export interface DumpedRow {
 }
 
 /** The rows that these settings give, checked, with defaults filled in and secrets hidden. */
-export async function dumpConfig(
-  settings: Settings,
-  warn: (message: string) => void = () => {},
-): Promise<Record<string, DumpedRow>> {
+export async function dumpConfig(settings: Settings): Promise<Record<string, DumpedRow>> {
   const environment = environmentOf(settings)
-  const modules = new ModuleFiles(environment, warn)
+  const modules = new ModuleFiles(environment)
   const dumped: Record<string, DumpedRow> = {}
   for (const row of await configure(settings, environment)) {
     const config = row.disabled

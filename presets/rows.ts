@@ -26,6 +26,7 @@ export class LiveRows implements Rows {
   readonly #own: Row
   #layers = new Map<string, Layer[]>()
   #composed: ComposedRow[] = []
+  #problems: string[] = []
   #stamp = ''
   #busy = 0
   #queue: Promise<unknown> = Promise.resolve()
@@ -59,8 +60,7 @@ export class LiveRows implements Rows {
   refresh(): Promise<void> {
     return this.#inTurn(async () => {
       const stamp = this.#currentStamp()
-      const waiting = this.#composed.some(({ use }) => this.#modules.problems.has(use))
-      if (this.#busy > 0 || (stamp === this.#stamp && !waiting)) return
+      if (this.#busy > 0 || (stamp === this.#stamp && this.#problems.length === 0)) return
       this.#stamp = stamp
       await this.#apply(this.#layers).catch((error) =>
         this.#ctx.emit('warning', `${messageOf(error)}\nThe last good configuration stays in use.`),
@@ -113,6 +113,9 @@ export class LiveRows implements Rows {
       if (!composed.some((row) => row.use === use && !row.disabled)) this.#modules.forget(use)
     this.#composed = composed
     this.#layers = layers
+    const problems = composed.flatMap(({ use }) => this.#modules.problems.get(use) ?? [])
+    for (const problem of problems) if (!this.#problems.includes(problem)) this.#ctx.emit('warning', problem)
+    this.#problems = problems
     this.#ctx.emit('rows/changed')
   }
 

@@ -29,7 +29,7 @@ export async function start(options: StartOptions): Promise<Harness> {
       `Skipped ${skipped.join(', ')}: this workspace is not trusted. To load that, run dsh trust, or pass --trust.`,
     )
   }
-  const modules = new ModuleFiles(environment, (message) => ctx.emit('warning', message))
+  const modules = new ModuleFiles(environment)
   // By the first refresh every module has been judged, unless the workspace's own were skipped.
   if (skipped.length === 0) {
     const stop: Disposer = ctx.on('tools/refreshed', () => {

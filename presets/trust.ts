@@ -19,7 +19,7 @@ export function setTrust(home: string, cwd: string, trusted: boolean): void {
 
 /** Lets tools and plugins load with the changes that the agent made to their imports. Names the changed files. */
 export function approveChanges(environment: Environment): Promise<string[]> {
-  return new ModuleFiles(environment, () => {}).approveAll()
+  return new ModuleFiles(environment).approveAll()
 }
 
 /** What a workspace has that loads only with trust. */

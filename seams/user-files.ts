@@ -35,10 +35,14 @@ export function readJsonFile<Value>(file: string, schema: ZodType<Value>): Value
   return parseWith(schema, value, file)
 }
 
-/** Atomic, and for the owner only. */
 export function writeJsonFile(file: string, value: unknown): void {
+  writePrivate(file, `${JSON.stringify(value, null, 2)}\n`)
+}
+
+/** Atomic, and for the owner only. */
+export function writePrivate(file: string, text: string): void {
   const temporary = `${file}.${process.pid}.part`
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-  writeFileSync(temporary, `${JSON.stringify(value, null, 2)}\n`, { mode: 0o600 })
+  writeFileSync(temporary, text, { mode: 0o600 })
   renameSync(temporary, file)
 }

@@ -1,4 +1,5 @@
 import type { Ajv, ErrorObject, ValidateFunction } from 'ajv'
+import { messageOf } from '../kernel/index.ts'
 import { unknownKey } from '../seams/issues.ts'
 import { formatPath, isObject, type JsonSchema } from '../seams/json.ts'
 import { nearMiss } from '../seams/nearest.ts'
@@ -29,6 +30,19 @@ export async function checkJsonSchema(schema: JsonSchema, value: unknown): Promi
   const validate = await validators.get(schema)
   if (!validate || validate(value)) return undefined
   return [...new Set(validate.errors?.map(describe))].slice(0, 10).join(' ')
+}
+
+/** Why a value that should be a schema is not one, or nothing. */
+export async function schemaFault(schema: object): Promise<string | undefined> {
+  try {
+    ;new (await import('ajv/dist/2020.js')).Ajv2020({ ...options, strictSchema: true, validateSchema: true }).compile({
+      ...schema,
+      $schema: undefined,
+    })
+    return undefined
+  } catch (error) {
+    return messageOf(error)
+  }
 }
 
 /** Warnings for extra keys that the schema allows, but that look like slips for keys that it names. */

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto'
-import { createRequire } from 'node:module'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { z } from 'zod'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
 import { generateSdk, type ToolShape, warmGenerator } from '../sdk-gen/index.ts'
 import type { Agent } from '../seams/agent.ts'
+import { distFile } from '../seams/dist.ts'
 import type { CallOutcome } from '../seams/events.ts'
 import { isObject, type Json, type JsonSchema } from '../seams/json.ts'
 import type { ToolOffer } from '../seams/llm.ts'
@@ -26,7 +26,7 @@ export default definePlugin({
   config,
   apply(ctx, settings) {
     // The build leaves the declarations of the built-in tools there, so that a first run needs no generator.
-    const shipped = join(dirname(createRequire(import.meta.url).resolve('#dist/runner.js')), 'sdk')
+    const shipped = distFile('sdk')
     ctx.provide('tools', new Registry(ctx, settings, [join(ctx.environment.home, 'cache', 'sdk'), shipped]))
   },
 })

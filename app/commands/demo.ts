@@ -1,8 +1,8 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { definePlugin } from '../../kernel/index.ts'
+import { distFile } from '../../seams/dist.ts'
 import type { ModelRequest, Reply } from '../../seams/llm.ts'
 import { painter, print } from '../text/style.ts'
 import { audit } from './audit.ts'
@@ -45,11 +45,7 @@ export async function demo({ engine, json }: Flags): Promise<number> {
   const flags: Flags = { cwd: join(scratch, 'shop'), home: join(scratch, 'home'), model: 'scripted/demo', engine, json }
   const say = (text: string): void => void (json || print(text))
   try {
-    cpSync(
-      join(dirname(createRequire(import.meta.url).resolve('#dist/index.js')), '..', 'examples', 'shop'),
-      join(scratch, 'shop'),
-      { recursive: true },
-    )
+    cpSync(distFile('../examples/shop'), join(scratch, 'shop'), { recursive: true })
     say(
       `${paint('The model in this demo is scripted.', 'yellow')} Everything else is real, and runs on a scratch copy of examples/shop.`,
     )

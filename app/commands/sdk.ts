@@ -1,7 +1,7 @@
 import { dumpConfig } from '../../presets/dump.ts'
 import { brief } from '../../seams/text.ts'
 import { fullName } from '../../seams/tools.ts'
-import { painter, print, warn } from '../text/style.ts'
+import { painter, print } from '../text/style.ts'
 import { plain, plainJson } from '../view/plain.ts'
 import { type Flags, withAgent } from './shared.ts'
 
@@ -39,7 +39,7 @@ export function listTools(flags: Flags): Promise<number> {
 }
 
 export async function showConfig(flags: Flags): Promise<number> {
-  const rows = await dumpConfig(flags, warn)
+  const rows = await dumpConfig(flags)
   const { stringify } = await import('yaml')
   // The layers are comments, so that the output is itself a valid patch.
   const entry = ([id, { layers, ...row }]: [string, (typeof rows)[string]]): string =>

@@ -118,8 +118,12 @@ function shadows(node: Node, name: string, topLevel: Node[]): boolean {
   return node.body.some((inner) => inner.type === 'VariableDeclaration' && inner.declarations.some((d) => binds(d.id)))
 }
 
-/** Entry functions written for other harnesses expect `tools`, or an object that holds it. */
+/** Entry functions written for other harnesses expect `tools`, or an object that holds it. A saved program's gets `args`. */
 function argumentsFor({ params: [first] }: FunctionNode): string {
   if (first?.type === 'Identifier' && first.name === 'tools') return '(tools)'
-  return first?.type === 'ObjectPattern' ? '({ tools, store, console })' : '()'
+  return first?.type === 'ObjectPattern'
+    ? '({ tools, store, console, ...globalThis.args })'
+    : first
+      ? '(globalThis.args)'
+      : '()'
 }

@@ -1,12 +1,13 @@
 import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, realpathSync } from 'node:fs'
 import { createRequire, isBuiltin, SourceMap } from 'node:module'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, Plugin } from 'esbuild'
 import { DshError, messageOf } from '../../kernel/index.ts'
+import { distFile } from '../../seams/dist.ts'
 import type { Environment } from '../../seams/environment.ts'
-import { readUserText } from '../../seams/user-files.ts'
+import { readUserText, writePrivate } from '../../seams/user-files.ts'
 
 const importSeconds = 30
 
@@ -58,10 +59,8 @@ export async function compile(file: string, { cwd, home }: Pick<Environment, 'cw
   const [map = '', text = ''] = result.outputFiles.map((output) => output.text)
   const bundle = join(home, 'cache', 'modules', `${createHash('sha256').update(text).digest('hex').slice(0, 32)}.mjs`)
   if (!existsSync(bundle)) {
-    mkdirSync(dirname(bundle), { recursive: true, mode: 0o700 })
-    writeFileSync(`${bundle}.map`, map, { mode: 0o600 })
-    writeFileSync(`${bundle}.${process.pid}`, text, { mode: 0o600 })
-    renameSync(`${bundle}.${process.pid}`, bundle)
+    writePrivate(`${bundle}.map`, map)
+    writePrivate(bundle, text)
   }
   const inputs = Object.keys(result.metafile.inputs).map((input) => resolve(cwd, input))
   return { bundle, inputs: [...new Set([file, ...inputs])], packages: withDependencies(packages) }
@@ -104,7 +103,7 @@ function withDependencies(folders: Set<string>): string[] {
 }
 
 function externals(packages: Set<string>): Plugin {
-  const self = pathToFileURL(createRequire(import.meta.url).resolve('#dist/index.js')).href
+  const self = pathToFileURL(distFile('index.js')).href
   return {
     name: 'externals',
     setup(build) {

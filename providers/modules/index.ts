@@ -42,14 +42,12 @@ export class ModuleFiles implements Modules {
   readonly problems = new Map<string, string>()
   readonly exposure: Exposure
   readonly #environment: Environment
-  readonly #warn: (message: string) => void
   readonly #entries = new Map<string, Entry>()
   readonly #folder: string
   #queue: Promise<unknown> = Promise.resolve()
 
-  constructor(environment: Environment, warn: (message: string) => void) {
+  constructor(environment: Environment) {
     this.#environment = environment
-    this.#warn = warn
     this.#folder = join(environment.home, 'modules')
     this.exposure = new Exposure(join(this.#folder, `exposed-${digest(environment.cwd)}`))
   }
@@ -129,7 +127,6 @@ export class ModuleFiles implements Modules {
           .then(entry.check)
           .catch(() => undefined)
       const message = entry.value === undefined ? problem : `${problem}\nThe last good version stays in use.`
-      if (entry.value !== undefined && this.problems.get(file) !== message) this.#warn(message)
       this.problems.set(file, message)
     })
     this.#queue = done.catch(() => {})

@@ -1,9 +1,8 @@
-import { mkdirSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { z } from 'zod'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import { didYouMean } from '../../seams/nearest.ts'
-import { readUserText } from '../../seams/user-files.ts'
+import { readUserText, writePrivate } from '../../seams/user-files.ts'
 
 type Needs = Injected<'tools' | 'rows' | 'modules' | 'environment' | 'prompt'>
 
@@ -78,8 +77,7 @@ function registerWrite(ctx: Needs): void {
     preview: (args) => shown(args.name, args.source),
     run(args) {
       const path = fileOf(ctx, args)
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-      writeFileSync(path, args.source, { mode: 0o600 })
+      writePrivate(path, args.source)
       return { path }
     },
   })
