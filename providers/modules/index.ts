@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { z } from 'zod'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
@@ -171,13 +171,15 @@ export class ModuleFiles implements Modules {
     if (since === Infinity) return held
     const isNew = (path: string): boolean => !good?.stamps[path] && !good?.packages.includes(path)
     const written = (path: string): boolean => (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) >= since
+    // Moving a folder into place leaves the times of its files as they were.
+    const moved = (path: string): boolean => this.#writable(path) && (written(path) || moved(dirname(path)))
     const changed = inputs.filter((path) => isNew(path) || (good?.stamps[path] && good.stamps[path] !== stampOf(path)))
-    // Unless a guarded file asked for it, a new input came through a moved folder or an edited package.json.
+    // Unless a guarded file asked for it, a new input came through a link or an edited package.json.
     const invited = !good || changed.some((path) => !this.#writable(path))
     return [
       ...new Set([
         ...held,
-        ...changed.filter((path) => this.#writable(path) && (written(path) || (isNew(path) && !invited))),
+        ...changed.filter((path) => this.#writable(path) && (isNew(path) ? written(path) || !invited : moved(path))),
       ]),
     ]
   }

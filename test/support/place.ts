@@ -45,9 +45,11 @@ export function place(files: Record<string, Content> = {}, copyOf?: string) {
       if (stat.isSymbolicLink()) return `link ${fs.readlinkSync(join(cwd, name))}`
       return stat.isFile() ? `${stat.mode.toString(8)} ${read(name, 'latin1')}` : 'folder'
     }
-    return Object.fromEntries(
-      fs.readdirSync(cwd, { recursive: true, encoding: 'utf8' }).map((name) => [name, describe(name)]),
-    )
+    const under = (folder: string): string[] =>
+      fs
+        .readdirSync(join(cwd, folder), { withFileTypes: true })
+        .flatMap((entry) => [join(folder, entry.name), ...(entry.isDirectory() ? under(join(folder, entry.name)) : [])])
+    return Object.fromEntries(under('.').map((name) => [name, describe(name)]))
   }
 
   const env = (extra: Record<string, string> = {}) =>

@@ -106,6 +106,14 @@ test.each([
   expect((await run('return tools.rate({})')).value).toBe(2)
 })
 
+test.skipIf(!hasSandbox)('a folder that the agent prepared earlier and then moved into place is held', async () => {
+  const { run } = await open(place(importing), { trust: true })
+  await run(writeRate('other/rate.js'))
+  await setTimeout(30)
+  await run(`await tools.bash({ command: 'mv lib old && mv other lib' })`)
+  expect((await run('return tools.rate({})')).value).toBe(1)
+})
+
 test('an approval covers the version that was shown, and the changes of the user or in full-access need none', async () => {
   const here = place(importing)
   const { ctx, run, agent } = await open(here, { trust: true })
