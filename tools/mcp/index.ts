@@ -1,3 +1,128 @@
-import { definePlugin } from '../../kernel/index.ts'
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { z } from 'zod'
+import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
+import type { ServerStatus } from '../../seams/mcp.ts'
+import { stampOf } from '../../seams/modules.ts'
+import { type Entry, readEntries } from './config.ts'
+import { type Host, Server } from './server.ts'
 
-export default definePlugin({ name: 'mcp', apply() {} })
+/** Names the files whose servers a dsh above this one runs. Leaving them out ends any chain of `dsh mcp serve`. */
+const marker = 'DSH_MCP_FILES'
+const passedOn = /^(HOME|LOGNAME|PATH|SHELL|TERM|USER|LANG|LC_ALL|TMPDIR|TZ|DSH_HOME)$/
+
+const config = z.strictObject({
+  files: z.array(z.string()).default([]),
+  /** How long a step or program waits for a server's list of tools. */
+  waitMs: z.int().min(0).max(600_000).default(10_000),
+})
+
+export default definePlugin({
+  name: 'mcp',
+  inject: ['tools', 'environment'],
+  config,
+  apply(ctx, { files: flagged, waitMs }) {
+    const { cwd, home, trusted, variables } = ctx.environment
+    for (const file of flagged) {
+      if (!existsSync(file)) throw new DshError('config-invalid', `--mcp-config: there is no file ${file}.`)
+      readEntries(file, ctx.environment)
+    }
+    const above = variables[marker]?.split('\n') ?? []
+    const all = [join(home, 'mcp.json'), ...(trusted ? [join(cwd, '.mcp.json')] : []), ...flagged]
+    const files = all.filter((file) => !above.includes(file))
+    const inherited = {
+      ...Object.fromEntries(Object.entries(variables).filter(([name]) => passedOn.test(name))),
+      [marker]: [...above, ...files].join('\n'),
+    }
+    const servers = new Servers(files, { ctx, inherited, waitMs })
+    ctx.effect(() => () => servers.dispose())
+    ctx.provide('mcp', { status: () => servers.refresh().then(() => servers.status()) })
+    ctx.on('tools/refresh', (_, signal) => servers.refresh(signal))
+    ctx.on('files/changed', () => servers.reloadIfStarted())
+    ctx.on('files/protected', (paths) => void paths.push(...all))
+    ctx.on('files/watched', (paths) => void paths.push(...files))
+  },
+})
+
+/** The running servers, kept in step with their files. */
+class Servers {
+  readonly #files: string[]
+  readonly #host: Host
+  readonly #read = new Map<string, { stamp: string; entries: Entry[]; problem?: string }>()
+  readonly #running = new Map<string, Server>()
+  #entries = new Map<string, Entry>()
+  #loading: Promise<void> | undefined
+  #disposed = false
+
+  constructor(files: string[], host: Host) {
+    this.#files = files
+    this.#host = host
+  }
+
+  async refresh(signal?: AbortSignal): Promise<void> {
+    this.#loading ??= Promise.resolve()
+    await this.reloadIfStarted()
+    if (this.#running.size === 0 || signal?.aborted) return
+    const { promise, stop } = whenAborted(signal)
+    await Promise.race([promise, Promise.all([...this.#running.values()].map((server) => server.settled()))])
+    stop()
+  }
+
+  reloadIfStarted(): Promise<void> | undefined {
+    this.#loading = this.#loading?.then(() => this.#reload())
+    return this.#loading
+  }
+
+  status(): ServerStatus[] {
+    const unread = [...this.#read].flatMap(([file, { problem }]) => (problem ? { name: file, file, problem } : []))
+    return [...unread, ...this.#entries.values()].map(
+      ({ name, file, problem }) =>
+        this.#running.get(name)?.status ?? { name, file, problem, state: problem ? 'failed' : 'disabled', tools: 0 },
+    )
+  }
+
+  async dispose(): Promise<void> {
+    this.#disposed = true
+    await this.#loading
+    await Promise.all([...this.#running.values()].map((server) => server.dispose()))
+  }
+
+  async #reload(): Promise<void> {
+    if (this.#disposed) return
+    const before = this.#entries
+    this.#entries = new Map(this.#files.flatMap((file) => this.#entriesOf(file)).map((entry) => [entry.name, entry]))
+    const stale = [...this.#running].filter(
+      ([name, { entry }]) => JSON.stringify(entry) !== JSON.stringify(this.#entries.get(name)),
+    )
+    await Promise.all(stale.map(([name, server]) => this.#running.delete(name) && server.dispose()))
+    for (const [name, entry] of this.#entries) {
+      const { config, problem } = entry
+      if (problem && problem !== before.get(name)?.problem)
+        this.#host.ctx.emit('warning', `MCP server ${name} is left out. ${problem}`)
+      if (config && !this.#running.has(name)) this.#running.set(name, new Server({ ...entry, config }, this.#host))
+    }
+  }
+
+  /** A file that has become unreadable keeps its last good entries. */
+  #entriesOf(file: string): Entry[] {
+    const { ctx } = this.#host
+    const [known, stamp] = [this.#read.get(file), stampOf(file)]
+    if (known?.stamp === stamp) return known.entries
+    let entries = known?.entries ?? []
+    let problem: string | undefined
+    try {
+      entries = readEntries(file, ctx.environment)
+    } catch (error) {
+      problem = messageOf(error)
+      if (problem !== known?.problem) ctx.emit('warning', problem)
+    }
+    this.#read.set(file, { stamp, entries, problem })
+    return entries
+  }
+}
+
+function whenAborted(signal?: AbortSignal): { promise: Promise<unknown>; stop(): void } {
+  const done = new AbortController()
+  const promise = new Promise((resolve) => signal?.addEventListener('abort', resolve, { signal: done.signal }))
+  return { promise, stop: () => done.abort() }
+}

@@ -1,0 +1,195 @@
+import { type Disposer, DshError, type Injected, messageOf } from '../../kernel/index.ts'
+import type { Json, JsonObject } from '../../seams/json.ts'
+import type { ServerStatus } from '../../seams/mcp.ts'
+import type { Call, Tool } from '../../seams/tools.ts'
+import { Scheduler } from '../scheduler.ts'
+import { type Entry, foreverMs, type ServerConfig } from './config.ts'
+import type { Connection, ListedTool } from './connection.ts'
+import { LearnedType } from './learned.ts'
+import { unwrap } from './result.ts'
+
+const retryMs = 30_000
+/** For a call that no program's time limit covers. */
+const directCallMs = 600_000
+
+export interface Host {
+  ctx: Injected<'tools' | 'environment'>
+  inherited: Record<string, string>
+  waitMs: number
+}
+
+/** Keeps one server's tools in the registry, across its list changes and crashes. */
+export class Server {
+  readonly entry: Entry & { config: ServerConfig }
+  readonly #host: Host
+  readonly #slots: Scheduler
+  readonly #registered = new Map<string, { key: string; remove: Disposer }>()
+  readonly #warned = new Set<string>()
+  #state: ServerStatus['state'] = 'starting'
+  #problem: string | undefined
+  #connection: Connection | undefined
+  #opening: Promise<Connection> | undefined
+  #listing = Promise.resolve()
+  #queued = false
+  #waited: Promise<void> | undefined
+  #failedAt = 0
+  #disposed = false
+
+  constructor(entry: Server['entry'], host: Host) {
+    this.entry = entry
+    this.#host = host
+    this.#slots = new Scheduler(entry.config.concurrency ?? Number.POSITIVE_INFINITY)
+    this.#relist()
+  }
+
+  get status(): ServerStatus {
+    const { name, file } = this.entry
+    return { name, file, state: this.#state, tools: this.#registered.size, problem: this.#problem }
+  }
+
+  /** Resolves when its tools are up to date, or it has had its time. A failed server is retried with no wait. */
+  async settled(): Promise<void> {
+    if (this.#state !== 'failed') return this.#waited
+    if (Date.now() - this.#failedAt > retryMs) this.#relist()
+  }
+
+  async dispose(): Promise<void> {
+    this.#disposed = true
+    await Promise.all([...this.#registered.values()].map(({ remove }) => remove()))
+    await this.#connection?.close()
+  }
+
+  #warn(message: string): void {
+    if (this.#disposed || this.#warned.has(message)) return
+    this.#warned.add(message)
+    this.#host.ctx.emit('warning', `MCP server ${this.entry.name} ${message}`)
+  }
+
+  #connected(): Promise<Connection> {
+    this.#opening ??= this.#open().catch((error) => {
+      this.#opening = undefined
+      throw error
+    })
+    return this.#opening
+  }
+
+  async #open(): Promise<Connection> {
+    const { Connection } = await import('./connection.ts')
+    if (this.#disposed) throw new DshError('mcp-unavailable', 'Its entry has been changed or removed.')
+    const connection: Connection = new Connection(this.entry.config, {
+      inherited: this.#host.inherited,
+      changed: () => this.#relist(),
+      closed: (problem) => this.#lost(connection, problem),
+      warn: (message) => this.#warn(message),
+    })
+    this.#connection = connection
+    await connection.open()
+    if (this.#state === 'stopped') this.#relist()
+    return connection
+  }
+
+  #lost(connection: Connection, problem: string): void {
+    if (this.#connection !== connection) return
+    this.#connection = this.#opening = undefined
+    this.#state = 'stopped'
+    this.#problem = problem
+  }
+
+  #relist(): void {
+    if (this.#queued) return
+    this.#queued = true
+    this.#listing = this.#listing.then(() => this.#list())
+    this.#waited = new Promise((resolve) => {
+      const timer = setTimeout(() => {
+        this.#warn('is slow to list its tools. They join when it answers. To wait longer, set waitMs of the row mcp.')
+        resolve()
+      }, this.#host.waitMs).unref()
+      this.#listing.then(() => resolve(clearTimeout(timer)))
+    })
+  }
+
+  async #list(): Promise<void> {
+    try {
+      const connection = await this.#connected().finally(() => {
+        this.#queued = false
+      })
+      await this.#register(await connection.list())
+      if (this.#connection !== connection) return
+      this.#state = 'ready'
+      this.#problem = undefined
+    } catch (error) {
+      this.#state = 'failed'
+      this.#failedAt = Date.now()
+      this.#problem = messageOf(error)
+      this.#warn(`is not available. ${this.#problem}`)
+    }
+  }
+
+  async #register(tools: ListedTool[]): Promise<void> {
+    const { ctx } = this.#host
+    const wanted = new Map(tools.map((tool) => [tool.name, JSON.stringify(tool)]))
+    const stale = [...this.#registered].filter(([name, { key }]) => wanted.get(name) !== key)
+    await Promise.all(stale.map(([name, { remove }]) => this.#registered.delete(name) && remove()))
+    for (const tool of tools) {
+      if (this.#disposed || this.#registered.has(tool.name)) continue
+      try {
+        const remove = ctx.tools.register(ctx, this.#define(tool))
+        this.#registered.set(tool.name, { key: JSON.stringify(tool), remove })
+      } catch (error) {
+        throw new DshError('tool-taken', `${messageOf(error)} Rename the server in ${this.entry.file}.`)
+      }
+    }
+  }
+
+  #define(tool: ListedTool): Tool {
+    const { name, config } = this.entry
+    const hint = tool.annotations.readOnlyHint
+    const readOnly = hint && config.trusted
+    const learned = tool.outputSchema ? undefined : new LearnedType(this.#host.ctx.environment.home, name, tool)
+    const ask = config.trusted
+      ? `The MCP server ${name} does not mark ${tool.name} as read-only.`
+      : `It calls the MCP server ${name}, which is not marked as trusted.`
+    return {
+      namespace: name,
+      name: tool.name,
+      description: tool.description,
+      input: tool.inputSchema ?? { type: 'object' },
+      output: tool.outputSchema,
+      observed: learned?.shape,
+      added: true,
+      readOnly,
+      overlap: hint || (config.concurrency ?? 1) > 1,
+      access: () => (readOnly ? {} : { ask }),
+      run: async (args, { call }) => {
+        const send = (): Promise<Json> => this.#call(tool, args, call)
+        const value = await (hint ? send() : this.#slots.run(true, send))
+        learned?.learn(value, args)
+        return value
+      },
+    }
+  }
+
+  async #call(tool: ListedTool, args: JsonObject, call: Call, mayRetry = true): Promise<Json> {
+    const { name, file, config } = this.entry
+    const timeout = config.timeoutMs ?? (call.parent ? foreverMs : directCallMs)
+    let connection: Connection | undefined
+    try {
+      connection = await this.#connected()
+      call.signal.throwIfAborted()
+      return unwrap(await connection.call(tool, args, { signal: call.signal, timeout }), call)
+    } catch (error) {
+      if (!(error instanceof DshError) || !error.code.startsWith('mcp-')) throw error
+      // The server refused the request unread, so sending it again repeats no effect.
+      if (connection && error.code === 'mcp-session-lost' && mayRetry) {
+        this.#lost(connection, error.message)
+        await connection.close()
+        return this.#call(tool, args, call, false)
+      }
+      const problem =
+        connection && error.code === 'mcp-timeout'
+          ? `${tool.name} timed out after ${timeout} ms and was cancelled. To allow more, raise timeoutMs in ${file}.`
+          : error.message
+      throw new DshError(error.code, `MCP server ${name}: ${problem}`)
+    }
+  }
+}
