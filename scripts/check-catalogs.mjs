@@ -1,13 +1,17 @@
-// Checks the SDK generator against real tool catalogs and the JSON Schema test suite.
+// Checks the SDK generator against real tool catalogs and the JSON Schema test suite, and the built command with
+// thousands of tools. Build first.
 // Usage: node scripts/check-catalogs.mjs DATA_DIR, where DATA_DIR holds mcp-catalogs/ and json-schema-suite/.
 import { spawnSync } from 'node:child_process'
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { build } from 'esbuild'
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
 
 const MAX_TOKENS = 140_000
+const MAX_PROMPT_TOKENS = 5000
+const MAX_RUN_MS = 30_000
 const DRAFTS = {
   draft7: 'http://json-schema.org/draft-07/schema#',
   'draft2020-12': 'https://json-schema.org/draft/2020-12/schema',
@@ -49,8 +53,8 @@ function compile(scratch, sdk, statements) {
   return errors.map((text) => ({ text, index: Number(/^program\.ts\((\d+)/.exec(text)?.[1]) - 1 }))
 }
 
-async function checkCatalogs(dir, generateSdk, scratch) {
-  const tools = readJsonFiles(dir).flatMap(({ content }) =>
+function readCatalogs(dir) {
+  return readJsonFiles(dir).flatMap(({ content }) =>
     content.tools.map(({ name, description, inputSchema, outputSchema }) => ({
       namespace: content.server,
       name,
@@ -59,6 +63,9 @@ async function checkCatalogs(dir, generateSdk, scratch) {
       output: outputSchema,
     })),
   )
+}
+
+async function checkCatalogs(tools, generateSdk, scratch) {
   const sdk = await generateSdk(tools)
   const uses = tools.map(({ namespace, name }) => `tools[${JSON.stringify(namespace)}][${JSON.stringify(name)}].call;`)
   const failures = compile(scratch, sdk, uses).map(({ text }) => text)
@@ -110,6 +117,68 @@ async function checkSuite(dir, generateSdk, scratch) {
     .map(({ index, text }) => `${cases[index]?.title ?? 'SDK'}: ${text}`)
 }
 
+/** 7,000 tools: the real ones over and over, dealt out to servers of one size. */
+function multiplied(tools, perServer) {
+  return Array.from({ length: 7000 }, (_, index) => {
+    const tool = tools[index % tools.length]
+    const server = Math.floor(index / perServer)
+    const namespace = `${tools[(server * perServer) % tools.length].namespace}-${server}`
+    return { ...tool, namespace, name: `${tool.name}_${index % perServer}` }
+  })
+}
+
+/** A plugin registers the tools as the MCP client does, so that the times leave out starting servers. */
+const catalogPlugin = `import { readFileSync } from 'node:fs'
+export default {
+  name: 'catalog',
+  inject: ['tools'],
+  apply(ctx) {
+    for (const { description, output, ...tool } of JSON.parse(readFileSync('tools.json', 'utf8')))
+      ctx.tools.register(ctx, { ...tool, description: description ?? '', output: output ?? undefined, added: true, readOnly: true, run: () => 'ran' })
+  },
+}`
+
+function checkScale(title, tools) {
+  const cwd = mkdtempSync(join(tmpdir(), 'dsh-catalog-'))
+  try {
+    writeFileSync(join(cwd, 'tools.json'), JSON.stringify(tools))
+    writeFileSync(join(cwd, 'catalog.mjs'), catalogPlugin)
+    writeFileSync(join(cwd, 'patch.yaml'), 'catalog: { use: ./catalog.mjs }')
+    return measureScale(title, tools, (args, input) => {
+      const env = { PATH: process.env.PATH, HOME: cwd, DSH_HOME: join(cwd, 'home') }
+      const command = [join(root, 'dist/cli.js'), ...args, '--patch', 'patch.yaml']
+      const start = performance.now()
+      const { stdout, stderr } = spawnSync(process.execPath, command, { cwd, env, input, encoding: 'utf8' })
+      if (!stdout) throw new Error(`dsh ${args.join(' ')} printed nothing: ${stderr}`)
+      return { stdout, ms: Math.round(performance.now() - start) }
+    })
+  } finally {
+    rmSync(cwd, { recursive: true, force: true })
+  }
+}
+
+function measureScale(title, tools, dsh) {
+  const { namespace, name } = tools.findLast((tool) => tool.name.startsWith('search_nodes'))
+  const call = (key) => `await tools[${JSON.stringify(namespace)}].${name}({ ${key}: 'x' })`
+  const run = (code) => dsh(['run', '-', '--json'], code)
+  const prompt = dsh(['sdk', '--prompt'])
+  const tokens = countTokens(prompt.stdout)
+  const misspelt = run(call('qeury'))
+  const plain = run(`return typeof tools[${JSON.stringify(namespace)}].${name}`)
+  const search = run(`return tools.find_tools({ query: 'search the knowledge graph' })`)
+  console.log(
+    `${title}: ${tools.length} tools, prompt of ${tokens} tokens in ${prompt.ms} ms; dsh run takes ${misspelt.ms} ms the first time, then ${plain.ms} ms, and ${search.ms} ms with a search`,
+  )
+  const { error } = JSON.parse(misspelt.stdout)
+  return [
+    tokens >= MAX_PROMPT_TOKENS && `expected a prompt under ${MAX_PROMPT_TOKENS} tokens, got ${tokens}.`,
+    !(error?.kind === 'type' && error.message.includes('qeury')) && `a misspelt argument gave ${misspelt.stdout}`,
+    JSON.parse(plain.stdout).value !== 'function' && `a sound program gave ${plain.stdout}`,
+    !JSON.parse(search.stdout).value?.includes('search_nodes') && `the search gave ${search.stdout}`,
+    misspelt.ms > MAX_RUN_MS && `expected a first run within ${MAX_RUN_MS} ms.`,
+  ].flatMap((failure) => (failure ? `${title}: ${failure}` : []))
+}
+
 const [catalogs, suite] = ['mcp-catalogs', 'json-schema-suite'].map((name) => join(process.argv[2] ?? '', name))
 if (!process.argv[2] || !existsSync(catalogs) || !existsSync(suite)) {
   console.error('Usage: check-catalogs.mjs DATA_DIR, a folder that holds mcp-catalogs/ and json-schema-suite/')
@@ -121,9 +190,13 @@ mkdirSync(join(root, 'node_modules/.cache'), { recursive: true })
 const scratch = mkdtempSync(join(root, 'node_modules/.cache/check-catalogs-'))
 try {
   const generateSdk = await loadGenerator(scratch)
+  const tools = readCatalogs(catalogs)
   const failures = [
-    ...(await checkCatalogs(catalogs, generateSdk, scratch)),
+    ...(await checkCatalogs(tools, generateSdk, scratch)),
     ...(await checkSuite(suite, generateSdk, scratch)),
+    ...checkScale('As they are', tools),
+    ...checkScale('10 servers', multiplied(tools, 700)),
+    ...checkScale('700 servers', multiplied(tools, 10)),
   ]
   for (const failure of failures) console.error(failure)
   process.exitCode = failures.length > 0 ? 1 : 0

@@ -1,16 +1,27 @@
-import { brief, plural } from '../../seams/text.ts'
+import { formatPath } from '../../seams/json.ts'
+import { plural } from '../../seams/text.ts'
 import type { Tool } from '../../seams/tools.ts'
 import { shapeOf } from '../registry.ts'
 
-const indexChars = 6000
+/** In bytes, which follow tokens more closely than characters do outside English. */
+const indexBytes = 5000
+
+export const isFinder = (tool: Tool): boolean => tool.name === 'find_tools' && !tool.added
+
+/** A measure of a tool's declaration that needs no generator. */
+export const sizeOf = (tool: Tool): number => JSON.stringify(shapeOf(tool)).length
+
+/** A tool or a server as a program writes it. */
+export function pathOf({ namespace, name }: Partial<Pick<Tool, 'namespace' | 'name'>>): string {
+  return formatPath(['tools', namespace, name].filter((key) => key !== undefined))
+}
 
 /** Parts the tools whose declarations the model is shown from those that it must search for. */
 export function splitCatalog(tools: readonly Tool[], budget: number): { shown: Tool[]; indexed: Tool[] } {
   let left = budget
   const fits = (group: Tool[]): boolean => {
-    const size = group.reduce((sum, tool) => sum + JSON.stringify(shapeOf(tool)).length, 0)
-    if (size > left) return false
-    left -= size
+    if (leading(group, left, sizeOf).length < group.length) return false
+    left -= group.reduce((sum, tool) => sum + sizeOf(tool), 0)
     return true
   }
   const added = tools.filter((tool) => tool.added)
@@ -19,38 +30,53 @@ export function splitCatalog(tools: readonly Tool[], budget: number): { shown: T
     added.filter((tool) => tool.namespace === undefined),
     added.filter((tool) => tool.namespace !== undefined),
   ]
-  const searchable = tools.some((tool) => tool.name === 'find_tools' && !tool.namespace)
-  const indexed = new Set(searchable ? groups.filter((group) => !fits(group)).flat() : [])
-  const shown = tools.filter(
-    (tool) => !indexed.has(tool) && (indexed.size > 0 || tool.added || tool.name !== 'find_tools'),
-  )
+  const indexed = new Set(tools.some(isFinder) ? groups.filter((group) => !fits(group)).flat() : [])
+  const shown = tools.filter((tool) => !indexed.has(tool) && (indexed.size > 0 || !isFinder(tool)))
   return { shown, indexed: [...indexed] }
 }
 
-/** Names each server with as many of its tools as fit. */
+/** Names as many servers as fit, and shares the room that is left among the names of their tools. */
 export function catalogIndex(tools: readonly Tool[]): string {
-  const servers = new Map<string, string[]>()
+  const byServer = new Map<string, string[]>()
   for (const { namespace, name } of tools) {
-    const key =
-      namespace === undefined
-        ? 'tools'
-        : /^[A-Za-z_$][\w$]*$/.test(namespace)
-          ? `tools.${namespace}`
-          : `tools[${JSON.stringify(namespace)}]`
-    if (!servers.has(key)) servers.set(key, [])
-    servers.get(key)?.push(name)
+    const server = pathOf({ namespace })
+    if (!byServer.has(server)) byServer.set(server, [])
+    byServer.get(server)?.push(name)
   }
-  const room = Math.floor(indexChars / servers.size)
-  const lines = [...servers].map(([server, names]) => {
-    const head = `- ${server} (${names.length})`
-    return room - head.length > 20 ? `${head}: ${brief(names.join(', '), room - head.length)}` : head
+  const servers = [...byServer].map(([server, names]) => ({ head: `- ${server} (${names.length})`, names }))
+  const listed = leading(servers, indexBytes, ({ head }) => bytesOf(head))
+  let left = listed.reduce((room, { head }) => room - bytesOf(head), indexBytes)
+  // Small servers go first, so that what they do not need passes to the large.
+  const lines = listed
+    .toSorted((a, b) => a.names.length - b.names.length)
+    .map(({ head, names }, index) => {
+      const text = nameList(names, left / (listed.length - index))
+      left -= text ? bytesOf(text) : 0
+      return text ? `${head}: ${text}` : head
+    })
+  const hidden = servers.length - listed.length
+  return [
+    `The SDK has ${plural(tools.length, 'more tool')}. Before you use one, get its declaration: return await tools.find_tools({ query: "what you need" }). A server's name as the query lists its tools.`,
+    ...lines.sort(),
+    ...(hidden > 0 ? [`- and ${plural(hidden, 'more server')}, which the search covers too`] : []),
+  ].join('\n')
+}
+
+/** Whole names only: half of one would be called as it stands. */
+export function nameList(names: string[], bytes: number): string {
+  const some = leading(names, bytes, bytesOf)
+  return some.length > 0 && some.length < names.length ? `${some.join(', ')}, …` : some.join(', ')
+}
+
+/** With its separator. */
+const bytesOf = (text: string): number => Buffer.byteLength(text) + 2
+
+/** The items from the start whose sizes fit in the room. */
+export function leading<Item>(items: readonly Item[], room: number, size: (item: Item) => number): Item[] {
+  let left = room
+  const end = items.findIndex((item) => {
+    left -= size(item)
+    return left < 0
   })
-  const listed = lines
-    .join('\n')
-    .slice(0, indexChars * 1.1)
-    .split('\n')
-    .filter((line, index) => line === lines[index])
-  const rest = lines.length > listed.length ? [`- and ${plural(lines.length - listed.length, 'more server')}`] : []
-  const lead = `The SDK has ${plural(tools.length, 'more tool')}. Before you use one, get its declaration: return await tools.find_tools({ query: "what you need" }).`
-  return [lead, ...listed, ...rest].join('\n')
+  return items.slice(0, end < 0 ? undefined : end)
 }

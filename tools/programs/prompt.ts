@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto'
 import { z } from 'zod'
 import { definePlugin } from '../../kernel/index.ts'
-import type { PromptPart } from '../../seams/agent.ts'
+import type { Agent, PromptPart } from '../../seams/agent.ts'
 import { isObject, type Json } from '../../seams/json.ts'
 import { brief } from '../../seams/text.ts'
 import { fullName, type Tool, type Tools } from '../../seams/tools.ts'
+import { toolNamed } from '../dispatcher.ts'
 import { shapeOf } from '../registry.ts'
 import { catalogIndex, splitCatalog } from './catalog.ts'
 
@@ -43,15 +44,19 @@ export default definePlugin({
   }),
   apply(ctx, { catalogChars }) {
     const parts = new WeakMap<readonly Tool[], Promise<PromptPart>>()
+    const sdk = (agent: Agent): Promise<PromptPart> => {
+      const tools = ctx.tools.list(agent)
+      const part = parts.get(tools) ?? sdkPart(ctx.tools, tools, catalogChars)
+      parts.set(tools, part)
+      return part
+    }
     ctx.on('tools/offer', ({ tools }) => tools.filter((tool) => tool.modelOnly))
     ctx.prompt.section(ctx, { name: 'programs', order: 10, read: () => ({ text: guide }) })
-    ctx.prompt.section(ctx, {
-      name: 'sdk',
-      order: 20,
-      read(agent) {
-        const tools = ctx.tools.list(agent)
-        if (!parts.has(tools)) parts.set(tools, sdkPart(ctx.tools, tools, catalogChars))
-        return parts.get(tools)
+    ctx.prompt.section(ctx, { name: 'sdk', order: 20, read: sdk })
+    ctx.provide('codePrompt', {
+      async read(agent) {
+        const { text, state } = await sdk(agent)
+        return { text: `${guide}\n\n${text}`, state }
       },
     })
     // The runner and the checker start while the model is thinking.
@@ -80,7 +85,7 @@ async function sdkPart(registry: Tools, tools: readonly Tool[], budget: number):
   async function update(told: Json | undefined): Promise<string> {
     const before = isObject(told) && isObject(told.tools) ? told.tools : {}
     const fresh = shown.filter((tool) => before[fullName(tool)] !== prints[fullName(tool)])
-    const gone = Object.keys(before).filter((name) => !tools.some((tool) => fullName(tool) === name))
+    const gone = Object.keys(before).filter((name) => !toolNamed(tools, name))
     const lines = [
       ...(fresh.length > 0 ? [`These tools are new in the SDK, or have changed:\n${await block(fresh)}`] : []),
       ...(gone.length > 0 ? [`These tools are gone: ${brief(gone.join(', '), 2000)}`] : []),
