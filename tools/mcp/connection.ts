@@ -1,5 +1,7 @@
 import {
   Client,
+  INTERNAL_ERROR,
+  isJSONRPCRequest,
   ProtocolError,
   SdkError,
   SdkErrorCode,
@@ -36,6 +38,20 @@ interface Owner {
   changed(): void
   closed(problem: string): void
   warn(message: string): void
+}
+
+/** When a response stream breaks for good, the SDK leaves its call waiting. This fails the call. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
+    if (!isJSONRPCRequest(message) || message.method !== 'tools/call') return super.send(message, options)
+    const error = { code: INTERNAL_ERROR, message: 'The connection ended before the answer. The call may have run.' }
+    const onRequestStreamEnd = (): void => {
+      options?.onRequestStreamEnd?.()
+      // The client ignores a second answer to one request.
+      this.onmessage?.({ jsonrpc: '2.0', id: message.id, error })
+    }
+    return super.send(message, { ...options, onRequestStreamEnd })
+  }
 }
 
 /** One run of a server's process, or one HTTP session. It fails with errors worded for the user. */
@@ -125,7 +141,7 @@ export class Connection {
     this.#client = new Client({ name: 'dsh', version: '0.1.0' }, { versionNegotiation: { mode }, listChanged })
     // Some servers notify without having said that they would.
     this.#client.setNotificationHandler('notifications/tools/list_changed', changed)
-    const Http = type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport
+    const Http = type === 'sse' ? SSEClientTransport : HttpTransport
     this.#transport = url
       ? new Http(new URL(url), { requestInit: { headers } })
       : new ProcessTransport({ command, args, cwd, env: { ...inherited, ...env } })

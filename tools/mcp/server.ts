@@ -84,13 +84,15 @@ export class Server {
     })
     this.#connection = connection
     await connection.open()
-    if (this.#state === 'stopped') this.#relist()
+    // After a restart the tools may differ.
+    if (this.#state !== 'starting') this.#relist()
     return connection
   }
 
   #lost(connection: Connection, problem: string): void {
     if (this.#connection !== connection) return
     this.#connection = this.#opening = undefined
+    if (this.#state === 'failed') return
     this.#state = 'stopped'
     this.#problem = problem
   }
