@@ -41,6 +41,7 @@ test('past the budget, tools are indexed, found by search, checked and callable'
   const declared = async (query: string, limit?: number) =>
     [...(await find(query, limit)).matchAll(/([\w-]+)"?\(args/g)].map(([, name]) => name)
   expect(await declared('create a pull request', 1)).toEqual(['createPullRequest'])
+  expect(await find('pull request review')).toMatch(/^\/\/ Best first: tools\["git-host"\]\.create_pull_request_review/)
   expect(await declared('repository', 1)).toEqual(['list-repositories'])
   for (const query of ['forcast', 'rain', '天气']) expect(await declared(query, 1)).toEqual(['forecast'])
   expect(await declared('do_thing_7, tools.weather.forecast')).toEqual(['do_thing_7', 'forecast'])

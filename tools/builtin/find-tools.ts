@@ -41,7 +41,9 @@ async function find(registry: Tools, all: readonly Tool[], query: string, limit?
   // A declaration is smaller than its schemas, so this leaves room for the names. The best is given at any size.
   const declared = leading(wanted, Math.max(registry.outputChars * 0.7, sizeOf(best)), sizeOf)
   const rest = found.slice(declared.length)
-  const text = await registry.declare(declared)
+  // Declarations come sorted by name, which hides the ranking.
+  const ranking = found === server || found === exact ? '' : `// Best first: ${declared.map(pathOf).join(', ')}\n`
+  const text = `${ranking}${await registry.declare(declared)}`
   if (rest.length === 0) return text
   const names = server.length > 0 ? rest.map(({ name }) => name) : rest.slice(0, othersNamed).map(pathOf)
   const lead = server.length > 0 ? `This server has ${plural(rest.length, 'more tool')}` : 'The next best matches'
