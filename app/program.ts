@@ -7,6 +7,7 @@ const load = {
   demo: () => import('./commands/demo.ts'),
   mcp: () => import('./commands/mcp.ts'),
   scaffold: () => import('./commands/scaffold.ts'),
+  models: () => import('./commands/models.ts'),
   run: () => import('./commands/run.ts'),
   sdk: () => import('./commands/sdk.ts'),
   sessions: () => import('./commands/sessions.ts'),
@@ -75,6 +76,9 @@ export function createProgram(done: (exitCode: number) => void): Command {
     async (name, flags) => (await load.scaffold()).newTool(name, flags),
     tools,
   ).option('--global', 'in $DSH_HOME/tools, for every workspace')
+  add('models [provider]', 'list the models that an endpoint offers', 'dsh models ollama', async (provider, flags) =>
+    (await load.models()).listModels(provider, flags),
+  )
   const mcp = program.command('mcp').description('dsh as an MCP server').addHelpText('after', example('dsh mcp serve'))
   add(
     'serve',
@@ -137,6 +141,7 @@ function addCommonFlags(program: Command): void {
     )
     .addOption(new Option('--engine <engine>', 'what runs programs').choices(['isolated-vm', 'quickjs']))
     .option('--timeout <seconds>', "one program's wall time", number)
+    .option('--attach <file>', 'an image or a text file to send with the task; repeatable', repeated)
     .option('--mcp-config <file>', 'MCP servers, as mcpServers JSON; repeatable', repeated)
     .option('--trust', "load this workspace's own tools and configuration, this once")
     .option('--resume [id]', 'go on with a session, also in the middle of a program')

@@ -1,12 +1,19 @@
 import agents from '../agent/agents.ts'
+import budget from '../agent/budget.ts'
+import compaction from '../agent/compaction.ts'
+import instructions from '../agent/instructions.ts'
 import llm from '../agent/llm.ts'
 import loop from '../agent/loop.ts'
 import persona from '../agent/persona.ts'
 import prompt from '../agent/prompt.ts'
+import repeats from '../agent/repeats.ts'
+import retry from '../agent/retry.ts'
 import codeRuntime from '../isolate/index.ts'
 import type { Plugin } from '../kernel/index.ts'
 import disk from '../providers/disk.ts'
 import chatModels from '../providers/llm/chat.ts'
+import messagesModels from '../providers/llm/messages.ts'
+import responsesModels from '../providers/llm/responses.ts'
 import sessions from '../providers/log/index.ts'
 import overlay from '../providers/overlay.ts'
 import sandbox from '../providers/sandbox/index.ts'
@@ -20,9 +27,11 @@ import authoredTools from '../tools/authored/index.ts'
 import files from '../tools/builtin/files.ts'
 import findTools from '../tools/builtin/find-tools.ts'
 import jobs from '../tools/builtin/jobs.ts'
+import readImage from '../tools/builtin/read-image.ts'
 import readOutput from '../tools/builtin/read-output.ts'
 import search from '../tools/builtin/search.ts'
 import bash from '../tools/builtin/shell.ts'
+import skills from '../tools/builtin/skills.ts'
 import mcp from '../tools/mcp/index.ts'
 import approval from '../tools/policy/approval.ts'
 import policy from '../tools/policy/index.ts'
@@ -33,6 +42,15 @@ import savedPrograms from '../tools/saved/index.ts'
 
 const plugins = [
   agents,
+  repeats,
+  budget,
+  compaction,
+  retry,
+  readImage,
+  skills,
+  instructions,
+  messagesModels,
+  responsesModels,
   authoredTools,
   creator,
   findTools,

@@ -5,8 +5,8 @@ const off = (...names: string[]): Patch => Object.fromEntries(names.map((name) =
 
 export const bundles = {
   world: rows('secrets', 'sessions', 'subprocess', 'fs', 'sandbox', 'snapshots'),
-  models: rows('llm', 'chat-models'),
-  agent: rows('agents', 'agent-loop', 'prompt', 'persona'),
+  models: rows('llm', 'chat-models', 'responses-models', 'messages-models', 'retry'),
+  agent: rows('agents', 'agent-loop', 'prompt', 'persona', 'instructions', 'budget', 'repeats', 'compaction'),
   tools: rows(
     'tools',
     'policy',
@@ -19,6 +19,8 @@ export const bundles = {
     'search-tools',
     'bash',
     'jobs',
+    'read-image',
+    'skills',
   ),
   extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'find-tools'),
   live: rows('watch'),
