@@ -1,3 +1,44 @@
-import { definePlugin } from '../kernel/index.ts'
+import { z } from 'zod'
+import { DshError, definePlugin } from '../kernel/index.ts'
+import type { Agent } from '../seams/agent.ts'
+import { thisTurn } from '../seams/events.ts'
+import { lineage } from '../seams/tools.ts'
 
-export default definePlugin({ name: 'budget', apply() {} })
+/** Stops a turn before the step that would follow the one which used its budget up. */
+export default definePlugin({
+  name: 'budget',
+  inject: ['llm'],
+  config: z.strictObject({ maxTokens: z.int().min(1).optional(), maxCost: z.number().positive().optional() }),
+  apply(ctx, { maxTokens = Infinity, maxCost = Infinity }) {
+    if (maxTokens === Infinity && maxCost === Infinity) return
+    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
+      if (maxCost < Infinity && !(await ctx.llm.facts(agent.model, signal)).prices) {
+        throw new DshError(
+          'config-invalid',
+          `A cost budget needs the prices of ${agent.model}. Set them under llm.config.models.`,
+        )
+      }
+      // What subagents spend is logged in the sessions above them too.
+      const { tokens, cost } = spentBy((agent.parent && lineage(agent.parent).at(-1)?.agent) ?? agent)
+      const used =
+        (tokens >= maxTokens && `${tokens} tokens, and its budget is ${maxTokens} (--max-tokens)`) ||
+        (cost >= maxCost && `${cost.toFixed(4)}, and its cost budget is ${maxCost} (--max-cost)`)
+      return used ? { stop: { reason: 'budget', message: `The turn has spent ${used}.` } } : next()
+    })
+  },
+})
+
+function spentBy({ session }: Agent): { tokens: number; cost: number } {
+  const spent = { tokens: 0, cost: 0 }
+  for (const { type, data } of thisTurn(session.history)) {
+    if (type !== 'assistant/message' && type !== 'usage/extra') continue
+    if (!data.usage)
+      throw new DshError(
+        'usage-unknown',
+        'This server reports no token counts, so a budget cannot be kept. Use --max-steps.',
+      )
+    spent.tokens += data.usage.inputTokens + data.usage.outputTokens
+    spent.cost += data.usage.cost ?? 0
+  }
+  return spent
+}

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
-import type { Chunk, Llm, ModelAdapter, ModelFacts, Reply, RequestSettings, Usage } from '../seams/llm.ts'
+import type { Chunk, Llm, ModelAdapter, ModelFacts, ModelRequest, Reply, RequestSettings, Usage } from '../seams/llm.ts'
 import { didYouMean } from '../seams/nearest.ts'
 import type { Session } from '../seams/session.ts'
 import { deriveRequest } from './history.ts'
@@ -110,31 +110,41 @@ class Models implements Llm {
 
   async ask(agent: Agent, signal: AbortSignal): Promise<Reply> {
     const { session } = agent
-    const chunks = new ChunkLog(session)
-    const wanted = {
-      agent,
-      request: structuredClone(deriveRequest(session.history)),
-      signal,
-      onChunk: (chunk: Chunk) => chunks.add(chunk),
-    }
+    const reply = await this.#send(agent, () => deriveRequest(session.history), signal, new ChunkLog(session))
+    return { ...reply, calls: withOwnIds(reply, session) }
+  }
+
+  async aside(agent: Agent, question: Parameters<Llm['aside']>[1], signal: AbortSignal): Promise<string> {
+    const { session, model } = agent
+    const settings = await this.settings(model, signal)
+    const { system, text, purpose } = session.append('request/aside', { ...question, model }).data
+    const logged = (): ModelRequest => ({
+      ...settings,
+      tools: [],
+      system,
+      messages: [{ role: 'user', text: text.toWellFormed() }],
+    })
+    const reply = await this.#send(agent, logged, signal)
+    if (reply.usage) session.append('usage/extra', { source: purpose, usage: reply.usage })
+    return reply.text
+  }
+
+  async #send(agent: Agent, logged: () => ModelRequest, signal: AbortSignal, chunks?: ChunkLog): Promise<Reply> {
+    const wanted = { agent, request: structuredClone(logged()), signal, onChunk: (chunk: Chunk) => chunks?.add(chunk) }
     const reply = await agent.ctx.waterfall('llm/stream', wanted, async ({ request, onChunk, signal }) => {
-      if (!isDeepStrictEqual(request, deriveRequest(session.history))) {
+      if (!isDeepStrictEqual(request, logged())) {
         throw new DshError(
           'request-unlogged',
           'A plugin changed the request after it was derived from the log. Change it in agent/pre-step or agent/request.',
         )
       }
-      session.flush()
+      agent.session.flush()
       return this.adapter(request.model)
         .stream(split(request.model).name, request, { signal, onChunk })
-        .finally(() => chunks.flush())
+        .finally(() => chunks?.flush())
     })
     const { prices } = await this.facts(wanted.request.model, signal)
-    return {
-      ...reply,
-      calls: withOwnIds(reply, session),
-      usage: reply.usage && { ...reply.usage, cost: prices && costOf(reply.usage, prices) },
-    }
+    return { ...reply, usage: reply.usage && { ...reply.usage, cost: prices && costOf(reply.usage, prices) } }
   }
 }
 

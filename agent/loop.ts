@@ -38,7 +38,10 @@ class Turn {
         end =
           steps < maxSteps
             ? await this.#takeStep()
-            : { reason: 'budget', message: `The turn reached its limit of ${maxSteps} steps (agent-loop.maxSteps).` }
+            : {
+                reason: 'budget',
+                message: `The turn reached its limit of ${maxSteps} steps (--max-steps, agent-loop.maxSteps).`,
+              }
       }
     } catch (error) {
       end = this.#signal.aborted

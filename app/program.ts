@@ -8,6 +8,7 @@ const load = {
   mcp: () => import('./commands/mcp.ts'),
   scaffold: () => import('./commands/scaffold.ts'),
   models: () => import('./commands/models.ts'),
+  compact: () => import('./commands/compact.ts'),
   run: () => import('./commands/run.ts'),
   sdk: () => import('./commands/sdk.ts'),
   sessions: () => import('./commands/sessions.ts'),
@@ -79,6 +80,9 @@ export function createProgram(done: (exitCode: number) => void): Command {
   add('models [provider]', 'list the models that an endpoint offers', 'dsh models ollama', async (provider, flags) =>
     (await load.models()).listModels(provider, flags),
   )
+  add('compact [id]', 'summarise a conversation now, to make room', 'dsh compact', async (id, flags) =>
+    (await load.compact()).compact(id, flags),
+  )
   const mcp = program.command('mcp').description('dsh as an MCP server').addHelpText('after', example('dsh mcp serve'))
   add(
     'serve',
@@ -141,6 +145,9 @@ function addCommonFlags(program: Command): void {
     )
     .addOption(new Option('--engine <engine>', 'what runs programs').choices(['isolated-vm', 'quickjs']))
     .option('--timeout <seconds>', "one program's wall time", number)
+    .option('--max-steps <count>', 'stop a turn after this many requests', number)
+    .option('--max-tokens <count>', 'stop a turn once it has used this many tokens', number)
+    .option('--max-cost <amount>', 'stop a turn once it has cost this much', number)
     .option('--attach <file>', 'an image or a text file to send with the task; repeatable', repeated)
     .option('--mcp-config <file>', 'MCP servers, as mcpServers JSON; repeatable', repeated)
     .option('--trust', "load this workspace's own tools and configuration, this once")

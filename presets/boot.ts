@@ -6,7 +6,20 @@ import { start } from './start.ts'
 export interface BootOptions
   extends Pick<
     Settings,
-    'cwd' | 'home' | 'preset' | 'model' | 'baseUrl' | 'mode' | 'engine' | 'timeout' | 'patch' | 'mcpConfig' | 'trust'
+    | 'cwd'
+    | 'home'
+    | 'preset'
+    | 'model'
+    | 'baseUrl'
+    | 'mode'
+    | 'engine'
+    | 'timeout'
+    | 'maxSteps'
+    | 'maxTokens'
+    | 'maxCost'
+    | 'patch'
+    | 'mcpConfig'
+    | 'trust'
   > {
   tools?: ToolDefinition[]
   plugins?: Plugin[]

@@ -23,6 +23,9 @@ export interface Settings {
   mode?: Mode
   engine?: Engine
   timeout?: number
+  maxSteps?: number
+  maxTokens?: number
+  maxCost?: number
   mcpConfig?: string[]
   trust?: boolean
   dryRun?: boolean
@@ -79,10 +82,13 @@ export async function presetLayers(name: string, environment: Environment, seen:
   return [...(await presetLayers(String(base), environment, [...seen, file])), layerOf(file, rows)]
 }
 
-function flagPatch({ model, baseUrl, mode, engine, timeout, mcpConfig, dryRun }: Settings): Patch {
+function flagPatch(settings: Settings): Patch {
+  const { model, baseUrl, mode, engine, timeout, maxSteps, maxTokens, maxCost, mcpConfig, dryRun } = settings
   const configs = {
     llm: { model, baseUrl },
     agents: { mode },
+    'agent-loop': { maxSteps },
+    budget: { maxTokens, maxCost },
     mcp: { files: mcpConfig?.map((file) => resolve(file)) },
     'code-runtime': { engine, timeoutSeconds: timeout },
   }

@@ -87,6 +87,8 @@ declare module '../kernel/types.ts' {
     agents: Agents
     agentLoop: AgentLoop
     prompt: Prompt
+    /** Summarises an idle agent's conversation. False if there is too little of it. */
+    compaction: { compact(agent: Agent, signal: AbortSignal): Promise<boolean> }
   }
   interface Events {
     /** Gives the input of the step, perhaps rewritten, or ends the turn instead. */

@@ -77,6 +77,8 @@ export interface SessionEvents {
   /** `told` is what each section of the prompt had to say, so that a later change can be announced. */
   'request/system': { text: string; told: JsonObject }
   'request/settings': RequestSettings
+  /** A request outside the conversation, whole. Its answer goes into the event that it was made for. */
+  'request/aside': { purpose: string; model: string; system: string; text: string }
   'request/retry': { attempt: number; delayMs: number; message: string }
   'user/message': Input & { told?: JsonObject }
   'assistant/chunk': Chunk
@@ -142,7 +144,13 @@ export function allOf<Type extends EventType>(events: readonly SessionEvent[], t
   return events.filter((event) => event.type === type) as SessionEvent<Type>[]
 }
 
+export function thisTurn(events: readonly SessionEvent[]): readonly SessionEvent[] {
+  return events.slice(events.findLastIndex(({ type }) => type === 'turn/start') + 1)
+}
+
 /** Whether an event belongs to the conversation, as opposed to the detail of calls and streams. */
 export function isHistory({ type }: SessionEvent): boolean {
-  return type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^assistant\/chunk$/.test(type)
+  return (
+    type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^(assistant\/chunk|request\/aside)$/.test(type)
+  )
 }

@@ -121,6 +121,8 @@ export interface Llm {
   settings(model: string, signal: AbortSignal): Promise<Omit<RequestSettings, 'tools'>>
   /** Sends what the agent's log holds, and nothing else. It logs chunks, but not the reply. */
   ask(agent: Agent, signal: AbortSignal): Promise<Reply>
+  /** Logs and sends one question outside the conversation, without tools, and logs what it cost. */
+  aside(agent: Agent, question: { purpose: string; system: string; text: string }, signal: AbortSignal): Promise<string>
 }
 
 declare module '../kernel/types.ts' {
