@@ -1,3 +1,87 @@
-import { definePlugin } from '../../kernel/index.ts'
+import { posix } from 'node:path'
+import { z } from 'zod'
+import { type Disposer, DshError, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
+import type { Agent, PromptPart } from '../../seams/agent.ts'
+import { displayPath } from '../../seams/fs.ts'
+import { warningOnce } from '../../seams/guidance.ts'
+import { didYouMean } from '../../seams/nearest.ts'
+import { brief, compareText } from '../../seams/text.ts'
+import type { Tool } from '../../seams/tools.ts'
+import { keepLoadedSkills, skillOutput, skillText } from './loaded-skills.ts'
+import { findSkills, type Skill } from './skill-files.ts'
 
-export default definePlugin({ name: 'skills', apply() {} })
+const input = z.object({ name: z.string(), file: z.string().min(1).optional() })
+const maxFiles = 100
+const listChars = 16_000
+
+export default definePlugin({
+  name: 'skills',
+  inject: ['tools', 'prompt', 'fs', 'subprocess', 'environment'],
+  apply(ctx) {
+    const warn = warningOnce(ctx)
+    let skills: Skill[] = []
+    let unregister: Disposer | undefined
+    const tool = skillTool(ctx, () => skills)
+    const has = (agent: Agent): boolean => ctx.tools.list(agent).includes(tool)
+
+    ctx.on('tools/refresh', async (agent) => {
+      skills = await findSkills(ctx, agent, warn)
+      if (skills.length > 0) {
+        unregister ??= ctx.tools.register(ctx, tool)
+        return
+      }
+      const dispose = unregister
+      unregister = undefined
+      await dispose?.()
+    })
+    ctx.prompt.section(ctx, { name: 'skills', order: 50, read: (agent) => (has(agent) ? listing(skills) : undefined) })
+    keepLoadedSkills(ctx, tool, has)
+  },
+})
+
+function listing(skills: Skill[]): PromptPart {
+  const length = Math.max(100, Math.floor(listChars / skills.length))
+  const lines = skills.map(({ name, description }) => `- ${name}: ${brief(description, length)}`)
+  const lead = 'When a task fits one of these, first load it with the skill tool, then follow its instructions.'
+  return { text: `# Skills\n\n${lead}\n\n${lines.join('\n')}` }
+}
+
+function skillTool({ fs }: Injected<'fs'>, all: () => Skill[]): Tool<typeof input, typeof skillOutput> {
+  return {
+    name: 'skill',
+    description:
+      "Loads a skill. You are shown its instructions even if they are not returned. With file, gives one of the skill's files instead.",
+    input,
+    output: skillOutput,
+    readOnly: true,
+    render: (value) => (value.file === 'SKILL.md' ? skillText(value) : value.content),
+    async run({ name, file: given = 'SKILL.md' }, { call, signal }) {
+      const skill = named(all(), name)
+      const file = posix.normalize(given)
+      const others = (await skill.files(signal)).filter((path) => path !== 'SKILL.md')
+      const files = others.sort(compareText).slice(0, maxFiles)
+      const content = file === 'SKILL.md' ? skill.body : await readFile(skill, call.agent, file, others)
+      return { name, folder: displayPath(fs.root, skill.folder), file, content, files }
+    },
+  }
+}
+
+function named(skills: Skill[], name: string): Skill {
+  const skill = skills.find((each) => each.name === name)
+  if (skill) return skill
+  const names = skills.map((each) => each.name)
+  throw new DshError(
+    'unknown-skill',
+    `There is no skill ${brief(name)}.${didYouMean(name, names)} The skills are ${brief(names.join(', '), 1000)}.`,
+  )
+}
+
+async function readFile(skill: Skill, agent: Agent, file: string, files: string[]): Promise<string> {
+  if (/^(\/|\.\.(\/|$))|\0/.test(file))
+    throw new DshError('path-invalid', `file must be a relative path inside the folder of skill ${skill.name}.`)
+  const text = await skill.read(agent, file).catch((error: unknown) => {
+    throw new DshError('file-unfit', `Cannot read ${file} of skill ${skill.name}: ${messageOf(error)}`)
+  })
+  if (text !== undefined) return text
+  throw new DshError('file-not-found', `Skill ${skill.name} has no file ${file}.${didYouMean(file, files)}`)
+}

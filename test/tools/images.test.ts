@@ -1,0 +1,67 @@
+import { truncateSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { readAttachment, withAttachments } from '../../app/attachments.ts'
+import { imageOf } from '../../seams/image.ts'
+import type { Tool } from '../../seams/tools.ts'
+import { open } from '../support/harness.ts'
+import { place } from '../support/place.ts'
+
+const base64 = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
+const png = Buffer.from(base64, 'base64')
+const image = { mediaType: 'image/png', base64 }
+
+test('the bytes tell the type', () => {
+  const type = (start: string) => imageOf('x', Buffer.from(start, 'latin1'))?.mediaType
+  const starts = ['\xff\xd8\xff\xe0', 'GIF89a', 'RIFF1234WEBPVP8 ', 'RIFF1234WAVE', '\x89PNG\r\n\x1a\n', '']
+  expect(starts.map(type)).toEqual(['image/jpeg', 'image/gif', 'image/webp', undefined, undefined, undefined])
+  const tall = Buffer.from(png)
+  tall.writeUInt32BE(9000, 20)
+  expect(() => imageOf('page.png', tall)).toThrow('9000 pixels')
+})
+
+test('read_image shows a picture to the model and not to the program, within policy and limits', async () => {
+  const here = place({ 'a é.jpg': png, 'text.png': 'text', 'huge.png': png, '../out.png': png })
+  truncateSync(join(here.cwd, 'huge.png'), 2 ** 30)
+  const { agent, ctx, report, logged } = await open(here, {
+    script: [{ code: `return tools.read_image({ file_path: 'a é.jpg' })` }, 'Seen.'],
+  })
+  await agent.followup('look')
+  const [message] = logged('tool/message')
+  expect(message?.images).toEqual([image])
+  expect(message?.text).toBe('{"path":"a é.jpg","mediaType":"image/png","bytes":70}\nNote: Image shown: a é.jpg')
+
+  const { outcome, images } = await report(`
+    const codes = []
+    for (const file_path of ['text.png', 'huge.png', '../out.png', 'no.png', ...Array(11).fill('a é.jpg')])
+      await tools.read_image({ file_path }).catch((error) => codes.push(error.code))
+    return codes`)
+  expect(outcome.value).toEqual(['not-an-image', 'file-too-large', 'denied', 'file-not-found', 'too-many-images'])
+  expect(images).toHaveLength(10)
+
+  const camera: Tool = {
+    name: 'camera',
+    description: '',
+    input: {},
+    run: (_, { call }) => call.images.push({ ...image, base64: 'AAAA' }, ...Array(11).fill(image)),
+  }
+  const tools = ctx.get('tools')
+  tools?.register(ctx, camera)
+  const shot = await tools?.dispatcher(agent).call({ name: 'camera', args: {}, signal: new AbortController().signal })
+  expect(shot?.images).toHaveLength(9)
+  expect(shot?.notes?.join()).toMatch(/2 more images left out.*Image 1 is left out/)
+})
+
+test('images and text can be attached, and anything else is refused by name', async () => {
+  const here = place({ a: png, 'b.txt': '\uFEFFnaïve', bin: Buffer.from([1, 0]), long: 'x'.repeat(300_000), huge: '' })
+  truncateSync(join(here.cwd, 'huge'), 2 ** 30)
+  const attach = async (...names: string[]) =>
+    withAttachments('Look.', await Promise.all(names.map((name) => readAttachment(join(here.cwd, name)))))
+  expect(await attach('a', 'b.txt')).toEqual({
+    text: expect.stringMatching(/^Look\.\n\n\[Attached image .*b\.txt">\nnaïve\n/s),
+    images: [image],
+  })
+  const reasons = { bin: 'neither', long: '256 KB', huge: '3.75 MB', none: 'no such file', '.': 'folder' }
+  for (const [name, reason] of Object.entries(reasons)) await expect(attach(name)).rejects.toThrow(reason)
+  await expect(attach(...Array(11).fill('a'))).rejects.toThrow('limit is 10')
+})
