@@ -20,36 +20,41 @@ test('the bytes tell the type', () => {
   expect(() => imageOf('page.png', tall)).toThrow('9000 pixels')
 })
 
-test('read_image shows a picture to the model and not to the program, within policy and limits', async () => {
+test('read_image shows a picture beside its result, within policy and limits', async () => {
   const here = place({ 'a é.jpg': png, 'text.png': 'text', 'huge.png': png, '../out.png': png })
   truncateSync(join(here.cwd, 'huge.png'), 2 ** 30)
-  const { agent, ctx, report, logged } = await open(here, {
-    script: [{ code: `return tools.read_image({ file_path: 'a é.jpg' })` }, 'Seen.'],
-  })
-  await agent.followup('look')
-  const [message] = logged('tool/message')
-  expect(message?.images).toEqual([image])
-  expect(message?.text).toBe('{"path":"a é.jpg","mediaType":"image/png","bytes":70}\nNote: Image shown: a é.jpg')
-
-  const { outcome, images } = await report(`
-    const codes = []
-    for (const file_path of ['text.png', 'huge.png', '../out.png', 'no.png', ...Array(11).fill('a é.jpg')])
-      await tools.read_image({ file_path }).catch((error) => codes.push(error.code))
-    return codes`)
-  expect(outcome.value).toEqual(['not-an-image', 'file-too-large', 'denied', 'file-not-found', 'too-many-images'])
-  expect(images).toHaveLength(10)
-
+  const gallery: Tool = {
+    name: 'gallery',
+    description: '',
+    input: {},
+    readOnly: true,
+    async run(_, { tools }) {
+      const codes: string[] = []
+      for (const file_path of ['text.png', 'huge.png', '../out.png', 'no.png', ...Array(11).fill('a é.jpg')])
+        await tools.read_image({ file_path }).catch((error: { code: string }) => codes.push(error.code))
+      return codes
+    },
+  }
   const camera: Tool = {
     name: 'camera',
     description: '',
     input: {},
     run: (_, { call }) => call.images.push({ ...image, base64: 'AAAA' }, ...Array(11).fill(image)),
   }
-  const tools = ctx.get('tools')
-  tools?.register(ctx, camera)
-  const shot = await tools?.dispatcher(agent).call({ name: 'camera', args: {}, signal: new AbortController().signal })
+  const script = [
+    { tool: 'read_image', args: { file_path: 'a é.jpg' } },
+    { tool: 'gallery', args: {} },
+    { tool: 'camera', args: {} },
+    'Seen.',
+  ]
+  const { agent, logged } = await open(here, { script, tools: [gallery, camera], preset: 'standard' })
+  await agent.followup('look')
+  const [one, many, shot] = logged('tool/message')
+  expect(one).toMatchObject({ text: '{"path":"a é.jpg","mediaType":"image/png","bytes":70}', images: [image] })
+  expect(many?.text).toContain('["not-an-image","file-too-large","denied","file-not-found","too-many-images"]')
+  expect(many?.images).toHaveLength(10)
   expect(shot?.images).toHaveLength(9)
-  expect(shot?.notes?.join()).toMatch(/2 more images left out.*Image 1 is left out/)
+  expect(shot?.text).toMatch(/2 more images left out.*Image 1 is left out/s)
 })
 
 test('images and text can be attached, and anything else is refused by name', async () => {

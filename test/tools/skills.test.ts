@@ -41,7 +41,9 @@ test('skills are found, listed and read, and nothing private comes with them', a
     '- mine: My own',
   ])
   expect(requests[0]?.system).not.toMatch(/BODY|PRIVATE/)
-  expect(warnings.join('\n')).toMatch(/bare.*no description.*broken.*not YAML.*leak.*secret.*odd.*name.*outside.*out of/s)
+  expect(warnings.join('\n')).toMatch(
+    /bare.*no description.*broken.*not YAML.*leak.*secret.*odd.*name.*outside.*out of/s,
+  )
 
   const { signal } = new AbortController()
   const skill = async (args: Record<string, string>) => {

@@ -80,11 +80,13 @@ function kept({ session }: Agent): PromptPart | undefined {
     .sort((a, b) => b.call - a.call)
     .map((load) => {
       const text = skillText(load)
-      if (text.length > room) return { call: load.call, text: `${load.name} is too long to keep. Load it again to use it.` }
+      if (text.length > room)
+        return { call: load.call, text: `${load.name} is too long to keep. Load it again to use it.` }
       room -= text.length
       return { call: load.call, text }
     })
-  const textOf = (some: typeof parts): string => ['# Skills you have loaded', ...some.map(({ text }) => text)].join('\n\n')
+  const textOf = (some: typeof parts): string =>
+    ['# Skills you have loaded', ...some.map(({ text }) => text)].join('\n\n')
   return {
     text: textOf(parts),
     state: parts.map(({ call }) => call),
