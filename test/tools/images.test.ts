@@ -10,13 +10,13 @@ import { place } from '../support/place.ts'
 const base64 = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
 const png = Buffer.from(base64, 'base64')
 const image = { mediaType: 'image/png', base64 }
+  const tall = Buffer.from(png)
+  tall.writeUInt32BE(9000, 20)
 
 test('the bytes tell the type', () => {
   const type = (start: string) => imageOf('x', Buffer.from(start, 'latin1'))?.mediaType
   const starts = ['\xff\xd8\xff\xe0', 'GIF89a', 'RIFF1234WEBPVP8 ', 'RIFF1234WAVE', '\x89PNG\r\n\x1a\n', '']
   expect(starts.map(type)).toEqual(['image/jpeg', 'image/gif', 'image/webp', undefined, undefined, undefined])
-  const tall = Buffer.from(png)
-  tall.writeUInt32BE(9000, 20)
   expect(() => imageOf('page.png', tall)).toThrow('9000 pixels')
 })
 
@@ -39,7 +39,7 @@ test('read_image shows a picture beside its result, within policy and limits', a
     name: 'camera',
     description: '',
     input: {},
-    run: (_, { call }) => call.images.push({ ...image, base64: 'AAAA' }, ...Array(11).fill(image)),
+    run: (_, { call }) => call.images.push({ ...image, base64: tall.toString('base64') }, ...Array(11).fill({ base64, mediaType: 'image/gif' })),
   }
   const script = [
     { tool: 'read_image', args: { file_path: 'a é.jpg' } },
@@ -53,8 +53,8 @@ test('read_image shows a picture beside its result, within policy and limits', a
   expect(one).toMatchObject({ text: '{"path":"a é.jpg","mediaType":"image/png","bytes":70}', images: [image] })
   expect(many?.text).toContain('["not-an-image","file-too-large","denied","file-not-found","too-many-images"]')
   expect(many?.images).toHaveLength(10)
-  expect(shot?.images).toHaveLength(9)
-  expect(shot?.text).toMatch(/2 more images left out.*Image 1 is left out/s)
+  expect(shot?.images).toEqual(Array(9).fill(image))
+  expect(shot?.text).toMatch(/2 more images left out.*image 1 is 9000 pixels/s)
 })
 
 test('images and text can be attached, and anything else is refused by name', async () => {

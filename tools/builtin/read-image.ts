@@ -50,12 +50,10 @@ export default definePlugin({
 function limitImages({ images, notes }: Call): void {
   const extra = images.splice(maxImages).length
   if (extra > 0) notes.push(`${plural(extra, 'more image')} left out: one call shows at most ${maxImages}.`)
-  for (const [index, { base64 }] of images.splice(0).entries()) {
-    const name = `Image ${index + 1}`
+  for (const [index, image] of images.splice(0).entries()) {
     try {
-      const image = imageOf(name, Buffer.from(base64, 'base64'))
-      if (image) images.push(image)
-      else notes.push(`${name} is left out: it is not a PNG, JPEG, GIF or WebP image.`)
+      // Providers refuse a picture whose bytes are of another type than the one declared.
+      images.push(imageOf(`image ${index + 1}`, Buffer.from(image.base64, 'base64')) ?? image)
     } catch (error) {
       notes.push(`Left out: ${messageOf(error)}`)
     }
