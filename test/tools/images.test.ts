@@ -10,8 +10,8 @@ import { place } from '../support/place.ts'
 const base64 = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
 const png = Buffer.from(base64, 'base64')
 const image = { mediaType: 'image/png', base64 }
-  const tall = Buffer.from(png)
-  tall.writeUInt32BE(9000, 20)
+const tall = Buffer.from(png)
+tall.writeUInt32BE(9000, 20)
 
 test('the bytes tell the type', () => {
   const type = (start: string) => imageOf('x', Buffer.from(start, 'latin1'))?.mediaType
@@ -39,7 +39,11 @@ test('read_image shows a picture beside its result, within policy and limits', a
     name: 'camera',
     description: '',
     input: {},
-    run: (_, { call }) => call.images.push({ ...image, base64: tall.toString('base64') }, ...Array(11).fill({ base64, mediaType: 'image/gif' })),
+    run: (_, { call }) =>
+      call.images.push(
+        { ...image, base64: tall.toString('base64') },
+        ...Array(11).fill({ base64, mediaType: 'image/gif' }),
+      ),
   }
   const script = [
     { tool: 'read_image', args: { file_path: 'a é.jpg' } },
