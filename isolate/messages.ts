@@ -35,6 +35,8 @@ const isMessage = tagged({
   get: [isText],
   namespace: [isText],
   idle: [listOf(isRequest), (value) => value === undefined || isEnding(value)],
+  relived: [listOf(listOf(isRequest))],
+  cpu: [isCount],
   limit: [(value) => value === 'maxCalls' || value === 'maxValueMb' || value === 'maxOutputMb', isText],
   variables: [isCount, (value) => isObject(value) && Object.values(value).every(isText)],
 })

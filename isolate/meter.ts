@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises'
 import { type Limit, mb, type Settings } from './settings.ts'
 
 export interface Metered {
@@ -12,10 +13,14 @@ export interface Metered {
 const pollMs = process.platform === 'linux' ? 25 : 200
 /** What a line of output or a write to the store costs the host apart from its text, so that a flood of empty ones ends. */
 const entryChars = 64
-/** Each wake is timed from outside, so this much of it is put down to the round trip and not to the program. */
-const roundTripMs = 1
+/** The processor time that is put down to carrying a wake or a call, and not to the program. */
+const wakeMs = 1
+const callMs = 0.25
 
-/** Measures one program against its limits from outside the runner, which may be hung. */
+/**
+ * Measures one program against its limits from outside the runner, which may be hung. The stretch since the last wake
+ * is timed by the clock, so that a loop ends on time. Once it is over, only the processor time that it took counts.
+ */
 export class Meter {
   readonly #settings: Settings
   readonly #program: Metered
@@ -23,6 +28,8 @@ export class Meter {
   readonly #poll: NodeJS.Timeout
   readonly #used = { maxCalls: 0, maxOutputMb: 0, maxStoreMb: 0 }
   #computedMs = 0
+  /** The stretches that are over and not yet in `#computedMs`. */
+  #recent = { wallMs: 0, cpuMs: 0, freeMs: 0 }
   #resumedMs: number | undefined
 
   constructor(settings: Settings, program: Metered) {
@@ -36,16 +43,27 @@ export class Meter {
   }
 
   resume(): void {
+    const { wallMs, cpuMs, freeMs } = this.#recent
     this.#resumedMs = performance.now()
+    if (cpuMs === 0) return
+    // Processor time includes that of the engine's other threads.
+    this.#computedMs += Math.max(0, Math.min(wallMs, cpuMs) - freeMs)
+    this.#recent = { wallMs: 0, cpuMs: 0, freeMs: 0 }
   }
 
-  pause(): void {
-    this.#computedMs = this.#computeMs()
+  pause(wakes = 1): void {
+    this.#recent.wallMs += this.#stretchMs()
+    this.#recent.freeMs += wakes * wakeMs
     this.#resumedMs = undefined
+  }
+
+  countCpu(ms: number): void {
+    this.#recent.cpuMs += ms
   }
 
   /** Gives false if the call is one too many. */
   countCall(): boolean {
+    this.#recent.freeMs += callMs
     return this.#spend('maxCalls', 1)
   }
 
@@ -65,16 +83,17 @@ export class Meter {
     return within
   }
 
-  #computeMs(): number {
-    const sliceMs = this.#resumedMs === undefined ? 0 : performance.now() - this.#resumedMs
-    return this.#computedMs + Math.max(0, sliceMs - roundTripMs)
+  #stretchMs(): number {
+    return this.#resumedMs === undefined ? 0 : performance.now() - this.#resumedMs
   }
 
   async #check(): Promise<void> {
+    // If this process was held up, the runner's answer may be waiting to be read.
+    await setImmediate()
     const { waitedMs, grownBytes, exceed } = this.#program
     const { timeoutSeconds, computeSeconds, memoryMb } = this.#settings
     if (performance.now() - this.#startedMs - waitedMs() > timeoutSeconds * 1000) exceed('timeoutSeconds')
-    else if (this.#computeMs() > computeSeconds * 1000) exceed('computeSeconds')
+    else if (this.#computedMs + this.#stretchMs() > computeSeconds * 1000) exceed('computeSeconds')
     else if ((await grownBytes()) > memoryMb * mb) exceed('memoryMb')
   }
 }

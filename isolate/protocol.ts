@@ -49,7 +49,11 @@ export type Message =
   | [kind: 'get', key: string]
   /** Answered with a ToolTable. */
   | [kind: 'namespace', name: string]
-  /** Answered with a Wake, or with no text to discard the program. */
+  /** The requests at each pause after which the guest went on to a wake that it already had. */
+  | [kind: 'relived', pauses: Request[][]]
+  /** From the runner, just before a pause: the processor time that it has used since it last said. */
+  | [kind: 'cpu', ms: number]
+  /** Answered with one live Wake or many recorded ones, in an array, or with no text to discard the program. */
   | [kind: 'idle', requests: Request[], ending?: Ending]
   /** At the last call inspected, the guest waits and the host kills the runner. */
   | [kind: 'variables', n: number, variables: Record<string, string>]

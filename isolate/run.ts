@@ -9,7 +9,7 @@ import type { Ending, Request } from './protocol.ts'
 import type { RunnerProcess } from './runner-process.ts'
 import { limitError, type Settings } from './settings.ts'
 import { startMessage, toolTable } from './setup.ts'
-import { Wakes } from './wakes.ts'
+import { diverged, Wakes } from './wakes.ts'
 
 export interface RunOptions {
   program: Program
@@ -38,7 +38,7 @@ export class Run {
     this.#options = options
     this.#caughtUp = !program.past
     setMaxListeners(0, this.#calls.signal)
-    this.#wakes = new Wakes(program.past?.wakes ?? [], () => this.#guard(() => this.#advance()))
+    this.#wakes = new Wakes(program.past, () => this.#guard(() => this.#advance()))
     this.#meter = new Meter(settings, {
       waitedMs: () => host.waitedMs(),
       grownBytes: async () => (this.#end ? 0 : runner.grownBytes()),
@@ -81,6 +81,10 @@ export class Run {
     switch (message[0]) {
       case 'idle':
         return this.#paused(message[1], message[2])
+      case 'relived':
+        return this.#relived(message[1])
+      case 'cpu':
+        return this.#meter.countCpu(message[1])
       case 'clock':
         return host.readClock(message[1])
       case 'output':
@@ -99,15 +103,23 @@ export class Run {
     }
   }
 
+  #relived(pauses: Request[][]): void {
+    for (const requests of pauses) {
+      for (const request of requests) if (!this.#end) this.#submit(request)
+      if (this.#end) return
+      this.#wakes.relive()
+    }
+    this.#meter.pause(pauses.length)
+    this.#meter.resume()
+  }
+
   #paused(requests: Request[], ending: Ending | undefined): void {
     const { program, compiled, host, settings } = this.#options
     this.#meter.pause()
     for (const request of requests) if (!this.#end) this.#submit(request)
     if (this.#end) return
-    if (this.#wakes.replaying && (ending || this.#wakes.stray !== undefined)) {
-      const detail = ending ? 'it ended early' : `it is not waiting for call or timer ${this.#wakes.stray}`
-      throw new Error(`The program diverged from its log: ${detail}.`)
-    }
+    if (this.#wakes.replaying && ending) throw diverged('it ended early')
+    this.#wakes.assertAwaited()
     if (!this.#caughtUp && !this.#wakes.replaying) {
       this.#caughtUp = true
       host.caughtUp()
@@ -131,7 +143,8 @@ export class Run {
       const tool = program.tools[request[2]]
       if (!tool) throw new Error('The runner called a tool that does not exist.')
       const call = { n, tool, args: request[4], line: compiled.lineAt(request[3]) ?? 1 }
-      this.#track(n, host.call(call, this.#calls.signal))
+      if (this.#wakes.addIfAhead(n)) program.past?.calls?.relived(call)
+      else this.#track(n, host.call(call, this.#calls.signal))
     }
   }
 
@@ -153,14 +166,9 @@ export class Run {
       return
     }
     if (this.#meter.computing) return
-    const live = !this.#wakes.replaying
-    const wake = this.#wakes.next()
-    if (!wake) return
-    if (live) this.#options.host.woke(wake.map(({ n }) => n))
-    if (this.#end) return
-    const encode = (result: CallResult | null): string =>
-      result?.ok ? `{"ok":true,"value":${result.json}}` : JSON.stringify(result)
-    this.#options.runner.send(`[${wake.map(({ n, result }) => `{"n":${n},"result":${encode(result)}}`).join(',')}]`)
+    const wakes = this.#wakes.next((settled) => this.#options.host.woke(settled))
+    if (!wakes || this.#end) return
+    this.#options.runner.send(wakes)
     this.#meter.resume()
   }
 

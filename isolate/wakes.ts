@@ -1,22 +1,40 @@
-import type { CallResult } from '../seams/code-runtime.ts'
+import type { CallResult, Past, PastCalls } from '../seams/code-runtime.ts'
 import { Timers } from './timers.ts'
+
+/** How much of the past is sent at once. */
+const aheadChars = 1 << 18
+/** Stands for a result that the guest already has. */
+const sent: CallResult = { ok: true, json: 'null' }
+
+function encode(n: number, result: CallResult | null): string {
+  return `{"n":${n},"result":${result?.ok ? `{"ok":true,"value":${result.json}}` : JSON.stringify(result)}}`
+}
+
+export function diverged(detail: string): Error {
+  return new Error(`The program diverged from its log: ${detail}.`)
+}
 
 /** Decides which settled calls and timers a program sees next: as recorded while there is a past, then as they come. */
 export class Wakes {
   readonly #past: readonly number[][]
+  readonly #calls: PastCalls | undefined
   readonly #onSettled: () => void
   readonly #timers: Timers
   /** What the program still waits for: a call's result, undefined until it has one, or null for a timer. */
   readonly #open = new Map<number, CallResult | null | undefined>()
   readonly #unstartedTimers = new Map<number, number>()
+  /** The calls whose results the guest has been sent for a wake that it has yet to reach. */
+  readonly #ahead = new Set<number>()
+  #wakesAhead = 0
   #settled: number[] = []
   #replayed = 0
   #unsettledCalls = 0
   #batching: NodeJS.Immediate | undefined
 
   /** `onSettled` is called when `next` may have something new to give. */
-  constructor(past: readonly number[][], onSettled: () => void) {
-    this.#past = past
+  constructor(past: Past | undefined, onSettled: () => void) {
+    this.#past = past?.wakes ?? []
+    this.#calls = past?.calls
     this.#onSettled = onSettled
     this.#timers = new Timers(onSettled)
   }
@@ -25,13 +43,20 @@ export class Wakes {
     return this.#replayed < this.#past.length
   }
 
-  /** A number in the next recorded wake that the program is not waiting for. */
-  get stray(): number | undefined {
-    return this.#past[this.#replayed]?.find((n) => !this.#open.has(n))
+  /** Throws if the next recorded wake has a number that the program is not waiting for. */
+  assertAwaited(): void {
+    const stray = this.#past[this.#replayed]?.find((n) => !this.#open.has(n))
+    if (stray !== undefined) throw diverged(`it is not waiting for call or timer ${stray}`)
   }
 
   get unsettledCalls(): number {
     return this.#unsettledCalls
+  }
+
+  /** Adds the call, as settled, only if its result went ahead. */
+  addIfAhead(n: number): boolean {
+    if (this.#ahead.has(n)) this.#open.set(n, sent)
+    return this.#ahead.has(n)
   }
 
   addCall(n: number): void {
@@ -63,13 +88,48 @@ export class Wakes {
     })
   }
 
-  /** The next wake, if there is one yet. Call it only while the program is paused. */
-  next(): { n: number; result: CallResult | null }[] | undefined {
-    return (this.replaying ? this.#nextRecorded() : this.#nextLive())?.map((n) => ({ n, result: this.#close(n) }))
+  /** The next wakes as a message, if there is one yet. Call it only while the program is paused. */
+  next(woke: (settled: number[]) => void): string | undefined {
+    if (this.#wakesAhead > 0) throw new Error('The runner skipped a wake.')
+    const live = !this.replaying
+    const wake = live ? this.#nextLive() : this.#nextRecorded()
+    if (!wake) return undefined
+    if (live) woke(wake)
+    const first = wake.map((n) => encode(n, this.#close(n)))
+    return `[[${first}]${live ? '' : this.#sendAhead()}]`
+  }
+
+  /** Follows the guest, which has taken the next of the wakes that went ahead. */
+  relive(): void {
+    if (this.#wakesAhead-- <= 0) throw new Error('The runner relived a wake that it was not sent.')
+    this.assertAwaited()
+    for (const n of this.#past[this.#replayed++] as number[]) {
+      const wasTimer = !this.#ahead.delete(n)
+      if (wasTimer !== (this.#open.get(n) === null)) throw diverged(`${n} was a ${wasTimer ? 'timer' : 'call'}`)
+      this.#close(n)
+    }
   }
 
   stopTimers(): void {
     this.#timers.disarm()
+  }
+
+  /** The last wake never goes ahead: a program may spin after it, and by then all its calls must have been seen. */
+  #sendAhead(): string {
+    let text = ''
+    for (let index = this.#replayed; index < this.#past.length - 1 && text.length < aheadChars; index++) {
+      const wake = this.#past[index] as number[]
+      const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.resultAhead(n)))
+      if (results.includes(undefined)) break
+      let members = ''
+      wake.forEach((n, at) => {
+        if (results[at]) this.#ahead.add(n)
+        members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
+      })
+      text += `,[${members}]`
+      this.#wakesAhead++
+    }
+    return text
   }
 
   #nextRecorded(): number[] | undefined {

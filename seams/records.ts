@@ -1,6 +1,13 @@
 import type { ClockReadings } from './code-runtime.ts'
-import type { FileChange, SessionEvent, SessionEvents } from './events.ts'
+import type { EventType, FileChange, SessionEvent, SessionEvents } from './events.ts'
 import { isObject, type Json } from './json.ts'
+
+declare module './session.ts' {
+  interface Sessions {
+    /** The newest event of a type, without the cost of decoding the whole log. Keys stay masked. */
+    last<Type extends EventType>(id: string, type: Type): SessionEvent<Type> | undefined
+  }
+}
 
 type Timed<Type extends keyof SessionEvents> = SessionEvent<Type>
 
@@ -54,6 +61,7 @@ export class CallTree {
     else if (event.type === 'approval/answered') record.answered = event
     else if (event.type === 'tool/session') [record.session, record.sessionFrom] = [event.data.session, event.data.from]
     else if (event.type === 'file/change') record.changes.push(event.data)
+    else if (event.type === 'program/wake') programOf(record).wakes.push(event.data.settled)
     else if (/^(program|store)\//.test(event.type)) this.#addToProgram(programOf(record), event)
     return record
   }
@@ -69,7 +77,6 @@ export class CallTree {
 
   #addToProgram(program: ProgramRecord, { seq, type, data }: SessionEvent): void {
     if (type === 'program/start') program.start = data
-    else if (type === 'program/wake') program.wakes.push(data.settled)
     else if (type === 'program/clock') for (const reading of data.readings) program.clock.push(reading)
     else if (type === 'program/output') program.logs.push(data.text)
     else if (type === 'program/end') program.end = data

@@ -23,11 +23,11 @@ export async function sessionToResume(flags: Flags): Promise<{ flags: Flags; id?
     const id = sessions.resolve(typeof flags.resume === 'string' ? flags.resume : undefined, {
       conversation: flags.continue,
     })
-    const { header, events } = sessions.read(id)
-    return {
-      id,
-      flags: { ...continuing(flags, header), model: flags.model ?? lastOf(events, 'request/settings')?.data.model },
-    }
+    const header = sessions.header(id)
+    if (header.dryRun)
+      throw new DshError('usage', `Session ${id} was a dry run, and its pending writes are gone. Run it afresh.`)
+    const model = flags.model ?? sessions.last(id, 'request/settings')?.data.model
+    return { id, flags: { ...continuing(flags, header), model } }
   })
 }
 

@@ -99,7 +99,8 @@ export function programStatus({ program, result, start }: CallRecord): ProgramSt
 export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
   const { id, time, call, start, result, children, changes, program, session } = record
   const made = result?.data.status === 'error' && start?.data.effects === 'files' ? [] : changes
-  return {
+  const stored = result && Object.getOwnPropertyDescriptor(result.data, 'value')?.get
+  const audited: AuditCall = {
     step: ++counter.step,
     id,
     line: call.line ?? 0,
@@ -109,10 +110,7 @@ export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
     status: result?.data.status ?? 'unknown',
     started: start !== undefined,
     decision: result?.data.decision ?? start?.data.decision,
-    // A large result is read from disk only if it is looked at.
-    get result() {
-      return result?.data.value
-    },
+    result: stored ? undefined : result?.data.value,
     error: result?.data.error,
     calledAt: time,
     startedAt: start?.time,
@@ -122,6 +120,8 @@ export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
     calls: children.length > 0 ? children.map((child) => callOf(child, counter)) : undefined,
     session,
   }
+  // A large result is read from disk only if it is looked at.
+  return stored ? Object.defineProperty(audited, 'result', { get: stored }) : audited
 }
 
 /** Calls and the calls under them, in the order of their steps. */

@@ -3,7 +3,7 @@ import type { ClockReadings } from '../../seams/code-runtime.ts'
 import { apply, construct, define, defineProperty, global, toText } from './primordials.ts'
 
 const NativeDate = Date
-const realNow = Date.now
+export const realNow = Date.now
 
 let past: ClockReadings = []
 let pastIndex = 0

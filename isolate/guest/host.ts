@@ -1,30 +1,45 @@
 // The guest's side of the conversation with the host.
 import type { GuestLimit, Library, Port } from '../protocol.ts'
-import { takeReadings } from './clock.ts'
+import { realNow, takeReadings } from './clock.ts'
 import { parse } from './primordials.ts'
 import { currentSite } from './site.ts'
 
 // biome-ignore lint/security/noGlobalEval: it runs our own bundles, inside the isolate
 const evaluate = eval
+const maxRelivedChars = 32_768
+const maxRelivedMs = 50
 let port: Port
+let relived = ''
+let relivedSinceMs = 0
 
 export function setPort(value: Port): void {
   port = value
 }
 
-/** The host must have each reading of the clock before anything that may depend on it. */
-export function flushClock(): void {
+/** Keeps the requests of a pause at which the guest need not wait, to send them with those of the next ones. */
+export function noteRelived(requests: string): void {
+  relived += relived === '' ? requests : `,${requests}`
+  if (relived.length > maxRelivedChars || realNow() - relivedSinceMs > maxRelivedMs) flush()
+}
+
+/** The host must have each pause and each reading of the clock before anything that may depend on it. */
+export function flush(): void {
+  if (relived !== '') {
+    port('tell', `["relived",[${relived}]]`)
+    relived = ''
+    relivedSinceMs = realNow()
+  }
   const readings = takeReadings()
   if (readings !== '') port('tell', `["clock",[${readings}]]`)
 }
 
 export function tell(message: string): void {
-  flushClock()
+  flush()
   port('tell', message)
 }
 
 export function ask<Answer>(message: string): Answer {
-  flushClock()
+  flush()
   return parse(port('ask', message))
 }
 

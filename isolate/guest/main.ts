@@ -13,7 +13,7 @@ import {
 } from './globals.ts'
 import { setPort } from './host.ts'
 import { define, global, lock, parse } from './primordials.ts'
-import { fail, setWake, start, step } from './program.ts'
+import { fail, setWakes, start, step } from './program.ts'
 import { installPromise, runAsync } from './promises.ts'
 import { setMaxCalls } from './requests.ts'
 import { lockStackTraces, noteThrown } from './site.ts'
@@ -35,7 +35,7 @@ export function connect(port: Port): Entry {
   lock(global, '__dshThrown', noteThrown)
   lock(global, '__dshScope', noteScope)
   return (operation, text) => {
-    if (operation === 'wake') setWake(parse(text))
+    if (operation === 'wake') setWakes(parse(text))
     if (operation !== 'start') return step()
     begin(parse(text))
     return ''

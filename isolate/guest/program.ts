@@ -1,7 +1,7 @@
 // The life of the program: starts it, hands it what has settled, and decides when and how it has ended.
 import type { Wake } from '../protocol.ts'
 import { showBare } from './format.ts'
-import { flushClock } from './host.ts'
+import { flush, noteRelived } from './host.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
 import { calls, takeRequests, timers } from './requests.ts'
@@ -13,6 +13,8 @@ const maxMessageChars = 100_000
 
 let returned: { value: unknown } | undefined
 let failure: { reason: unknown } | undefined
+let wakes: Wake[] = []
+let taken = 0
 let wake: Wake = []
 let delivered = 0
 
@@ -27,8 +29,14 @@ export function start(program: () => unknown): void {
   subscribe(program(), succeed, fail)
 }
 
-export function setWake(settled: Wake): void {
-  wake = settled
+export function setWakes(given: Wake[]): void {
+  wakes = given
+  taken = 0
+  takeWake()
+}
+
+function takeWake(): void {
+  wake = wakes[taken++] as Wake
   delivered = 0
 }
 
@@ -40,7 +48,13 @@ export function step(): string {
   }
   const ending = currentEnding()
   if (ending === undefined) return ''
-  flushClock()
+  if (ending === '' && taken < wakes.length) {
+    noteRelived(takeRequests())
+    takeWake()
+    deliver()
+    return ''
+  }
+  flush()
   return `["idle",${takeRequests()}${ending === '' ? '' : `,${ending}`}]`
 }
 

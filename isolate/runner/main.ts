@@ -12,8 +12,25 @@ const maxGrowthBytes = 80 << 20
 
 const readBundle = (name: string): string => readFileSync(new URL(`${name}.js`, import.meta.url), 'utf8').trimEnd()
 
+const cpuStepMs = 20
+const pause = /^\["(idle|relived)"/
+let reportedMs = 0
+
+function cpuMs(): number {
+  const { user, system } = process.cpuUsage()
+  return Math.floor((user + system) / 1000)
+}
+
+function reportCpu(): void {
+  const usedMs = cpuMs() - reportedMs
+  if (usedMs < cpuStepMs) return
+  reportedMs += usedMs
+  send(JSON.stringify(['cpu', usedMs] satisfies Message))
+}
+
 const port: Port = (operation, text) => {
   if (operation === 'library') return readBundle(text === 'web' ? 'guest-web' : 'guest-inspect')
+  if (pause.test(text)) reportCpu()
   send(text)
   return operation === 'ask' ? receive() : ''
 }
@@ -22,6 +39,7 @@ const port: Port = (operation, text) => {
 function runProgram(realm: Realm, start: string): boolean {
   const split = start.indexOf('\n')
   let failure: 'syntax' | 'exception' = 'syntax'
+  reportedMs = cpuMs()
   try {
     realm.load(JSON.parse(start.slice(0, split)))
     failure = 'exception'

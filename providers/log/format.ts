@@ -1,6 +1,6 @@
 import { basename } from 'node:path'
 import { DshError } from '../../kernel/index.ts'
-import type { SessionEvent } from '../../seams/events.ts'
+import type { EventType, SessionEvent } from '../../seams/events.ts'
 import { isObject } from '../../seams/json.ts'
 import type { SessionHeader } from '../../seams/session.ts'
 import type { Values } from './values.ts'
@@ -8,6 +8,8 @@ import type { Values } from './values.ts'
 /** A field of an event whose JSON is longer than this is stored by hash. */
 const inlineLength = 16_384
 const newline = 10
+/** Lines are turned into text this many bytes at a time, which costs less than one by one. */
+const blockBytes = 65_536
 
 /** What is needed to turn one session's events into lines and back. */
 export interface Codec {
@@ -53,20 +55,41 @@ export function decodeHeader(bytes: Buffer, file: string): { header: SessionHead
 export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { events: SessionEvent[]; end: number } {
   const events: SessionEvent[] = []
   let start = 0
+  let torn = 0
   while (start < bytes.length) {
-    const next = bytes.indexOf(newline, start) + 1
-    const seq = firstSeq + events.length
-    const event = parse(codec.unmask(bytes.toString('utf8', start, next || bytes.length)))
-    if (event === undefined && next === 0) break
-    if (!isObject(event) || typeof event.type !== 'string' || !isObject(event.data)) {
-      throw damaged(codec.file, seq + 1, 'it is not an event')
-    }
-    if (event.seq !== seq) throw damaged(codec.file, seq + 1, `it holds event ${event.seq} where ${seq} belongs`)
-    if (event.data.$stored) loadOnDemand(event.data, codec)
-    events.push(event as unknown as SessionEvent)
-    start = next || bytes.length
+    const end = bytes.indexOf(newline, start + blockBytes) + 1 || bytes.length
+    const lines = bytes.toString('utf8', start, end).split('\n')
+    const unended = lines.pop() as string
+    if (parse(unended) !== undefined) lines.push(unended)
+    else if (unended !== '') torn = bytes.length - bytes.lastIndexOf(newline) - 1
+    for (const line of lines) events.push(decodeEvent(line, firstSeq + events.length, codec))
+    start = end
   }
-  return { events, end: start }
+  return { events, end: bytes.length - torn }
+}
+
+/** The last whole event of a type, found without decoding the others. */
+export function decodeLast(bytes: Buffer, type: EventType, codec: Codec): SessionEvent | undefined {
+  for (let before = bytes.length; before > 0; ) {
+    const found = bytes.lastIndexOf(`"type":${JSON.stringify(type)}`, before)
+    if (found < 0) break
+    before = bytes.lastIndexOf(newline, found)
+    const line = bytes.toString('utf8', before + 1, bytes.indexOf(newline, found) + 1 || bytes.length)
+    const event = parse(line)
+    // The same text may stand in the arguments or the result of a call.
+    if (isObject(event) && event.type === type) return decodeEvent(line, Number(event.seq), codec)
+  }
+  return undefined
+}
+
+function decodeEvent(line: string, seq: number, codec: Codec): SessionEvent {
+  const event = parse(codec.unmask(line))
+  if (!isObject(event) || typeof event.type !== 'string' || !isObject(event.data)) {
+    throw damaged(codec.file, seq + 1, 'it is not an event')
+  }
+  if (event.seq !== seq) throw damaged(codec.file, seq + 1, `it holds event ${event.seq} where ${seq} belongs`)
+  if (event.data.$stored) loadOnDemand(event.data, codec)
+  return event as unknown as SessionEvent
 }
 
 function loadOnDemand(data: Record<string, unknown>, { values, unmask }: Codec): void {

@@ -2,9 +2,10 @@ import { randomBytes } from 'node:crypto'
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
+import type { EventType, SessionEvent } from '../../seams/events.ts'
 import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
 import { pruneStore } from '../snapshots/claims.ts'
-import { decodeEvents, decodeHeader } from './format.ts'
+import { decodeEvents, decodeHeader, decodeLast } from './format.ts'
 import { claims, lock } from './lock.ts'
 import { Values } from './values.ts'
 import { SessionWriter, type WriterOptions } from './writer.ts'
@@ -66,6 +67,13 @@ class SessionFiles implements Sessions {
     const { header, end } = decodeHeader(bytes, options.file)
     const { events } = decodeEvents(bytes.subarray(end), 1, unmask ? options : { ...options, unmask: String })
     return { header, events }
+  }
+
+  last<Type extends EventType>(id: string, type: Type): SessionEvent<Type> | undefined {
+    const options = this.#options(id)
+    return decodeLast(readFileSync(options.file), type, { ...options, unmask: String }) as
+      | SessionEvent<Type>
+      | undefined
   }
 
   list(): SessionEntry[] {

@@ -3,6 +3,7 @@ import type {
   CallResult,
   ClockReadings,
   CodeRuntime,
+  PastCalls,
   ProgramCall,
   ProgramEnd,
   ProgramHost,
@@ -51,7 +52,12 @@ export async function runProgram(
     }).data
   }
   const host = new LiveHost(call, dispatcher)
-  const past = earlier?.program && { wakes: earlier.program.wakes, clock: earlier.program.clock, stop: false }
+  const past = earlier?.program && {
+    wakes: earlier.program.wakes,
+    clock: earlier.program.clock,
+    stop: false,
+    calls: host,
+  }
   const engine = codeRuntime.engines.includes(start.engine) ? start.engine : undefined
   const end = await codeRuntime.run(
     { ...start, engine, code: call.source, past: earlier?.program?.start && past },
@@ -75,9 +81,9 @@ function finish(call: Call, run: ProgramRun): ProgramRun {
   return run
 }
 
-class LiveHost implements ProgramHost {
+class LiveHost implements ProgramHost, PastCalls {
   readonly logs: string[] = []
-  /** Set if the log could not be written. */
+  /** Set if the log could not be written or read. */
   broken: unknown
   readonly #call: Call
   readonly #dispatcher: Dispatcher
@@ -111,6 +117,19 @@ class LiveHost implements ProgramHost {
     const held = earlier?.result ? undefined : this.#held
     if (!held) return dispatch()
     return new Promise((resolve) => held.push(() => resolve(this.#failed.signal.aborted ? notRun : dispatch())))
+  }
+
+  resultAhead(n: number): CallResult | null | undefined {
+    try {
+      return this.#recording?.resultAhead(n)
+    } catch (error) {
+      this.broken = error
+      throw error
+    }
+  }
+
+  relived(made: ProgramCall): void {
+    this.#recording?.call(made)
   }
 
   output(text: string): void {

@@ -23,7 +23,7 @@ export function resultOf({ value = null, error, json }: CallOutcome & { json?: s
 /** Follows a program that runs again, and throws where it leaves its record. */
 export class Recording {
   readonly program: ProgramRecord
-  readonly #calls: Map<number | undefined, CallRecord>
+  readonly #calls = new Map<number | undefined, CallRecord>()
   readonly #same: (a: string, b: string) => boolean
   #last: CallRecord | undefined
   #outputs = 0
@@ -32,13 +32,18 @@ export class Recording {
   /** `mask` hides dsh's own keys, which the log may hold only as placeholders. */
   constructor(program: ProgramRecord, calls: CallRecord[], mask: (text: string) => string) {
     this.program = program
-    this.#calls = new Map(calls.map((record) => [record.call.n, record]))
+    for (const record of calls) this.#calls.set(record.call.n, record)
     this.#same = (a, b) => a === b || mask(a) === mask(b)
   }
 
   /** Whether all recorded calls and output have been seen again. */
   get exhausted(): boolean {
     return this.#calls.size === 0 && this.#outputs >= this.program.logs.length
+  }
+
+  resultAhead(n: number): CallResult | null | undefined {
+    const record = this.#calls.get(n)
+    return record ? record.result && resultOf(record.result.data) : null
   }
 
   /** The record of this call, if it has one. */

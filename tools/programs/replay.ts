@@ -1,4 +1,11 @@
-import type { CallResult, CodeRuntime, ProgramCall, ProgramEnd, ProgramHost } from '../../seams/code-runtime.ts'
+import type {
+  CallResult,
+  CodeRuntime,
+  PastCalls,
+  ProgramCall,
+  ProgramEnd,
+  ProgramHost,
+} from '../../seams/code-runtime.ts'
 import type { Json } from '../../seams/json.ts'
 import { type CallRecord, sourceOf } from '../../seams/records.ts'
 import { brief } from '../../seams/text.ts'
@@ -18,7 +25,7 @@ export async function replayProgram(
   const recording = new Recording(program, record.children, options.mask)
   const host = new ReplayHost(recording, cutOff)
   const engine = runtime.engines.includes(program.start.engine) ? program.start.engine : undefined
-  const past = { wakes: program.wakes, clock: program.clock, stop: true }
+  const past = { wakes: program.wakes, clock: program.clock, stop: true, calls: host }
   const end = await runtime.run(
     { ...program.start, engine, code: sourceOf(record), past, inspectAt: options.inspectAt },
     host,
@@ -54,7 +61,7 @@ function assertSameEnd(recording: Recording, { value, error }: ProgramEnd): void
   recording.assertValue(value)
 }
 
-class ReplayHost implements ProgramHost {
+class ReplayHost implements ProgramHost, PastCalls {
   readonly stopped = new AbortController()
   divergence: Divergence | undefined
   readonly #recording: Recording
@@ -85,6 +92,15 @@ class ReplayHost implements ProgramHost {
       if (this.#unanswered.push(answer) === 1) signal.addEventListener('abort', () => this.failing())
       if (signal.aborted || this.#woken.has(made.n)) answer()
     })
+  }
+
+  resultAhead(n: number): CallResult | null | undefined {
+    return this.#recording.resultAhead(n)
+  }
+
+  relived(made: ProgramCall): void {
+    this.#watch(() => this.#recording.call(made))
+    this.#stopIfDone()
   }
 
   output(text: string): void {
