@@ -28,7 +28,7 @@ test('skills are found, listed and read, and nothing private comes with them', a
   onTestFinished(() => rmSync(join(homedir(), '.agents'), { recursive: true }))
   const own = (path: string) => relative(here.cwd, join(homedir(), path))
   here.write(own(at('both')), manual('both', 'From home'))
-  here.write(own(at('mine')), manual('mine', 'My own'))
+  here.write(own(at('mine')), manual('mine', 'My own').replaceAll(': ', ':\u00a0'))
   here.write(own(at('mine', 'ref/é b.md')), 'REFERENCE')
   here.write(own(at('mine', '.env')), 'PRIVATE')
   here.write(own(at('mine', 'out')), { symlink: join(here.cwd, '../outside/SKILL.md') })

@@ -77,7 +77,7 @@ async function parseManual(text: string): Promise<Manual> {
   if (open?.index !== 0 || !close) throw invalid('it must begin with a name and a description between two --- lines.')
   const { parseDocument } = await import('yaml')
   const parse = (yaml: string) => parseDocument(yaml, { schema: 'failsafe', uniqueKeys: false, logLevel: 'silent' })
-  const matter = whole.slice(3, close.index)
+  const matter = whole.slice(3, close.index).replaceAll('\u00a0', ' ')
   const strict = parse(matter)
   // People write `description: Use when: ...`, which is not YAML until it is made a block.
   const lenient = strict.errors[0] ? parse(matter.replace(/^([\w-]+):[ \t]+(?![\s|>[{])/gm, '$1: >-\n ')) : strict
