@@ -2,6 +2,7 @@ import { DshError } from '../../kernel/index.ts'
 import type { Harness } from '../../presets/start.ts'
 import type { Agent, TurnResult } from '../../seams/agent.ts'
 import { type Input, lastOf } from '../../seams/events.ts'
+import { readAttachment, withAttachments } from '../attachments.ts'
 import { askAtTerminal } from '../text/ask.ts'
 import { showProgress } from '../text/progress.ts'
 import { print, warn } from '../text/style.ts'
@@ -14,7 +15,9 @@ export async function task(words: string[], given: Flags): Promise<number> {
   const text = [typed, (await pipedInput(typed === '' && id === undefined)).trim()].filter(Boolean).join('\n\n')
   if (text === '' && id === undefined)
     throw new DshError('usage', 'Give a task, as in: dsh "fix the failing test". See dsh --help.')
-  return withAgent(flags, id, (agent, harness) => work(agent, harness, text === '' ? undefined : { text }, flags))
+  const files = await Promise.all((flags.attach ?? []).map(readAttachment))
+  const input = text === '' && files.length === 0 ? undefined : withAttachments(text, files)
+  return withAgent(flags, id, (agent, harness) => work(agent, harness, input, flags))
 }
 
 export async function sessionToResume(flags: Flags): Promise<{ flags: Flags; id?: string }> {
