@@ -9,13 +9,13 @@ import { print, warn } from '../text/style.ts'
 import { plain, plainJson } from '../view/plain.ts'
 import { continuing, type Flags, interruption, noteEngine, pipedInput, withAgent, withSessions } from './shared.ts'
 
-export async function task(words: string[], given: Flags): Promise<number> {
+export async function task(words: string[], given: Flags & { attach?: string[] }): Promise<number> {
   const { flags, id } = await sessionToResume(given)
   const typed = words.join(' ').trim()
   const text = [typed, (await pipedInput(typed === '' && id === undefined)).trim()].filter(Boolean).join('\n\n')
   if (text === '' && id === undefined)
     throw new DshError('usage', 'Give a task, as in: dsh "fix the failing test". See dsh --help.')
-  const files = await Promise.all((flags.attach ?? []).map(readAttachment))
+  const files = await Promise.all((given.attach ?? []).map(readAttachment))
   const input = text === '' && files.length === 0 ? undefined : withAttachments(text, files)
   return withAgent(flags, id, (agent, harness) => work(agent, harness, input, flags))
 }
