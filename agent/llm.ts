@@ -51,6 +51,7 @@ function split(model: string): { provider: string; name: string } {
 }
 
 class Models implements Llm {
+  readonly derive = deriveRequest
   readonly #config: z.output<typeof config>
   readonly #adapters = new Map<string, ModelAdapter>()
   readonly #described = new Map<string, Partial<ModelFacts>>()

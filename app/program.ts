@@ -9,6 +9,8 @@ const load = {
   scaffold: () => import('./commands/scaffold.ts'),
   models: () => import('./commands/models.ts'),
   compact: () => import('./commands/compact.ts'),
+  terminal: () => import('./terminal/index.ts'),
+  web: () => import('./commands/web.ts'),
   run: () => import('./commands/run.ts'),
   sdk: () => import('./commands/sdk.ts'),
   sessions: () => import('./commands/sessions.ts'),
@@ -32,7 +34,7 @@ export function createProgram(done: (exitCode: number) => void): Command {
     .version(manifest.version)
     .exitOverride()
     .configureHelp({ showGlobalOptions: true })
-    .argument('[task...]', 'what to do')
+    .argument('[task...]', 'what to do; without it, at a terminal, dsh is interactive')
     .addHelpText('after', example('dsh "rename calcTotal to cartTotal, then run the tests"'))
   addCommonFlags(program)
 
@@ -51,7 +53,10 @@ export function createProgram(done: (exitCode: number) => void): Command {
     parent = program,
   ): Command => act(parent.command(usage).description(description).addHelpText('after', example(line)), action)
 
-  act(program, async (words, flags) => (await load.task()).task(words, flags))
+  act(program, async (words, flags) => {
+    const interactive = words.length === 0 && process.stdin.isTTY && process.stdout.isTTY && !flags.json
+    return interactive ? (await load.terminal()).terminal(flags) : (await load.task()).task(words, flags)
+  })
   add('demo', 'do a task on an example, with a scripted model; needs no key', 'dsh demo', async (_, flags) =>
     (await load.demo()).demo(flags),
   )
@@ -83,6 +88,9 @@ export function createProgram(done: (exitCode: number) => void): Command {
   add('compact [id]', 'summarise a conversation now, to make room', 'dsh compact', async (id, flags) =>
     (await load.compact()).compact(id, flags),
   )
+  add('web', 'open the web UI', 'dsh web --port 3081', async (_, flags) => (await load.web()).web(flags))
+    .option('--port <port>', 'on 127.0.0.1; 0 takes any free one', number, 3080)
+    .option('--no-open', 'only print the address')
   const mcp = program.command('mcp').description('dsh as an MCP server').addHelpText('after', example('dsh mcp serve'))
   add(
     'serve',

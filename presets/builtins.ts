@@ -1,5 +1,6 @@
 import agents from '../agent/agents.ts'
 import budget from '../agent/budget.ts'
+import commands from '../agent/commands.ts'
 import compaction from '../agent/compaction.ts'
 import instructions from '../agent/instructions.ts'
 import llm from '../agent/llm.ts'
@@ -42,6 +43,7 @@ import savedPrograms from '../tools/saved/index.ts'
 
 const plugins = [
   agents,
+  commands,
   repeats,
   budget,
   compaction,

@@ -24,12 +24,18 @@ export const bundles = {
   ),
   extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'find-tools'),
   live: rows('watch'),
+  interactive: rows('commands'),
 } satisfies Record<string, Patch>
 
 const core = ['world', 'models', 'agent', 'tools', 'extensions'] as const
 
 /** A profile is the bundles for one way of using dsh. */
-export const profiles: Record<string, readonly (keyof typeof bundles)[]> = { headless: core, mcp: [...core, 'live'] }
+export const profiles: Record<string, readonly (keyof typeof bundles)[]> = {
+  headless: core,
+  mcp: [...core, 'live'],
+  terminal: [...core, 'live', 'interactive'],
+  web: [...core, 'live', 'interactive'],
+}
 
 /** A preset decides what the model is offered. */
 export const presets: Record<string, Patch> = {

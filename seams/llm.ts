@@ -1,6 +1,7 @@
 import type { Context, Disposer, Waterfall } from '../kernel/index.ts'
 import { DshError } from '../kernel/index.ts'
 import type { Agent } from './agent.ts'
+import type { SessionEvent } from './events.ts'
 import type { Json, JsonSchema } from './json.ts'
 
 export interface Image {
@@ -119,6 +120,8 @@ export interface Llm {
   facts(model: string, signal: AbortSignal): Promise<ModelFacts>
   /** The configured settings for a model. */
   settings(model: string, signal: AbortSignal): Promise<Omit<RequestSettings, 'tools'>>
+  /** The request that these events stand for. */
+  derive(events: readonly SessionEvent[]): ModelRequest
   /** Sends what the agent's log holds, and nothing else. It logs chunks, but not the reply. */
   ask(agent: Agent, signal: AbortSignal): Promise<Reply>
   /** Logs and sends one question outside the conversation, without tools, and logs what it cost. */

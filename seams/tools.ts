@@ -188,6 +188,14 @@ export interface Question {
   signal: AbortSignal
 }
 
+/** A question from the agent. Any text is an answer; `options` are suggestions. */
+export interface UserQuestion {
+  call: Call
+  text: string
+  options?: string[]
+  signal: AbortSignal
+}
+
 export interface Approval {
   /** Asks whoever listens to `approval/ask`. With nobody to ask, it denies. `once` rules out lasting answers. */
   request(call: Call, reason: string, options?: { once?: boolean }): Promise<Decision>
@@ -218,6 +226,7 @@ declare module '../kernel/types.ts' {
     'tools/changed'(): void
     /** Return nothing if there is no person to ask. */
     'approval/ask'(question: Question): Promise<Answer | undefined> | undefined
+    'user/ask'(question: UserQuestion): Promise<string | undefined> | undefined
   }
 }
 

@@ -1,0 +1,94 @@
+// What the page and the server say to each other. Every route needs the token, as `Authorization: Bearer` or `?token=`.
+// A failure is a 4xx or 5xx with `{ error: string, code?: string }`.
+import type { Mode } from '../../seams/agent.ts'
+import type { CommandResult } from '../../seams/commands.ts'
+import type { Answer, SessionEvent } from '../../seams/events.ts'
+import type { Json } from '../../seams/json.ts'
+import type { ModelRequest } from '../../seams/llm.ts'
+import type { RowState } from '../../seams/modules.ts'
+import type { Replay } from '../../seams/tools.ts'
+import type { SessionSummary } from '../summary.ts'
+import type { ReportChange, Scope } from '../view/report.ts'
+
+export interface Choices {
+  preset: string
+  model: string
+  mode: Mode
+}
+
+export interface Workspace {
+  cwd: string
+  /** For a new session. */
+  defaults: Choices
+  presets: string[]
+  providers: string[]
+  /** Why the default model cannot be asked, such as a missing key. */
+  problem?: string
+  commands: { name: string; description: string }[]
+  /** The declarations of all tools. */
+  sdk: string
+  rows: RowState[]
+  /** The latest, oldest first. */
+  warnings: string[]
+}
+
+export type Prompt = { id: number } & (
+  | {
+      kind: 'approval'
+      tool: string
+      args: Json
+      reason: string
+      line?: number
+      source?: string
+      diff?: string
+      lasting: ('program' | 'always')[]
+    }
+  | { kind: 'question'; text: string; options?: string[] }
+)
+
+/** What is not in the log. */
+export interface Status extends Choices {
+  busy: boolean
+  /** The last turn was cut off or stopped short, and `resume` goes on with it. */
+  unfinished: boolean
+  /** Why no message can be sent: no key, another dsh has the session, it is a subagent's. */
+  problem?: string
+  contextTokens?: number
+  waiting: Prompt[]
+  pending: { text: string; kind: 'steer' | 'queue' }[]
+}
+
+/**
+ * `GET /api/stream?session=ID&after=SEQ` is a stream of server-sent events, each with one of these as its data.
+ * It opens with the workspace and, for a session, its events after SEQ and its status. Then it sends what changes.
+ * A value over 1 MB in an event is replaced by a note.
+ */
+export type Update =
+  | { workspace: Workspace }
+  | { events: SessionEvent[] }
+  | { status: Status }
+  /** The list of sessions may have changed. */
+  | { sessions: true }
+
+/** By method and path: the JSON body, and the answer. */
+export interface Routes {
+  /** Takes `?search=`. */
+  'GET /api/sessions': [undefined, SessionSummary[]]
+  'POST /api/sessions': [Partial<Choices>, { id: string }]
+  /** A message, or a command such as `/undo`, `/undo --force`, `/fork 2`, `/compact`, `/model NAME` or `/mode NAME`. */
+  'POST /api/sessions/:id/messages': [
+    { text: string; queue?: boolean; attachments?: { name: string; base64: string }[] },
+    CommandResult,
+  ]
+  /** Gives back the messages that the model never got. */
+  'POST /api/sessions/:id/cancel': [undefined, { unsent: string[] }]
+  'POST /api/sessions/:id/resume': [undefined, null]
+  'POST /api/sessions/:id/answers': [{ id: number; answer: Answer | string }, null]
+  'POST /api/sessions/:id/replay': [undefined, ({ id: number } & Replay)[]]
+  /** What the session has changed in all, subagents included. */
+  'GET /api/sessions/:id/changes': [undefined, ReportChange[]]
+  /** `:call` is the call's id, not its step. */
+  'GET /api/sessions/:id/variables/:call': [undefined, Scope]
+  /** `:seq` is that of a `step/start` or of any event in its step. */
+  'GET /api/sessions/:id/requests/:seq': [undefined, ModelRequest]
+}

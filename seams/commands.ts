@@ -1,0 +1,31 @@
+import type { Context, Disposer } from '../kernel/index.ts'
+import type { Agent } from './agent.ts'
+
+/** What the interface does after a command. */
+export interface CommandResult {
+  /** Shown to the user, and not to the model. */
+  text?: string
+  /** A session to go to. */
+  open?: string
+}
+
+/** What a user types as `/name arguments`, at the terminal or in the web UI. */
+export interface SlashCommand {
+  name: string
+  description: string
+  /** It cannot run during a turn. */
+  idle?: boolean
+  run(args: string, context: { agent: Agent; signal: AbortSignal }): CommandResult | Promise<CommandResult>
+}
+
+export interface Commands {
+  register(ctx: Context, command: SlashCommand): Disposer
+  /** Sorted by name. */
+  list(): SlashCommand[]
+}
+
+declare module '../kernel/types.ts' {
+  interface Services {
+    commands: Commands
+  }
+}
