@@ -1,5 +1,5 @@
 import { posix } from 'node:path'
-import type { Call } from './tools.ts'
+import type { Mode } from './agent.ts'
 
 export interface FileStat {
   kind: 'file' | 'folder' | 'link' | 'device'
@@ -49,7 +49,7 @@ declare module '../kernel/types.ts' {
   }
   interface Events {
     /** Whether a search must leave this file out. */
-    'fs/hidden'(call: Call, path: string): true | undefined
+    'fs/hidden'(reader: { tool: string; mode: Mode }, path: string): true | undefined
   }
 }
 

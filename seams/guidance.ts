@@ -5,7 +5,6 @@ import { posix } from 'node:path'
 import { type Context, DshError } from '../kernel/index.ts'
 import type { Agent } from './agent.ts'
 import { displayPath, type FileSystem, isInside } from './fs.ts'
-import type { Call } from './tools.ts'
 
 // Instructions and skills reach a model without an approval, so these readers decide what may be read that way.
 
@@ -26,8 +25,7 @@ export async function projectFolders(fs: FileSystem): Promise<[string, ...string
 
 /** Whether policy keeps a file from `read`. Full access makes no exception, because nobody asked for this file. */
 export function isWithheld(agent: Agent, path: string): boolean {
-  const reading = { name: 'read', agent: { ...agent, mode: 'read-only' } } as Call
-  return /\/\.git\//i.test(path) || agent.ctx.bail('fs/hidden', reading, path) === true
+  return /\/\.git\//i.test(path) || agent.ctx.bail('fs/hidden', { tool: 'read', mode: 'read-only' }, path) === true
 }
 
 /** A file of the repository at `top`, or nothing if there is none. Throws if it is secret or leads out of `top`. */
@@ -73,7 +71,6 @@ function assertFit(isFile: boolean, size: number): void {
 }
 
 function decode(bytes: Buffer): string {
-  const utf16 = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)]
-  if (!utf16 && (!isUtf8(bytes) || bytes.includes(0))) throw unfit('it is not UTF-8 text. Save it as UTF-8')
-  return new TextDecoder(utf16).decode(bytes).replace(/\r\n?/g, '\n')
+  if (!isUtf8(bytes) || bytes.includes(0)) throw unfit('it is not UTF-8 text. Save it as UTF-8')
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n')
 }

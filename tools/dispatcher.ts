@@ -17,6 +17,11 @@ export function toolNamed(tools: readonly Tool[], name: string): Tool | undefine
   return index.get(name)
 }
 
+function raise({ notes = [], images = [] }: Pick<CallOutcome, 'notes' | 'images'>, parent: Call): void {
+  for (const note of notes) if (parent.notes.length < maxNotes && !parent.notes.includes(note)) parent.notes.push(note)
+  parent.images.push(...images)
+}
+
 /** Logs sibling calls, schedules them, and logs their results. */
 export class SiblingCalls implements Dispatcher {
   readonly tools: readonly Tool[]
@@ -59,6 +64,7 @@ export class SiblingCalls implements Dispatcher {
       images: [],
     }
     request.logged?.(call)
+    for (const { result } of earlier?.children ?? []) if (result) raise(result.data, call)
     return this.#scheduler.run(Boolean(tool.readOnly || tool.overlap), async () => {
       const outcome = this.#withRemarks(call, await perform(call))
       agent.ctx.emit('tools/result', call, outcome)
@@ -80,9 +86,7 @@ export class SiblingCalls implements Dispatcher {
   /** Remarks rise to the call that the model made. */
   #withRemarks({ notes, images, parent }: Call, outcome: CallOutcome): CallOutcome {
     if (notes.length === 0 && images.length === 0) return outcome
-    for (const note of notes)
-      if (parent && parent.notes.length < maxNotes && !parent.notes.includes(note)) parent.notes.push(note)
-    parent?.images.push(...images)
+    if (parent) raise({ notes, images }, parent)
     return { ...outcome, ...(notes.length > 0 && { notes }), ...(images.length > 0 && { images }) }
   }
 

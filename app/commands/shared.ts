@@ -11,6 +11,7 @@ import { warn } from '../text/style.ts'
 
 export interface Flags extends Settings {
   json?: boolean
+  attach?: string[]
   dumpConfig?: boolean
   resume?: string | true
   continue?: boolean

@@ -9,7 +9,7 @@ import { print, warn } from '../text/style.ts'
 import { plain, plainJson } from '../view/plain.ts'
 import { continuing, type Flags, interruption, noteEngine, pipedInput, withAgent, withSessions } from './shared.ts'
 
-export async function task(words: string[], given: Flags & { attach?: string[] }): Promise<number> {
+export async function task(words: string[], given: Flags): Promise<number> {
   const { flags, id } = await sessionToResume(given)
   const typed = words.join(' ').trim()
   const text = [typed, (await pipedInput(typed === '' && id === undefined)).trim()].filter(Boolean).join('\n\n')

@@ -13,7 +13,7 @@ test('files come from the home, then from the repository root down, and a change
     '.git/HEAD': '',
     'CLAUDE.md': '\uFEFFROOT RULE\r\nline two\r\n',
     'AGENTS.md': { symlink: 'CLAUDE.md' },
-    'café x/AGENTS.md': Buffer.from('\uFEFFMIDDLE RULE', 'utf16le'),
+    'café x/AGENTS.md': '\uFEFFMIDDLE RULE',
     'café x/app/AGENTS.md': `NEAR RULE ${'x'.repeat(50_000)}`,
     'café x/app/deep/AGENTS.md': 'BELOW RULE',
   })

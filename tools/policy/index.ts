@@ -45,9 +45,9 @@ export default definePlugin({
       { first: true },
     )
 
-    ctx.on('fs/hidden', (call, path) => {
-      const secret = call.agent.mode !== 'full-access' && files.isSecret(path)
-      return secret || files.isDenied(path, ['read', call.name]) || undefined
+    ctx.on('fs/hidden', ({ tool, mode }, path) => {
+      const secret = mode !== 'full-access' && files.isSecret(path)
+      return secret || files.isDenied(path, ['read', tool]) || undefined
     })
 
     ctx.prompt.section(ctx, {
