@@ -23,7 +23,7 @@ export async function compile(code: string, inspecting: boolean): Promise<Compil
   const { source, plain, names } = instrument(shaped.source, shaped.ast, inspecting)
   const declaration = `var __dshProgram = ${source}`
   // Most short programs need no compiler, which saves starting one and a round trip to it.
-  if (plain) return { source: declaration, names, lineAt: (site) => Number.parseInt(site, 10) || undefined }
+  if (plain) return { source: declaration, names, lineAt: lookUp((site) => Number.parseInt(site, 10) || undefined) }
   try {
     return { ...(await transform(declaration)), names }
   } catch (error) {
@@ -57,5 +57,14 @@ async function transform(source: string): Promise<Script> {
     const atDot = lines[line - 1]?.[column - 1] === '.'
     return originalPositionFor(trace, { line, column: atDot ? column : column - 1 }).line ?? undefined
   }
-  return { source: code, lineAt }
+  return { source: code, lineAt: lookUp(lineAt) }
+}
+
+/** Finds the line of each site once. A site from the record holds its line already. */
+function lookUp(find: Script['lineAt']): Script['lineAt'] {
+  const lines = new Map<Site, number | undefined>()
+  return (site) => {
+    if (!lines.has(site)) lines.set(site, site.startsWith('0:') ? Number(site.slice(2)) || undefined : find(site))
+    return lines.get(site)
+  }
 }

@@ -169,6 +169,7 @@ export class Run {
     const wakes = this.#wakes.next((settled) => this.#options.host.woke(settled))
     if (!wakes || this.#end) return
     this.#options.runner.send(wakes)
+    this.#wakes.prepare()
     this.#meter.resume()
   }
 

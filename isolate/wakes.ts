@@ -2,12 +2,14 @@ import type { CallResult, Past, PastCalls } from '../seams/code-runtime.ts'
 import { Timers } from './timers.ts'
 
 /** How much of the past is sent at once. */
-const aheadChars = 1 << 18
+const aheadChars = 1 << 17
 /** Stands for a result that the guest already has. */
 const sent: CallResult = { ok: true, json: 'null' }
 
-function encode(n: number, result: CallResult | null): string {
-  return `{"n":${n},"result":${result?.ok ? `{"ok":true,"value":${result.json}}` : JSON.stringify(result)}}`
+function encode(n: number, result: CallResult | null, made?: ReturnType<PastCalls['callAhead']>): string {
+  if (!result?.ok) return `{"n":${n},"result":${JSON.stringify(result)}}`
+  const origin = made ? `,"made":${JSON.stringify(made.text)},"site":"0:${made.line}"` : ''
+  return `{"n":${n},"result":{"ok":true,"value":${result.json}}${origin}}`
 }
 
 export function diverged(detail: string): Error {
@@ -23,9 +25,12 @@ export class Wakes {
   /** What the program still waits for: a call's result, undefined until it has one, or null for a timer. */
   readonly #open = new Map<number, CallResult | null | undefined>()
   readonly #unstartedTimers = new Map<number, number>()
-  /** The calls whose results the guest has been sent for a wake that it has yet to reach. */
+  /** The calls whose results are sent or prepared for a wake that the guest has yet to reach. */
   readonly #ahead = new Set<number>()
-  #wakesAhead = 0
+  /** How many recorded wakes the guest has been sent. */
+  #sent = 0
+  /** The recorded wakes that follow those, each after a comma. */
+  #prepared = { text: '', count: 0 }
   #settled: number[] = []
   #replayed = 0
   #unsettledCalls = 0
@@ -90,18 +95,44 @@ export class Wakes {
 
   /** The next wakes as a message, if there is one yet. Call it only while the program is paused. */
   next(woke: (settled: number[]) => void): string | undefined {
-    if (this.#wakesAhead > 0) throw new Error('The runner skipped a wake.')
+    if (this.#replayed < this.#sent) throw new Error('The runner skipped a wake.')
+    if (this.#prepared.count > 0) {
+      const batch = this.#takePrepared()
+      this.relive()
+      return `[${batch.slice(1)}]`
+    }
     const live = !this.replaying
     const wake = live ? this.#nextLive() : this.#nextRecorded()
     if (!wake) return undefined
     if (live) woke(wake)
     const first = wake.map((n) => encode(n, this.#close(n)))
-    return `[[${first}]${live ? '' : this.#sendAhead()}]`
+    this.prepare()
+    return `[[${first}]${this.#takePrepared()}]`
+  }
+
+  /**
+   * Encodes the next recorded wakes, which is best done while the guest is busy with the last ones.
+   * The last of all never goes ahead: a program may spin after it, and by then all its calls must have been seen.
+   */
+  prepare(): void {
+    const batch = this.#prepared
+    while (this.#sent + batch.count < this.#past.length - 1 && batch.text.length < aheadChars) {
+      const wake = this.#past[this.#sent + batch.count] as number[]
+      const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.resultAhead(n)))
+      if (results.includes(undefined)) return
+      let members = ''
+      wake.forEach((n, at) => {
+        if (results[at]) this.#ahead.add(n)
+        members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null, this.#calls?.callAhead(n))}`
+      })
+      batch.text += `,[${members}]`
+      batch.count++
+    }
   }
 
   /** Follows the guest, which has taken the next of the wakes that went ahead. */
   relive(): void {
-    if (this.#wakesAhead-- <= 0) throw new Error('The runner relived a wake that it was not sent.')
+    if (this.#replayed >= this.#sent) throw new Error('The runner relived a wake that it was not sent.')
     this.assertAwaited()
     for (const n of this.#past[this.#replayed++] as number[]) {
       const wasTimer = !this.#ahead.delete(n)
@@ -114,28 +145,18 @@ export class Wakes {
     this.#timers.disarm()
   }
 
-  /** The last wake never goes ahead: a program may spin after it, and by then all its calls must have been seen. */
-  #sendAhead(): string {
-    let text = ''
-    for (let index = this.#replayed; index < this.#past.length - 1 && text.length < aheadChars; index++) {
-      const wake = this.#past[index] as number[]
-      const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.resultAhead(n)))
-      if (results.includes(undefined)) break
-      let members = ''
-      wake.forEach((n, at) => {
-        if (results[at]) this.#ahead.add(n)
-        members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
-      })
-      text += `,[${members}]`
-      this.#wakesAhead++
-    }
+  #takePrepared(): string {
+    const { text, count } = this.#prepared
+    if (count === 0) return ''
+    this.#sent += count
+    this.#prepared = { text: '', count: 0 }
     return text
   }
 
   #nextRecorded(): number[] | undefined {
     const wake = this.#past[this.#replayed] as number[]
     if (wake.some((n) => this.#open.get(n) === undefined)) return undefined
-    this.#replayed++
+    this.#sent = ++this.#replayed
     return wake
   }
 

@@ -1,13 +1,6 @@
 import type { ClockReadings } from './code-runtime.ts'
-import type { EventType, FileChange, SessionEvent, SessionEvents } from './events.ts'
+import type { FileChange, SessionEvent, SessionEvents } from './events.ts'
 import { isObject, type Json } from './json.ts'
-
-declare module './session.ts' {
-  interface Sessions {
-    /** The newest event of a type, without the cost of decoding the whole log. Keys stay masked. */
-    last<Type extends EventType>(id: string, type: Type): SessionEvent<Type> | undefined
-  }
-}
 
 type Timed<Type extends keyof SessionEvents> = SessionEvent<Type>
 

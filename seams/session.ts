@@ -49,6 +49,8 @@ export interface Sessions {
   fork(id: string, seq: number, extra?: Pick<SessionHeader, 'parent'>): Session
   /** Keys stay masked unless `unmask` is set. */
   read(id: string, options?: { unmask?: boolean }): SessionLog
+  /** The newest event of a type, without the cost of decoding the whole log. Keys stay masked. */
+  last<Type extends EventType>(id: string, type: Type): SessionEvent<Type> | undefined
   header(id: string): SessionHeader
   /** Newest first. */
   list(): SessionEntry[]

@@ -36,19 +36,19 @@ function primitiveText(value: unknown): string | undefined {
 }
 
 class Encoder {
-  readonly #root: string
+  readonly root: string
   readonly #convert: Convert
   readonly #ancestors = new SafeMap<unknown, true>()
   readonly #path = { __proto__: null } as unknown as Record<number, string | number>
   #depth = 0
 
   constructor(root: string, convert: Convert) {
-    this.#root = root
+    this.root = root
     this.#convert = convert
   }
 
   readonly #refuse = (what: string): never => {
-    let path = this.#root
+    let path = this.root
     for (let level = 0; level < this.#depth; level++) {
       const key = this.#path[level]
       path += typeof key === 'string' && exec(identifier, key) ? `.${key}` : `[${quote(key)}]`
@@ -111,6 +111,14 @@ const onlyJson: Convert = (value, refuse) => {
   return refuse(`is of type ${type}, which is not JSON. Convert it to a string, number, array or plain object.`)
 }
 
+/** Not in use: a getter may encode in its turn, and an encoder that has thrown is left halfway. */
+let spare: Encoder | undefined
+
 export function encodeJson(value: unknown, root: string): string {
-  return encode(value, root, onlyJson) as string
+  const encoder = spare?.root === root ? spare : new Encoder(root, onlyJson)
+  spare = undefined
+  const text = encoder.write(value) as string
+  spare = encoder
+  checkSize(text.length)
+  return text
 }

@@ -6,7 +6,7 @@ import { currentSite } from './site.ts'
 
 // biome-ignore lint/security/noGlobalEval: it runs our own bundles, inside the isolate
 const evaluate = eval
-const maxRelivedChars = 32_768
+const maxRelivedChars = 16_384
 const maxRelivedMs = 50
 let port: Port
 let relived = ''

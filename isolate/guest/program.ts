@@ -6,7 +6,7 @@ import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
 import { calls, takeRequests, timers } from './requests.ts'
 import { type Encoded, encodeReturned } from './returned.ts'
-import { siteOfThrown } from './site.ts'
+import { setRecordedSites, siteOfThrown } from './site.ts'
 import { ToolCallError } from './tools.ts'
 
 const maxMessageChars = 100_000
@@ -30,6 +30,7 @@ export function start(program: () => unknown): void {
 }
 
 export function setWakes(given: Wake[]): void {
+  setRecordedSites(given)
   wakes = given
   taken = 0
   takeWake()

@@ -1,10 +1,11 @@
 // Finds where in the program a call was made or a value was thrown.
-import { programFile, type Site } from '../protocol.ts'
-import { exec, lock, NativeError, SafeMap } from './primordials.ts'
+import { programFile, type Site, type Wake } from '../protocol.ts'
+import { exec, hasOwn, lock, NativeError, SafeMap } from './primordials.ts'
 
 const programFrame = new RegExp(`^ +at .*?${programFile}:(\\d+:\\d+)`, 'm')
 const maxOrigins = 1000
 const origins = new SafeMap<unknown, Site>()
+const recorded = new SafeMap<number, Wake[number]>()
 
 export function lockStackTraces(): void {
   lock(NativeError, 'prepareStackTrace', undefined)
@@ -17,6 +18,23 @@ function siteIn(stack: unknown): Site {
 
 export function currentSite(): Site {
   return siteIn(new NativeError().stack)
+}
+
+export function setRecordedSites(wakes: Wake[]): void {
+  if (recorded.size > 0) recorded.clear()
+  for (let index = 0; index < wakes.length; index++) {
+    const wake = wakes[index] as Wake
+    for (let at = 0; at < wake.length; at++) {
+      const member = wake[at] as Wake[number]
+      if (hasOwn(member, 'made')) recorded.set(member.n, member)
+    }
+  }
+}
+
+/** Reading the stack costs as much as all the rest of a call, so one that repeats a recorded success is spared it. */
+export function siteOfCall(n: number, toolName: string, args: string): Site {
+  const member = recorded.get(n)
+  return member && member.made === `${toolName}(${args})` ? (member.site as Site) : currentSite()
 }
 
 /** Remembers where a value was thrown, unless it is an error from elsewhere, which keeps the line of its stack. */

@@ -5,7 +5,7 @@ import { ask } from './host.ts'
 import { create, define, defineLazy, NativeError, quote } from './primordials.ts'
 import { createPromise, fulfil } from './promises.ts'
 import { nextNumber, requestCall } from './requests.ts'
-import { currentSite, placeError } from './site.ts'
+import { placeError, siteOfCall } from './site.ts'
 import { stopIfInspected } from './variables.ts'
 
 export class ToolCallError extends NativeError {
@@ -25,7 +25,14 @@ define(ToolCallError.prototype, 'name', 'ToolCallError')
 let lastSite: Site = ''
 
 function call(toolName: string, index: number, args: unknown): Promise<unknown> {
-  const site = currentSite() || lastSite
+  let text = ''
+  let invalid: CallError | undefined
+  try {
+    text = encodeJson(args, 'args')
+  } catch (error) {
+    invalid = { code: 'invalid-arguments', message: (error as Error | undefined)?.message as string }
+  }
+  const site = siteOfCall(nextNumber(), toolName, text) || lastSite
   lastSite = site
   return createPromise((resolve, reject) => {
     const fail = ({ code, message }: CallError): void => {
@@ -33,12 +40,7 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
       placeError(error, site)
       reject(error)
     }
-    let text: string
-    try {
-      text = encodeJson(args, 'args')
-    } catch (error) {
-      return fail({ code: 'invalid-arguments', message: (error as Error).message })
-    }
+    if (invalid) return fail(invalid)
     stopIfInspected(nextNumber())
     requestCall(index, site, text, (result) => (result.ok ? fulfil(resolve, result.value) : fail(result.error)))
   })

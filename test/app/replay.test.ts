@@ -86,3 +86,32 @@ test('an altered log diverges, and the call and the line are named', async () =>
   const { code, stdout } = await here.dsh(['replay'])
   expect([code, stdout]).toEqual([1, expect.stringContaining('Line 2 calls write')])
 })
+
+test.each(engines)(
+  'on %s, calls that are relived in batches are each checked, and keep their lines',
+  async (engine) => {
+    const here = place({ 'a.txt': 'x'.repeat(12_000) })
+    const dsh = await open(here, { engine })
+    const { error } = await dsh.run(`for (let n = 0; n < 60; n++) {
+      const { totalLines } = await tools.read({ file_path: 'a.txt', limit: n + 1 })
+      if (totalLines !== 1) await tools.read({ file_path: 'other' })
+    }
+    await tools.glob({ pattern: '*' })
+    await Promise.resolve({ file_path: 'none' }).then(tools.read)`)
+    expect(error?.line).toBe(5)
+    expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
+
+    const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
+    const log = fs.readFileSync(file, 'utf8')
+    for (const limit of [5, 30, 55]) {
+      fs.writeFileSync(file, log.replace(`"limit":${limit}}`, '"limit":99}'))
+      expect(await replayAll(dsh)).toMatchObject([
+        { status: 'diverged', line: 2, message: expect.stringContaining(':99') },
+      ])
+      const at = log.indexOf(`"limit":${limit}}`)
+      fs.writeFileSync(file, log.slice(0, at) + log.slice(at).replace('"totalLines":1', '"totalLines":2'))
+      const message = expect.stringMatching(/^Line 3 calls read.*"other"/s)
+      expect(await replayAll(dsh)).toEqual([{ status: 'diverged', line: 3, message }])
+    }
+  },
+)

@@ -1,5 +1,5 @@
 import { DshError } from '../../kernel/index.ts'
-import type { CallResult, ProgramCall } from '../../seams/code-runtime.ts'
+import type { CallResult, PastCalls, ProgramCall } from '../../seams/code-runtime.ts'
 import type { CallOutcome } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { CallRecord, ProgramRecord } from '../../seams/records.ts'
@@ -46,12 +46,18 @@ export class Recording {
     return record ? record.result && resultOf(record.result.data) : null
   }
 
+  callAhead(n: number): ReturnType<PastCalls['callAhead']> {
+    const call = this.#calls.get(n)?.call
+    return call && { text: describeCall(call.tool, call.args), line: Number(call.line) }
+  }
+
   /** The record of this call, if it has one. */
   call({ n, tool, args, line }: ProgramCall): CallRecord | undefined {
     const record = this.#calls.get(n)
     if (!record) return undefined
     this.#calls.delete(n)
     this.#last = record
+    if (fullName(tool) === record.call.tool && JSON.stringify(args) === JSON.stringify(record.call.args)) return record
     const [made, logged] = [describeCall(fullName(tool), args), describeCall(record.call.tool, record.call.args)]
     if (this.#same(made, logged)) return record
     const [now, then] = aroundDifference(made, logged)
