@@ -2,7 +2,7 @@
 // Each session is recorded for real, and its log is then cut before the last call, as a crash would leave it.
 import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
-import { cpus, tmpdir } from 'node:os'
+import { cpus, loadavg, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 
@@ -64,7 +64,9 @@ for (const [name, shape] of Object.entries(shapes)) {
       const times = Object.entries(measure(top, shape, calls))
       const slow = calls <= 100_000 && times.some(([, seconds]) => seconds >= limitSeconds)
       const cells = times.map(([command, seconds]) => `${command} ${seconds.toFixed(2)}`)
-      console.log(`${name}, ${calls} calls: ${cells.join(', ')}${slow ? ` (over ${limitSeconds} s)` : ''}`)
+      console.log(
+        `${name}, ${calls} calls: ${cells.join(', ')}, load ${loadavg()[0].toFixed(1)}${slow ? ` (over ${limitSeconds} s)` : ''}`,
+      )
       if (slow) process.exitCode = 1
     } finally {
       fs.rmSync(top, { recursive: true, force: true })

@@ -53,6 +53,8 @@ export function reportOf({ session, programs, calls }: Audit, changes: Change[])
 }
 
 export function reportCall(call: AuditCall): ReportCall {
+  // Most calls of a long session have nothing to convert, and need no copy.
+  if (!call.changes && !call.calls) return call as ReportCall
   return { ...call, changes: call.changes?.map(reportChange), calls: call.calls?.map(reportCall) }
 }
 

@@ -4,7 +4,7 @@ import { showBare } from './format.ts'
 import { flush, noteRelived } from './host.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
-import { calls, takeRequests, timers } from './requests.ts'
+import { calls, nextNumber, takeRequests, timers } from './requests.ts'
 import { type Encoded, encodeReturned } from './returned.ts'
 import { setRecordedSites, siteOfThrown } from './site.ts'
 import { ToolCallError } from './tools.ts'
@@ -30,7 +30,7 @@ export function start(program: () => unknown): void {
 }
 
 export function setWakes(given: Wake[]): void {
-  setRecordedSites(given)
+  setRecordedSites(given, nextNumber())
   wakes = given
   taken = 0
   takeWake()

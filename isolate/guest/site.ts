@@ -1,11 +1,13 @@
 // Finds where in the program a call was made or a value was thrown.
 import { programFile, type Site, type Wake } from '../protocol.ts'
-import { exec, hasOwn, lock, NativeError, SafeMap } from './primordials.ts'
+import { create, exec, hasOwn, lock, NativeError, SafeMap } from './primordials.ts'
 
 const programFrame = new RegExp(`^ +at .*?${programFile}:(\\d+:\\d+)`, 'm')
 const maxOrigins = 1000
 const origins = new SafeMap<unknown, Site>()
-const recorded = new SafeMap<number, Wake[number]>()
+/** The recorded successes that the guest has, by their number less `firstRecorded`. */
+let recorded: Record<number, Wake[number]> = create(null)
+let firstRecorded = 0
 
 export function lockStackTraces(): void {
   lock(NativeError, 'prepareStackTrace', undefined)
@@ -20,20 +22,21 @@ export function currentSite(): Site {
   return siteIn(new NativeError().stack)
 }
 
-export function setRecordedSites(wakes: Wake[]): void {
-  if (recorded.size > 0) recorded.clear()
+export function setRecordedSites(wakes: Wake[], nextNumber: number): void {
+  recorded = create(null)
+  firstRecorded = nextNumber
   for (let index = 0; index < wakes.length; index++) {
     const wake = wakes[index] as Wake
     for (let at = 0; at < wake.length; at++) {
       const member = wake[at] as Wake[number]
-      if (hasOwn(member, 'made')) recorded.set(member.n, member)
+      if (member.n >= nextNumber && hasOwn(member, 'made')) recorded[member.n - nextNumber] = member
     }
   }
 }
 
 /** Reading the stack costs as much as all the rest of a call, so one that repeats a recorded success is spared it. */
 export function siteOfCall(n: number, toolName: string, args: string): Site {
-  const member = recorded.get(n)
+  const member = recorded[n - firstRecorded]
   return member && member.made === `${toolName}(${args})` ? (member.site as Site) : currentSite()
 }
 
