@@ -1,122 +1,87 @@
 import type OpenAI from 'openai'
-import { z } from 'zod'
-import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
-import {
-  type Message,
-  type ModelAdapter,
-  ModelError,
-  type ModelRequest,
-  type ModelStream,
-  type Reply,
-} from '../../seams/llm.ts'
+import { definePlugin } from '../../kernel/index.ts'
+import type { ModelAdapter, ModelFacts, ModelRequest, ModelStream, Reply } from '../../seams/llm.ts'
+import { plural } from '../../seams/text.ts'
+import { readChatReply } from './chat-reply.ts'
+import { chatBody } from './chat-request.ts'
+import { type ChatVendor, chatVendors } from './chat-vendors.ts'
+import { configFor, Endpoint, type Needs } from './endpoint.ts'
+import { Exchange } from './exchange.ts'
+import { listModels, type Offered, openaiClient } from './openai-client.ts'
 
-interface Vendor {
-  baseUrl?: string
-  keyVariable: string
-  keyOptional?: boolean
-}
-
-const vendors: Record<string, Vendor> = {
-  deepseek: { baseUrl: 'https://api.deepseek.com', keyVariable: 'DEEPSEEK_API_KEY' },
-  compat: { keyVariable: 'COMPAT_API_KEY', keyOptional: true },
-}
+const discoveryMs = 3000
+/** The least that a context must hold beyond the first prompt, for an answer and a result. */
+const roomTokens = 4096
 
 export default definePlugin({
   name: 'chat-models',
-  inject: ['llm', 'secrets'],
-  config: z.strictObject({}),
-  apply(ctx) {
-    for (const [provider, vendor] of Object.entries(vendors)) {
-      const baseUrl = (): string | undefined => ctx.llm.baseUrl(provider) ?? vendor.baseUrl
-      const key = (): string | undefined => ctx.secrets.get(vendor.keyVariable)
-      const adapter: ModelAdapter = {
-        assertReady() {
-          if (!baseUrl())
-            throw new DshError('config-invalid', `Provider ${provider} needs an address. Pass --base-url URL.`)
-          if (key() || vendor.keyOptional) return
-          throw new DshError(
-            'key-missing',
-            `${vendor.keyVariable} is not set. Set it to your key, or try dsh without one: dsh demo`,
-          )
-        },
-        async stream(name, request, stream) {
-          const { default: Client } = await import('openai')
-          const client = new Client({
-            baseURL: baseUrl(),
-            apiKey: key() ?? 'none',
-            organization: null,
-            project: null,
-            maxRetries: 0,
-          })
-          return complete(client, name, request, stream).catch((error) => {
-            stream.signal.throwIfAborted()
-            if (error instanceof ModelError) throw error
-            if (error.status === 401)
-              throw new ModelError('auth', `${baseUrl()} refused the key in ${vendor.keyVariable}.`)
-            throw new ModelError('refused', `The request to ${baseUrl()} failed: ${ctx.secrets.mask(messageOf(error))}`)
-          })
-        },
-      }
-      ctx.llm.register(ctx, provider, adapter)
-    }
+  inject: ['llm', 'secrets', 'environment'],
+  config: configFor(chatVendors),
+  apply(ctx, config) {
+    for (const [provider, vendor] of Object.entries(chatVendors))
+      ctx.llm.register(
+        ctx,
+        provider,
+        new ChatAdapter(ctx, new Endpoint(ctx, provider, vendor, config[provider]), vendor),
+      )
   },
 })
 
-function toWire(message: Message): unknown {
-  if (message.role === 'user') return { role: 'user', content: message.text }
-  if (message.role === 'tool') return { role: 'tool', tool_call_id: message.callId, content: message.text }
-  const calls = message.calls.map(({ id, name, args }) => ({
-    id,
-    type: 'function',
-    function: { name, arguments: args },
-  }))
-  return {
-    role: 'assistant',
-    content: message.text,
-    reasoning_content: message.reasoning,
-    ...(calls[0] && { tool_calls: calls }),
-  }
-}
+class ChatAdapter implements ModelAdapter {
+  readonly #ctx: Needs
+  readonly #endpoint: Endpoint
+  readonly #vendor: ChatVendor
+  /** The context sizes that the server gave, by model. */
+  readonly #sizes = new Map<string, number | undefined>()
+  readonly #measured = new Set<string>()
 
-async function complete(
-  client: OpenAI,
-  model: string,
-  request: ModelRequest,
-  { signal, onChunk }: ModelStream,
-): Promise<Reply> {
-  const messages = [
-    { role: 'system', content: request.system },
-    ...request.messages.map(toWire),
-  ] as OpenAI.ChatCompletionMessageParam[]
-  const tools = request.tools.map((tool) => ({ type: 'function', function: tool })) as OpenAI.ChatCompletionTool[]
-  const body = { model, messages, tools, max_tokens: request.maxTokens, stream_options: { include_usage: true } }
-  const reply: Reply = { text: '', reasoning: '', calls: [], finish: 'stop' }
-  let finish: string | undefined
-  for await (const { choices, usage } of await client.chat.completions.create({ ...body, stream: true }, { signal })) {
-    const delta: OpenAI.ChatCompletionChunk.Choice.Delta & { reasoning_content?: string } = choices[0]?.delta ?? {}
-    finish = choices[0]?.finish_reason ?? finish
-    for (const [kind, text] of [
-      ['reasoning', delta.reasoning_content],
-      ['text', delta.content],
-    ] as const) {
-      reply[kind] += text ?? ''
-      onChunk({ kind, text: text ?? '' })
-    }
-    for (const { index, id = '', function: part } of delta.tool_calls ?? []) {
-      const call = reply.calls[index] ?? { id, name: part?.name ?? '', args: '' }
-      reply.calls[index] = { ...call, args: call.args + (part?.arguments ?? '') }
-      onChunk({ kind: 'args', text: part?.arguments ?? '', index })
-    }
-    if (!usage) continue
-    const cacheReadTokens = usage.prompt_tokens_details?.cached_tokens ?? 0
-    reply.usage = {
-      inputTokens: usage.prompt_tokens,
-      outputTokens: usage.completion_tokens,
-      cacheReadTokens,
-      cacheWriteTokens: 0,
-    }
+  constructor(ctx: Needs, endpoint: Endpoint, vendor: ChatVendor) {
+    this.#ctx = ctx
+    this.#endpoint = endpoint
+    this.#vendor = vendor
   }
-  if (!finish) throw new ModelError('transient', 'The stream ended before the answer was complete.')
-  const calls = reply.calls.filter(Boolean)
-  return { ...reply, calls, finish: finish === 'length' ? 'length' : calls.length > 0 ? 'calls' : 'stop' }
+
+  assertReady(): void {
+    this.#endpoint.assertReady()
+  }
+
+  list(signal: AbortSignal): Promise<Offered[]> {
+    return listModels(this.#endpoint, signal)
+  }
+
+  async describe(name: string, signal: AbortSignal): Promise<Partial<ModelFacts>> {
+    const { facts, discover } = this.#vendor
+    if (!discover) return facts?.(name) ?? {}
+    await import('openai') // Loading it is not the server's delay.
+    const soon = AbortSignal.any([signal, AbortSignal.timeout(discoveryMs)])
+    const found = await discover(this.#endpoint, name, soon).catch((): Partial<ModelFacts> => ({}))
+    signal.throwIfAborted()
+    this.#sizes.set(name, found.contextTokens)
+    return found
+  }
+
+  async stream(name: string, request: ModelRequest, { signal, onChunk }: ModelStream): Promise<Reply> {
+    if (this.#warnIfSmall(name, request)) this.#measured.add(name)
+    const reply = await Exchange.run(this.#endpoint, signal, async (exchange) => {
+      const body = chatBody(this.#vendor, name, request) as OpenAI.ChatCompletionCreateParamsStreaming
+      return readChatReply(await (await openaiClient(exchange)).chat.completions.create(body), exchange, onChunk)
+    })
+    if (this.#vendor.loadsLate && !this.#measured.has(name)) {
+      await this.describe(name, signal)
+      this.#warnIfSmall(name, request)
+    }
+    this.#measured.add(name)
+    return reply
+  }
+
+  /** For the first prompt only: from then on, compaction keeps it in bounds. */
+  #warnIfSmall(name: string, { model, system, tools, messages }: ModelRequest): boolean {
+    const size = this.#sizes.get(name)
+    if (!size || !this.#vendor.enlarge || this.#measured.has(name)) return false
+    const tokens = Math.ceil(JSON.stringify([system, tools, messages.map(({ text }) => text)]).length / 4)
+    if (tokens + roomTokens <= size) return false
+    const fault = `The context of ${model} is too small: it holds ${size} tokens, and the prompt alone takes about ${plural(tokens, 'token')}.`
+    this.#ctx.emit('warning', `${fault} ${this.#vendor.enlarge}`)
+    return true
+  }
 }

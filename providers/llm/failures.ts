@@ -1,0 +1,105 @@
+import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
+import { isObject } from '../../seams/json.ts'
+import { ModelError } from '../../seams/llm.ts'
+import { brief } from '../../seams/text.ts'
+import type { Endpoint } from './endpoint.ts'
+
+/** What a server said went wrong: with a status, or inside a stream that began well. */
+export interface Complaint {
+  body: unknown
+  status?: number
+  headers?: Headers
+}
+
+const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join('|'), 'i')
+const quota = anyOf(
+  'insufficient[_ ](quota|balance|credits)',
+  'credit.balance',
+  '(spend|usage)_limit_exceeded',
+  'billing_(error|hard_limit)',
+  'reached your specified .*usage limits',
+  'quotaId":"\\w*PerDay',
+)
+const wrongKey = anyOf('authentication_error', 'invalid.api.key', 'api.key.(not valid|invalid)', 'valid API key')
+const throttled = anyOf('rate.?limit', 'throttl', 'slow_down')
+const overflow = anyOf(
+  'context.(length|window|size).exceeded',
+  'maximum (context|prompt|model) length',
+  'exceeds?.(the )?(available |model.s )?context',
+  '(prompt|input) (is )?too long',
+  'input token count.*exceeds',
+  'reduce the length of the messages',
+  'request_too_large',
+)
+const badRequest = anyOf('invalid_(request|prompt)', 'validationException', 'not_found', 'permission', 'policy')
+
+/** The one place where the errors of every protocol get their kind. */
+export function classify(endpoint: Endpoint, complaint: Complaint): ModelError {
+  const { address, keyVariable, key } = endpoint
+  const { code, message } = detailOf(complaint.body)
+  const status = complaint.status ?? code
+  const all = JSON.stringify(complaint.body) ?? ''
+  const said = `${status ? ` (${status})` : ''}: ${brief(endpoint.mask(message), 400) || 'no reason given'}`
+  if (status === 402 || quota.test(all))
+    return new ModelError('quota', `The account of ${keyVariable} at ${address} is out of credit or quota${said}`)
+  // The server's words are left out here, because they tend to quote a part of the key.
+  if (status === 401 || wrongKey.test(all)) {
+    const fault = key ? `refused the key in ${keyVariable}. Check it.` : `wants a key. Set ${keyVariable}.`
+    return new ModelError('auth', `${address} ${fault}`)
+  }
+  if (status === 403) return new ModelError('auth', `${address} denied access. Check ${keyVariable}. It said${said}`)
+  if (status !== 429 && !throttled.test(all) && (status === 413 || overflow.test(all)))
+    return new ModelError('overflow', `The request is too long for the model at ${address}${said}`)
+  if (status && status >= 300 && status < 400)
+    return new ModelError(
+      'refused',
+      `${address} redirects (${status}), and no key follows a redirect. Use the final address.`,
+    )
+  if (status ? [408, 409, 429].includes(status) || status >= 500 : !badRequest.test(all))
+    return new ModelError('transient', `${address} failed${said}`, retryAfterMs(complaint.headers, all))
+  const hint = status === 404 ? ` Check the address, and the model's name with: dsh models ${endpoint.provider}` : ''
+  return new ModelError('refused', `${address} refused the request${said}${hint}`)
+}
+
+/** Bodies come as text, as an object, under `error`, and from Gemini in an array. */
+function detailOf(body: unknown): { message: string; code?: number } {
+  if (Array.isArray(body)) return detailOf(body[0])
+  if (!isObject(body)) return { message: String(body ?? '') }
+  if (isObject(body.error)) return detailOf(body.error)
+  const message = body.message ?? body.error ?? body.detail ?? body
+  const code = Number(body.code)
+  return {
+    message: typeof message === 'string' ? message : JSON.stringify(message),
+    code: code >= 400 && code < 600 ? code : undefined,
+  }
+}
+
+function retryAfterMs(headers: Headers | undefined, body: string): number | undefined {
+  const after = headers?.get('retry-after') || /"retryDelay":"([\d.]+)s"/.exec(body)?.[1] || 'none'
+  const waits = [Number(headers?.get('retry-after-ms') || 'none'), Number(after) * 1000, Date.parse(after) - Date.now()]
+  const wait = waits.find(Number.isFinite)
+  return wait === undefined ? undefined : Math.max(0, wait)
+}
+
+const unreachable: Record<string, string> = {
+  ECONNREFUSED: 'the connection was refused. Is the server running?',
+  ENOTFOUND: 'the host is unknown. Check the address and the network.',
+  EAI_AGAIN: 'the host could not be looked up. Check the address and the network.',
+  UND_ERR_CONNECT_TIMEOUT: 'the connection timed out.',
+}
+
+/** For whatever a client throws. */
+export function failureOf(endpoint: Endpoint, error: unknown): DshError {
+  if (error instanceof DshError) return error
+  if (isObject(error) && error.error) return classify(endpoint, { body: error.error })
+  let cause = error
+  while (cause instanceof Error && cause.cause) cause = cause.cause
+  const [code, said] = [codeOf(cause) ?? '', brief(endpoint.mask(messageOf(cause)), 400)]
+  const { address } = endpoint
+  if (unreachable[code]) return new ModelError('transient', `Cannot reach ${address}: ${unreachable[code]}`)
+  if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION/.test(code) || said === 'bad port')
+    return new ModelError('refused', `Cannot connect to ${address}: ${said}`)
+  if (/credentials/i.test(messageOf(error) + said))
+    return new ModelError('auth', `No credentials for ${address}. Set ${endpoint.keyVariable}, or sign in. ${said}`)
+  return new ModelError('transient', `The stream from ${address} broke off: ${said}`)
+}
