@@ -5,7 +5,8 @@ import { withProviders } from '../support/providers.ts'
 import { sse } from '../support/strict-servers.ts'
 
 const delta = (delta: object, finish_reason?: string) => ({ choices: [{ delta, finish_reason }] })
-const call = (id: string, name: string, args: string, more = {}) => delta({ tool_calls: [{ id, function: { name, arguments: args }, ...more }] })
+const call = (id: string, name: string, args: string, more = {}) =>
+  delta({ tool_calls: [{ id, function: { name, arguments: args }, ...more }] })
 const stop = delta({}, 'stop')
 const one = { finish: 'calls', calls: [{ id: 'a', name: 'look', args: '{"at":1}' }] }
 const two = { calls: [{ args: '{}' }, { args: '{"at":1}' }] }
@@ -34,26 +35,45 @@ test('calls, text and usage are read however they are cut up', async () => {
     [[call('a', 'look', '{"at"'), call('a', 'look', ':1}')], one],
     [[call('a', 'look', '{}'), call('b', 'look', '{"at":1}'), stop], two],
     [[call('', 'look', '{}', { index: 0 }), call('', 'look', '{"at":1}', { index: 0 }), stop], two],
-    [[call('a', 'look', '{', { index: 0 }), call('b', 'look', '{"at":1}', { index: 1 }), call('', '', '}', { index: 0 }), stop], two],
-    [[{ choices: [] }, delta({ content: [{ thinking: [{ text: 'Hm' }] }, { text: 'Yes' }] }), stop, stop], { text: 'Yes', reasoning: 'Hm' }],
+    [
+      [
+        call('a', 'look', '{', { index: 0 }),
+        call('b', 'look', '{"at":1}', { index: 1 }),
+        call('', '', '}', { index: 0 }),
+        stop,
+      ],
+      two,
+    ],
+    [
+      [{ choices: [] }, delta({ content: [{ thinking: [{ text: 'Hm' }] }, { text: 'Yes' }] }), stop, stop],
+      { text: 'Yes', reasoning: 'Hm' },
+    ],
     [[delta({ reasoning: 'Hm', reasoning_content: 'Hm' }), stop], { reasoning: 'Hm' }],
-    [[stop, usage({}), usage({ total_tokens: 19, prompt_cache_hit_tokens: 8 })], { usage: { inputTokens: 10, outputTokens: 9, cacheReadTokens: 8 } }],
+    [
+      [stop, usage({}), usage({ total_tokens: 19, prompt_cache_hit_tokens: 8 })],
+      { usage: { inputTokens: 10, outputTokens: 9, cacheReadTokens: 8 } },
+    ],
     [[call('a', 'look', '{}'), delta({}, 'content_filter')], { finish: 'refusal', calls: [] }],
     [[call('a', 'look', '{"at"')], { code: 'model-transient' }],
     [[delta({ content: 'Half' })], { code: 'model-transient' }],
     [[delta({ content: 'Half' }, 'insufficient_system_resource')], { code: 'model-transient' }],
     [[{ error: { code: 402, message: 'No.' } }], { code: 'model-quota' }],
   ] as const
-  for (const [events, expected] of cases) expect(await play(events).catch((error) => error), JSON.stringify(events)).toMatchObject(expected)
+  for (const [events, expected] of cases)
+    expect(await play(events).catch((error) => error), JSON.stringify(events)).toMatchObject(expected)
 })
 
 test("Gemini's signature goes back on its call, and a call without one gets the placeholder", async () => {
   const { sendBack } = await streaming('gemini/m')
   const extra_content = { google: { thought_signature: 'sealed' } }
   const events = [call('a', 'look', '{}', { extra_content }), call('b', 'look', '{}'), stop]
-  const extras = async (change: object) => (await sendBack(events, change)).tool_calls.map((sent: { extra_content?: object }) => sent.extra_content)
+  const extras = async (change: object) =>
+    (await sendBack(events, change)).tool_calls.map((sent: { extra_content?: object }) => sent.extra_content)
   expect(await extras({ stale: true })).toEqual([extra_content, undefined])
-  expect(await extras({ opaque: undefined })).toEqual([{ google: { thought_signature: 'skip_thought_signature_validator' } }, undefined])
+  expect(await extras({ opaque: undefined })).toEqual([
+    { google: { thought_signature: 'skip_thought_signature_validator' } },
+    undefined,
+  ])
 })
 
 test("OpenRouter's fragments go back merged and in order, unless they are stale", async () => {
@@ -62,6 +82,9 @@ test("OpenRouter's fragments go back merged and in order, unless they are stale"
   const encrypted = { ...base, type: 'reasoning.encrypted', data: 'x' }
   const details = [{ ...base, text: 'One, ' }, { ...base, text: 'two' }, { ...base, signature: 'sealed' }, encrypted]
   const events = [...details.map((detail) => delta({ reasoning_details: [detail] })), delta({ content: 'Yes' }, 'stop')]
-  expect((await sendBack(events)).reasoning_details).toEqual([{ ...base, text: 'One, two', signature: 'sealed' }, encrypted])
+  expect((await sendBack(events)).reasoning_details).toEqual([
+    { ...base, text: 'One, two', signature: 'sealed' },
+    encrypted,
+  ])
   expect(await sendBack(events, { stale: true })).toEqual({ role: 'assistant', content: 'Yes' })
 })

@@ -17,11 +17,13 @@ export const providers = Object.values(rows).flat()
 export async function withProviders(model: string, config: object = {}, pages: Record<string, object> = {}) {
   const server = await strictServer([], pages)
   onTestFinished(() => void vi.unstubAllEnvs())
-  for (const name of ['deepseek', 'gemini', 'openrouter', 'openai', 'anthropic']) vi.stubEnv(`${name.toUpperCase()}_API_KEY`, `key-of-${name}`)
+  for (const name of ['deepseek', 'gemini', 'openrouter', 'openai', 'anthropic'])
+    vi.stubEnv(`${name.toUpperCase()}_API_KEY`, `key-of-${name}`)
   vi.stubEnv('AZURE_OPENAI_API_KEY', 'key-of-azure')
   vi.stubEnv('AWS_ACCESS_KEY_ID', 'key-of-bedrock')
   vi.stubEnv('AWS_SECRET_ACCESS_KEY', 'made-up-aws-secret')
-  const entries = (names: string[]) => Object.fromEntries(names.map((name) => [name, { baseUrl: server.url, ...config }]))
+  const entries = (names: string[]) =>
+    Object.fromEntries(names.map((name) => [name, { baseUrl: server.url, ...config }]))
   const layer = Object.fromEntries(Object.entries(rows).map(([row, names]) => [row, { config: entries(names) }]))
   const here = place({ '../home/config.yaml': JSON.stringify({ ...layer, retry: { disabled: true } }) })
   const looked: string[] = []
@@ -39,8 +41,17 @@ export async function withProviders(model: string, config: object = {}, pages: R
 
   /** One request, straight to an adapter. */
   function send(request: Partial<ModelRequest> = {}, signal = new AbortController().signal) {
-    const whole: ModelRequest = { model, system: 'Help.', tools: [], vision: true, messages: [{ role: 'user', text: 'Go.' }], ...request }
-    return llm.adapter(whole.model).stream(whole.model.replace(/^\w+\//, ''), whole, { signal, onChunk: (chunk) => chunks.push(chunk) })
+    const whole: ModelRequest = {
+      model,
+      system: 'Help.',
+      tools: [],
+      vision: true,
+      messages: [{ role: 'user', text: 'Go.' }],
+      ...request,
+    }
+    return llm
+      .adapter(whole.model)
+      .stream(whole.model.replace(/^\w+\//, ''), whole, { signal, onChunk: (chunk) => chunks.push(chunk) })
   }
   const sent = () => server.requests.at(-1)?.body
   return { ...opened, ...server, llm, looked, chunks, send, sent }

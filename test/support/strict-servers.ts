@@ -67,13 +67,25 @@ const responses = {
   events(turn: Turn, n: number): Wire[] {
     const items: Wire[] = [
       { type: 'reasoning', id: `${n}`, summary: [], encrypted_content: `sealed-${n}` },
-      ...(turn.text ? [{ type: 'message', id: `msg_${n}`, role: 'assistant', content: [{ type: 'output_text', text: turn.text }] }] : []),
-      ...(turn.args ?? []).map((args, index) => ({ type: 'function_call', id: `fc_${n}_${index}`, call_id: idOf(turn, n, index), name: 'look', arguments: args })),
+      ...(turn.text
+        ? [{ type: 'message', id: `msg_${n}`, role: 'assistant', content: [{ type: 'output_text', text: turn.text }] }]
+        : []),
+      ...(turn.args ?? []).map((args, index) => ({
+        type: 'function_call',
+        id: `fc_${n}_${index}`,
+        call_id: idOf(turn, n, index),
+        name: 'look',
+        arguments: args,
+      })),
     ]
     const usage = { input_tokens: 100, output_tokens: 20, input_tokens_details: { cached_tokens: 60 } }
     return [
       ...items.flatMap((item, output_index) => [
-        { type: 'response.output_item.added', output_index, item: { ...item, arguments: '', encrypted_content: 'part' } },
+        {
+          type: 'response.output_item.added',
+          output_index,
+          item: { ...item, arguments: '', encrypted_content: 'part' },
+        },
         ...(item.content ? [{ type: 'response.output_text.delta', output_index, delta: turn.text }] : []),
         { type: 'response.output_item.done', output_index, item },
       ]),
@@ -91,7 +103,10 @@ const messages = {
     let open: string[] = []
     for (const [index, { role, content }] of body.messages.entries()) {
       assert(role === (index % 2 ? 'assistant' : 'user') && content.length > 0)
-      assert.deepEqual(content.slice(0, open.length).map((block: Wire) => block.tool_use_id), open)
+      assert.deepEqual(
+        content.slice(0, open.length).map((block: Wire) => block.tool_use_id),
+        open,
+      )
       open = content.flatMap((block: Wire) => (block.type === 'tool_use' ? block.id : []))
       for (const block of content.flatMap((block: Wire) => [block, ...(block.content ?? [])])) {
         if (block.type === 'text') assert(block.text.trim())
@@ -103,7 +118,11 @@ const messages = {
   },
   events(turn: Turn, n: number): Wire[] {
     const blocks: object[][] = [
-      [{ type: 'thinking', thinking: '' }, { type: 'thinking_delta', thinking: `${n}` }, { type: 'signature_delta', signature: `sealed-${n}` }],
+      [
+        { type: 'thinking', thinking: '' },
+        { type: 'thinking_delta', thinking: `${n}` },
+        { type: 'signature_delta', signature: `sealed-${n}` },
+      ],
       [{ type: 'redacted_thinking', data: 'redacted' }],
       [{ type: 'text', text: '' }, ...halves(turn.text ?? '').map((text) => ({ type: 'text_delta', text }))],
       ...(turn.args ?? []).map((args, index) => [
@@ -113,7 +132,10 @@ const messages = {
     ]
     const stop_reason = turn.cut ? 'max_tokens' : turn.args ? 'tool_use' : 'end_turn'
     return [
-      { type: 'message_start', message: { usage: { input_tokens: 40, cache_read_input_tokens: 60, output_tokens: 1 } } },
+      {
+        type: 'message_start',
+        message: { usage: { input_tokens: 40, cache_read_input_tokens: 60, output_tokens: 1 } },
+      },
       ...blocks.flatMap(([content_block, ...deltas], index) => [
         { type: 'content_block_start', index, content_block },
         ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
@@ -130,7 +152,8 @@ export const sse = (event: Wire) => `${event.type ? `event: ${event.type}\n` : '
 /** One message of AWS's binary event stream. */
 function awsFrame(event: object) {
   const word = (value: number) => Buffer.from(value.toString(16).padStart(8, '0'), 'hex')
-  const header = (key: string, value: string) => Buffer.from([key.length, ...Buffer.from(key), 7, 0, value.length, ...Buffer.from(value)])
+  const header = (key: string, value: string) =>
+    Buffer.from([key.length, ...Buffer.from(key), 7, 0, value.length, ...Buffer.from(value)])
   const sealed = (...parts: Buffer[]) => Buffer.concat([...parts, word(crc32(Buffer.concat(parts)))])
   const headers = Buffer.concat([header(':message-type', 'event'), header(':event-type', 'chunk')])
   const payload = Buffer.from(JSON.stringify({ bytes: Buffer.from(JSON.stringify(event)).toString('base64') }))
@@ -142,7 +165,8 @@ export async function strictServer(script: Answer[] = [], pages: Record<string, 
   const requests: { path: string; headers: IncomingHttpHeaders; body: Wire }[] = []
   const url = await serve(async (request, response) => {
     const [path = ''] = String(request.url).split('?')
-    const json = (status: number, body: object) => response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body))
+    const json = (status: number, body: object) =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body))
     const protocol = [chat, responses, messages].find((one) => one.path.test(path))
     if (!protocol) return json(pages[path] ? 200 : 404, pages[path] ?? {})
     const raw = await text(request)
