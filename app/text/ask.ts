@@ -23,31 +23,40 @@ export function questionLines({ call, reason, source, diff }: Question, paint: P
   ]
 }
 
+function choicesOf({ lasting, call }: Question): Record<string, [Answer['kind'], string]> {
+  return {
+    y: ['once', 'yes, once'],
+    ...(lasting.includes('program') && { p: ['program', `${call.name} for the rest of this program`] }),
+    ...(lasting.includes('always') && { a: ['always', 'always'] }),
+    n: ['no', 'no'],
+  }
+}
+
+export function menuOf(question: Question, paint: Paint): string[] {
+  return Object.entries(choicesOf(question)).map(([key, [, label]]) => `[${key}] ${paint(label)}`)
+}
+
+/** Only a whole answer counts: "abort" is not "always". A reason may follow a no. */
+export function parseAnswer(text: string, question: Question): Answer | undefined {
+  const [, word = '', rest] = /^(\w*)[\s\p{P}]*(.*)$/su.exec(text) ?? []
+  const [, letter = ''] = /^(?=(?:[ypan]|yes|program|always|no)$)(.)/.exec(word.toLowerCase()) ?? []
+  const [kind] = choicesOf(question)[letter] ?? []
+  if (kind === 'no') return { kind, reason: rest || undefined }
+  return kind && !rest ? { kind } : undefined
+}
+
 /** Lets a person at the terminal answer approvals. Without one, nobody listens, and what needs approval is denied. */
 export function askAtTerminal(ctx: Context): void {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return
   const paint = painter(process.stderr)
   ctx.on('approval/ask', async (question) => {
-    const { lasting, call, signal } = question
-    const choices: Record<string, [Answer['kind'], string]> = {
-      y: ['once', 'yes, once'],
-      ...(lasting.includes('program') && { p: ['program', `${call.name} for the rest of this program`] }),
-      ...(lasting.includes('always') && { a: ['always', 'always'] }),
-      n: ['no', 'no'],
-    }
-    const menu = Object.entries(choices)
-      .map(([key, [, label]]) => `[${key}] ${paint(label)}`)
-      .join('  ')
     process.stderr.write(`${questionLines(question, paint).join('\n')}\n`)
-    return withLines(signal, async (ask) => {
+    return withLines(question.signal, async (ask) => {
       for (;;) {
-        const [, word = '', rest] = /^(\w*)\W*(.*)$/.exec(await ask(`${menu} > `)) ?? []
-        // Only a whole answer counts: "abort" is not "always".
-        const [, letter = ''] = /^(?=(?:[ypan]|yes|program|always|no)$)(.)/.exec(word.toLowerCase()) ?? []
-        const [kind] = choices[letter] ?? []
-        if (kind === 'no')
-          return { kind, reason: rest || (await ask('A reason for the model (optional) > ')) || undefined }
-        if (kind && !rest) return { kind }
+        const answer = parseAnswer(await ask(`${menuOf(question, paint).join('  ')} > `), question)
+        if (answer?.kind === 'no' && !answer.reason)
+          return { kind: 'no', reason: (await ask('A reason for the model (optional) > ')) || undefined }
+        if (answer) return answer
       }
     })
   })

@@ -8,11 +8,17 @@ export type Colour =
 export type Paint = (text: string, colour?: Colour) => string
 
 export function painter(stream: { isTTY?: boolean }): Paint {
+  const tint = tinter(stream)
+  return (text, colour) => tint(plain(text), colour)
+}
+
+/** Only colours: for text that is safe already, and may hold colours of its own. */
+export function tinter(stream: { isTTY?: boolean }): (text: string, colour?: Colour) => string {
   const { NO_COLOR, FORCE_COLOR, TERM } = process.env
   const coloured = !NO_COLOR && (FORCE_COLOR ? FORCE_COLOR !== '0' : stream.isTTY && TERM !== 'dumb')
   return (text, colour) => {
     const codes = coloured && colour && text !== '' ? inspect.colors[colour] : undefined
-    return codes ? `\x1b[${codes[0]}m${plain(text)}\x1b[${codes[1]}m` : plain(text)
+    return codes ? `\x1b[${codes[0]}m${text}\x1b[${codes[1]}m` : text
   }
 }
 

@@ -1,0 +1,138 @@
+import { parse } from 'partial-json'
+import { type Change, diffOf } from '../../seams/diff.ts'
+import { isObject } from '../../seams/json.ts'
+import { type CallRecord, sourceOf, walk } from '../../seams/records.ts'
+import { brief, plural } from '../../seams/text.ts'
+import { callLine, diffLines, margin, sourceLines } from '../text/pieces.ts'
+import { callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../view/audit.ts'
+import { subjectOf } from '../view/glimpse.ts'
+import { clip, paint, wrap } from './look.ts'
+
+export interface Frame {
+  width: number
+  /** The rows that something still changing may take. A change above the screen would redraw the whole session. */
+  height: number
+  busy: boolean
+  reasoning: boolean
+}
+
+const shownPerLine = 3
+const gutter = `${margin}${paint('│', 'dim')} `
+const hunks = new WeakMap<Change, string[]>()
+const sources = new WeakMap<CallRecord, { width: number; rows: string[][] }>()
+
+const heading = (title: string | undefined, width: number): string =>
+  clip(paint(`▶ ${brief(title ?? 'Program', 200)}`, 'bold'), width)
+
+function sourceRows(code: string, width: number): string[][] {
+  return sourceLines(code, paint).map((line) => {
+    const start = line.indexOf(' ', line.indexOf('│')) + 1
+    return wrap(line.slice(start), width, line.slice(0, start), gutter)
+  })
+}
+
+/** The rows up to a little past `focus`. */
+function around(rows: string[], focus: number, height: number): string[] {
+  if (rows.length <= height) return rows
+  const start = Math.max(0, Math.min(rows.length, focus + 2) - height + 1)
+  return [
+    ...rows.slice(start, start + height - 1),
+    paint(`${margin}⋮ ${plural(rows.length - height + 1, 'more row')}`, 'dim'),
+  ]
+}
+
+/** A program that the model is still writing. */
+export function draftRows(json: string, { width, height }: Frame): string[] {
+  let args: unknown
+  try {
+    args = parse(json)
+  } catch {
+    return []
+  }
+  if (!isObject(args) || typeof args.code !== 'string') return []
+  const rows = sourceRows(args.code, width).flat()
+  return [
+    heading(typeof args.description === 'string' ? args.description : undefined, width),
+    ...around(rows, rows.length, height),
+  ]
+}
+
+export function callRows(record: CallRecord, frame: Frame): string[] {
+  if (record.call.tool !== 'run_code') return oneCall(record, frame, '')
+  const { width, height, busy } = frame
+  const source = sources.get(record)?.width === width ? sources.get(record) : undefined
+  const lines = source?.rows ?? sourceRows(sourceOf(record), width)
+  sources.set(record, { width, rows: lines })
+  const lineOf = ({ call }: CallRecord): number => Math.min(call.line || lines.length, lines.length)
+  const calls = lines.map((): CallRecord[] => [])
+  for (const child of record.children) calls[lineOf(child) - 1]?.push(child)
+  const blocks = lines.map((rows, index) => [...rows, ...callsOfLine(calls[index] ?? [], frame)])
+  const title = heading(descriptionOf(record), width)
+  if (record.result || !busy) return [title, ...blocks.flat(), ...ending(record, width)]
+  const latest = record.children.at(-1)
+  return [title, ...around(blocks.flat(), blocks.slice(0, latest ? lineOf(latest) : 0).flat().length, height)]
+}
+
+/** A few calls in full. More are one counter, with the first failure and the first change. */
+function callsOfLine(calls: CallRecord[], frame: Frame): string[] {
+  const prefix = `${gutter}  `
+  if (calls.length <= shownPerLine) return calls.flatMap((call) => oneCall(call, frame, prefix))
+  const ended = calls.flatMap(({ call, result }) => (result ? [{ tool: call.tool, status: result.data.status }] : []))
+  const open = calls.length - ended.length
+  const counts = [tally(ended), open > 0 && `${open.toLocaleString('en-US')} ${frame.busy ? 'to go' : 'unfinished'}`]
+  const failed = calls.find(({ result }) => result && result.data.status !== 'ok')
+  const samples = new Set([failed, calls.find(({ changes }) => changes.length > 0)])
+  return [
+    ...wrap(paint(`↻ ${counts.filter(Boolean).join(', ')}`, failed ? 'yellow' : 'green'), frame.width, prefix, prefix),
+    ...[...samples].flatMap((call) => (call ? oneCall(call, frame, `${prefix}  `) : [])),
+  ]
+}
+
+function oneCall(record: CallRecord, { width, busy }: Frame, prefix: string): string[] {
+  const call = callOf({ ...record, children: [] })
+  const inner = `${prefix}  `
+  if (!record.result && busy) {
+    const waits = record.asked && !record.answered ? paint(' waits for approval', 'yellow') : ''
+    const subject = subjectOf(call, 40)
+    return [clip(`${prefix}${paint('…', 'cyan')} ${paint(record.call.tool, 'bold')} ${paint(subject)}${waits}`, width)]
+  }
+  const changes = [...(call.changes ?? []), ...[...walk(record.children)].flatMap((child) => child.changes)]
+  const diffs = changes
+    .slice(0, shownPerLine)
+    .flatMap((change) => [
+      ...(changes.length > 1 || !pathsOf({ args: call.args }).includes(change.path)
+        ? [paint(brief(change.path, 200), 'bold')]
+        : []),
+      ...hunksOf(change),
+    ])
+  if (changes.length > shownPerLine) diffs.push(paint(`… ${plural(changes.length - shownPerLine, 'more file')}`, 'dim'))
+  return [
+    ...wrap(callLine(call, paint), width - 2, prefix, inner),
+    ...diffs.map((line) => clip(inner + line.replaceAll('\t', '  '), width)),
+  ]
+}
+
+function hunksOf(change: Change): string[] {
+  const lines = hunks.get(change) ?? diffLines(diffOf(change).split('\n').slice(2).join('\n'), paint, 12)
+  hunks.set(change, lines)
+  return lines
+}
+
+function ending(record: CallRecord, width: number): string[] {
+  const { program, result, children, time } = record
+  const status = programStatus(record)
+  const error = program?.end?.error ?? result?.data.error
+  const logs = program?.logs ?? []
+  const value = program?.end?.value
+  const output = [
+    ...logs.slice(0, 4),
+    ...(logs.length > 4 ? [`… ${plural(logs.length - 4, 'more line')}`] : []),
+    ...(value === undefined ? [] : [`→ ${JSON.stringify(value)}`]),
+  ]
+  const facts = `${plural(children.length, 'call')}${result ? `, ${duration(result.time - time)}` : ''}`
+  return [
+    ...output.map((line) => clip(margin + paint(brief(line, width), 'dim'), width)),
+    `${margin}${paint(status, status === 'ok' ? 'green' : 'red')} ${paint(`· ${facts}`, 'dim')}`,
+    ...(error ? wrap(paint(brief(error.message, 600), 'red'), width, margin) : []),
+  ]
+}

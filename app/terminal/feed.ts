@@ -1,0 +1,83 @@
+import { Markdown } from '@earendil-works/pi-tui'
+import type { SessionEvent } from '../../seams/events.ts'
+import { cutMiddle, plural } from '../../seams/text.ts'
+import type { Colour } from '../text/style.ts'
+import { plain } from '../view/plain.ts'
+import { type Item, type Speech, Transcript } from '../view/transcript.ts'
+import { callRows, draftRows, type Frame } from './calls.ts'
+import { clip, markdownTheme, paint, wrap } from './look.ts'
+
+/** What the interface says and the log does not hold, such as a warning or a command's output. */
+interface Note {
+  kind: 'note'
+  text: string
+  colour?: Colour
+}
+
+/** The session on the screen. An entry is drawn again only when it or the frame changes. */
+export class Feed {
+  readonly transcript = new Transcript()
+  readonly #entries: (Item | Note)[] = []
+  readonly #drawn = new Map<Item | Note, string[]>()
+  #drawnFor = ''
+
+  add(event: SessionEvent): void {
+    const known = this.transcript.items.length
+    const item = this.transcript.add(event)
+    this.#entries.push(...this.transcript.items.slice(known))
+    if (item) this.#drawn.delete(item)
+  }
+
+  note(text: string, colour?: Colour): void {
+    this.#entries.push({ kind: 'note', text, colour })
+  }
+
+  rows(frame: Frame): string[] {
+    const key = `${frame.width} ${frame.reasoning}`
+    if (key !== this.#drawnFor) this.#drawn.clear()
+    this.#drawnFor = key
+    return this.#entries.flatMap((entry) => this.#drawn.get(entry) ?? this.#draw(entry, frame))
+  }
+
+  #draw(entry: Item | Note, frame: Frame): string[] {
+    const body = rowsOf(entry, frame).map((row) => clip(row, frame.width))
+    const rows = body.length > 0 ? [...body, ''] : []
+    const changing = entry.kind === 'assistant' ? !entry.done : entry.kind === 'call' && !entry.record.result
+    if (!changing) this.#drawn.set(entry, rows)
+    return rows
+  }
+}
+
+function rowsOf(entry: Item | Note, frame: Frame): string[] {
+  const { width } = frame
+  switch (entry.kind) {
+    case 'note':
+      return entry.text
+        .trimEnd()
+        .split('\n')
+        .flatMap((line) => wrap(paint(line, entry.colour), width))
+    case 'notice':
+      return wrap(paint(entry.text, entry.failure ? 'red' : 'yellow'), width, entry.failure ? '✗ ' : '• ')
+    case 'user': {
+      if (entry.source === 'notice') return []
+      const text = entry.text.replace(/<attachment name=(".*")>\n[\s\S]*?\n<\/attachment>/g, '[Attached file $1]')
+      const shown = cutMiddle(text, 2000, (missing) => `… ${plural(missing, 'more character')}`)
+      return wrap(paint(shown, 'bold'), width, paint(entry.source === 'user' ? '› ' : `${entry.source} › `, 'cyan'))
+    }
+    case 'assistant':
+      return speechRows(entry, frame)
+    case 'call':
+      return callRows(entry.record, frame)
+  }
+}
+
+function speechRows({ text, reasoning, drafts }: Speech, frame: Frame): string[] {
+  const thought = reasoning.trim()
+  const folded = `▸ Reasoning, ${plural(thought.length, 'character')} (Ctrl-O)`
+  const parts = [
+    thought ? wrap(paint(frame.reasoning ? `▾ ${thought}` : folded, 'dim'), frame.width) : [],
+    new Markdown(plain(text), 0, 0, markdownTheme).render(frame.width).map((row) => row.trimEnd()),
+    ...drafts.map((draft) => draftRows(draft, frame)),
+  ]
+  return parts.filter((part) => part?.length > 0).flatMap((part, index) => (index > 0 ? ['', ...part] : part))
+}

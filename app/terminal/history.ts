@@ -1,0 +1,24 @@
+import type { Harness } from '../../presets/start.ts'
+import { plain } from '../view/plain.ts'
+
+const recentSessions = 10
+
+/** What the user sent in this workspace's latest sessions, oldest first. */
+export function pastInputs(harness: Harness): string[] {
+  const sessions = harness.service('sessions')
+  const own = sessions.list().filter(({ header }) => header.cwd === harness.environment.cwd && !header.parent)
+  return own
+    .slice(0, recentSessions)
+    .reverse()
+    .flatMap(({ header }) => {
+      try {
+        // Finding that a log has no message is cheap, and decoding a program's calls is not.
+        return sessions.last(header.id, 'user/message') ? sessions.read(header.id).events : []
+      } catch {
+        return []
+      }
+    })
+    .flatMap(({ type, data }) =>
+      type === 'user/message' && (data.source ?? 'user') === 'user' ? [plain(data.text)] : [],
+    )
+}
