@@ -85,14 +85,16 @@ function audit(ctx: Needs): SlashCommand {
   return {
     name: 'audit',
     description: 'show the programs and their calls; /audit N shows one call in full',
-    async run(step, { agent: { session }, signal }) {
+    async run(args, { agent: { session }, signal }) {
+      // The listing names the flags of `dsh audit`, so they work here too.
+      const [all, step] = [args === '--all', args.replace(/^--step\s+/, '')]
       const events = session.read()
       const tree = new CallTree(events)
       const whole = auditOf(session.header.id, tree.roots)
       const paint = (text: string): string => plain(text)
-      if (step === '')
+      if (step === '' || all)
         return {
-          text: auditText(whole, netChanges(effectsOf(events, ctx.sessions, tree).changes), { paint, all: false }),
+          text: auditText(whole, netChanges(effectsOf(events, ctx.sessions, tree).changes), { paint, all }),
         }
       const steps = stepsOf(whole)
       const [call, programs] = [steps[Number(step) - 1], ctx.get('programs')]

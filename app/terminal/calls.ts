@@ -2,11 +2,11 @@ import { parse } from 'partial-json'
 import { type Change, diffOf } from '../../seams/diff.ts'
 import { isObject } from '../../seams/json.ts'
 import { type CallRecord, sourceOf, walk } from '../../seams/records.ts'
-import { brief, plural } from '../../seams/text.ts'
+import { brief, cutMiddle, plural } from '../../seams/text.ts'
 import { callLine, diffLines, margin, sourceLines } from '../text/pieces.ts'
 import { callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../view/audit.ts'
 import { subjectOf } from '../view/glimpse.ts'
-import { clip, paint, wrap } from './look.ts'
+import { clip, hang, paint, wrap } from './look.ts'
 
 export interface Frame {
   width: number
@@ -133,6 +133,15 @@ function ending(record: CallRecord, width: number): string[] {
   return [
     ...output.map((line) => clip(margin + paint(brief(line, width), 'dim'), width)),
     `${margin}${paint(status, status === 'ok' ? 'green' : 'red')} ${paint(`· ${facts}`, 'dim')}`,
-    ...(error ? wrap(paint(brief(error.message, 600), 'red'), width, margin) : []),
+    ...(error
+      ? hang(
+          paint(
+            cutMiddle(error.message, 800, () => '…'),
+            'red',
+          ),
+          width,
+          margin,
+        )
+      : []),
   ]
 }

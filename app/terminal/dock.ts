@@ -3,7 +3,7 @@ import { brief } from '../../seams/text.ts'
 import type { Conversation, Waiting } from '../conversation.ts'
 import { menuOf, questionLines } from '../text/ask.ts'
 import type { Transcript } from '../view/transcript.ts'
-import { paint, wrap } from './look.ts'
+import { hang, paint } from './look.ts'
 
 const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 export const spinMs = 120
@@ -25,7 +25,7 @@ export function waitingRows(waiting: Waiting, held: boolean, width: number): str
         ]
   const bar = paint('┃ ', 'yellow')
   const hint = held ? 'To answer, first send your message (Enter) or clear it (Ctrl-C).' : how
-  return [...lines, paint(hint, 'dim')].flatMap((line) => wrap(line, width, bar, bar))
+  return [...lines, paint(hint, 'dim')].flatMap((line) => hang(line, width, bar))
 }
 
 export function activityRows({ pending, busy, waiting }: Conversation): string[] {

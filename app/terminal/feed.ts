@@ -5,7 +5,7 @@ import type { Colour } from '../text/style.ts'
 import { plain } from '../view/plain.ts'
 import { type Item, type Speech, Transcript } from '../view/transcript.ts'
 import { callRows, draftRows, type Frame } from './calls.ts'
-import { clip, markdownTheme, paint, wrap } from './look.ts'
+import { clip, hang, markdownTheme, paint, wrap } from './look.ts'
 
 /** What the interface says and the log does not hold, such as a warning or a command's output. */
 interface Note {
@@ -52,10 +52,7 @@ function rowsOf(entry: Item | Note, frame: Frame): string[] {
   const { width } = frame
   switch (entry.kind) {
     case 'note':
-      return entry.text
-        .trimEnd()
-        .split('\n')
-        .flatMap((line) => wrap(paint(line, entry.colour), width))
+      return hang(paint(entry.text.trimEnd(), entry.colour), width)
     case 'notice':
       return wrap(paint(entry.text, entry.failure ? 'red' : 'yellow'), width, entry.failure ? '✗ ' : '• ')
     case 'user': {
@@ -76,8 +73,17 @@ function speechRows({ text, reasoning, drafts }: Speech, frame: Frame): string[]
   const folded = `▸ Reasoning, ${plural(thought.length, 'character')} (Ctrl-O)`
   const parts = [
     thought ? wrap(paint(frame.reasoning ? `▾ ${thought}` : folded, 'dim'), frame.width) : [],
-    new Markdown(plain(text), 0, 0, markdownTheme).render(frame.width).map((row) => row.trimEnd()),
+    markdownRows(text, frame.width),
     ...drafts.map((draft) => draftRows(draft, frame)),
   ]
   return parts.filter((part) => part?.length > 0).flatMap((part, index) => (index > 0 ? ['', ...part] : part))
+}
+
+function markdownRows(text: string, width: number): string[] {
+  try {
+    return new Markdown(plain(text), 0, 0, markdownTheme).render(width).map((row) => row.trimEnd())
+  } catch {
+    // Markdown nested deeply enough overflows the stack, and would again each time the session was opened.
+    return wrap(paint(text), width)
+  }
 }

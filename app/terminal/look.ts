@@ -48,6 +48,20 @@ export function wrap(text: string, width: number, first = '', rest = ' '.repeat(
   return wrapTextWithAnsi(text.replaceAll('\t', '  '), room).map((row, index) => (index === 0 ? first : rest) + row)
 }
 
+/** The same, line by line, with the rows of each hanging under its indent or under its second column. */
+export function hang(text: string, width: number, prefix = ''): string[] {
+  return text.split('\n').flatMap((line) => {
+    const [lead = ''] = /^(?: *\d+ [│|] | +┊ +| +|\S+ {2,})/.exec(line) ?? []
+    if (visibleWidth(lead) > width / 2) return wrap(line, width, prefix, prefix)
+    return wrap(
+      line.slice(lead.length),
+      width,
+      prefix + lead,
+      prefix + lead.replace(/[^│┊]+/g, (part) => ' '.repeat(visibleWidth(part))),
+    )
+  })
+}
+
 export function clip(row: string, width: number): string {
   return visibleWidth(row) > width ? truncateToWidth(row, width, '…') : row
 }

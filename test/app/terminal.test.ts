@@ -44,6 +44,8 @@ test('a task with an approval, a steer, an inspection and an undo', async () => 
       })),
     'All **done** \x1b]0;title\x07',
     () => new Promise(() => {}),
+    'Taken up again',
+    'Pasted',
   ])
   const { type, shows, output, exited } = launch(at, server.flags, server.env)
   await shows('workspace-write')
@@ -73,6 +75,8 @@ test('a task with an approval, a steer, an inspection and an undo', async () => 
   await shows('thought 2')
   type('/audit 1\r')
   await shows('Step 1 of 42: bash')
+  type('/audit --all\r')
+  await shows('#20 read')
   type('/undo\r')
   await shows('1 file restored')
   expect(at.read('a.txt')).toBe('old\n')
@@ -90,6 +94,18 @@ test('a task with an approval, a steer, an inspection and an undo', async () => 
   await shows('dsh --resume ')
   expect(output()).not.toContain('\x1b]0;title')
   for (const colour of [31, 32, 33, 36]) expect(output()).not.toContain(`\x1b[${colour}m`)
+
+  const next = launch(at, [...server.flags, '--continue'], server.env)
+  for (const text of ['40 read ok', 'Taken up again']) await next.shows(text)
+  next.type('/fork\r')
+  await next.shows('a fork of')
+  next.pty.resize(30, 40)
+  await next.shows(`\n${'─'.repeat(30)}\x1b`)
+  next.type('\x1b[A\x05\x1b[200~ one\ntwo\x1b[201~\r')
+  await next.shows('Pasted')
+  expect(server.requests[4].messages.at(-1)?.content).toBe('wait one\ntwo')
+  next.type('\x03\x03')
+  expect(await next.exited).toMatchObject({ exitCode: 130 })
 })
 
 test('starts without a key, keeps the message, and restores the terminal on SIGTERM', async () => {
