@@ -27,7 +27,7 @@ await Promise.all([
   build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
   // Built for a browser, these libraries would expect the very globals that they are to provide.
   build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
-  build({ ...browser, entryPoints: { 'audit-page': 'app/browser/audit-page.tsx' } }),
+  build({ ...browser, entryPoints: { 'audit-page': 'app/browser/audit-page.tsx', web: 'app/browser/web/main.tsx' } }),
   build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
 ])
 const cli = path.join(root, 'dist/cli.js')

@@ -19,13 +19,15 @@ export interface InspectorProps {
   /** Shown at the end of the top bar. */
   actions?: ComponentChildren
   firstStep?: number
+  /** The id of the program to open, if no step is given. */
+  firstSection?: number
   onStep?(step: number): void
 }
 
 /** Fills its parent, and takes its colours from theme.css. */
-export function Inspector({ report, scopeOf, actions, firstStep, onStep }: InspectorProps): VNode {
+export function Inspector({ report, scopeOf, actions, firstStep, firstSection, onStep }: InspectorProps): VNode {
   const root = useRef<HTMLDivElement>(null)
-  const stepping = useStepping(report, firstStep, onStep)
+  const stepping = useStepping(report, { step: firstStep, section: firstSection }, onStep)
   const { sections, places, kept, section } = stepping
   const tools = useMemo(() => [...new Set([...places.values()].map(({ call }) => call.tool))].sort(), [places])
   useStepKeys(root, stepping.move)

@@ -54,7 +54,11 @@ export function Heading({ section: { title, program } }: { section: Section }): 
   )
 }
 
-export function Ending({ program: { error, logs, value } }: { program: ReportProgram }): VNode {
+export function Ending({
+  program: { error, logs, value },
+}: {
+  program: Pick<ReportProgram, 'error' | 'logs' | 'value'>
+}): VNode {
   return (
     <div class="ending">
       {error && (

@@ -4,7 +4,15 @@ import { isObject, type Json } from '../../../seams/json.ts'
 import { plain } from '../../view/plain.ts'
 import type { ReportChange } from '../../view/report.ts'
 
-const marks: Record<string, string> = { ok: '✓', error: '✗', failed: '✗', denied: '⊘', refused: '⊘' }
+const marks: Record<string, string> = {
+  ok: '✓',
+  error: '✗',
+  failed: '✗',
+  denied: '⊘',
+  refused: '⊘',
+  running: '…',
+  waiting: '…',
+}
 
 export function Mark({ status }: { status: string }): VNode {
   return (
@@ -49,10 +57,22 @@ export function Value({ value }: { value: Json }): VNode {
   return <Fields fields={entries.map(([name, part]) => [name, show(part)])} />
 }
 
+export function DiffLines({ lines }: { lines: string[] }): VNode {
+  const tones: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' }
+  return (
+    <pre>
+      {lines.map((line, index) => (
+        <div key={index} class={tones[line.charAt(0)]}>
+          {line}
+        </div>
+      ))}
+    </pre>
+  )
+}
+
 function Diff({ change, startsOpen }: { change: ReportChange; startsOpen: boolean }): VNode {
   const [open, setOpen] = useState(startsOpen)
   const lines = plain(change.diff).split('\n').slice(2)
-  const tones: Record<string, string> = { '+': 'added', '-': 'removed', '@': 'hunk' }
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length
   return (
     <details class="diff" open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
@@ -61,15 +81,7 @@ function Diff({ change, startsOpen }: { change: ReportChange; startsOpen: boolea
         <span class="badge">{change.created ? 'created' : change.deleted ? 'deleted' : 'changed'}</span>
         <span class="ok">+{count('+')}</span> <span class="error">−{count('-')}</span>
       </summary>
-      {open && (
-        <pre>
-          {lines.map((line, index) => (
-            <div key={index} class={tones[line.charAt(0)]}>
-              {line}
-            </div>
-          ))}
-        </pre>
-      )}
+      {open && <DiffLines lines={lines} />}
     </details>
   )
 }

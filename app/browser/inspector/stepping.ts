@@ -3,6 +3,11 @@ import { flatten } from '../../view/audit.ts'
 import type { Report, ReportCall } from '../../view/report.ts'
 import { applyFilter, type Filter, type Place, placesOf, type Section, sectionsOf } from './model.ts'
 
+interface Chosen {
+  step?: number
+  section?: number | 'changes'
+}
+
 export interface Stepping {
   sections: Section[]
   places: Map<number, Place>
@@ -19,11 +24,11 @@ export interface Stepping {
 }
 
 /** What is chosen. It is held by ids, so that it outlasts a newer report. */
-export function useStepping(report: Report, firstStep?: number, onStep?: (step: number) => void): Stepping {
+export function useStepping(report: Report, first: Chosen, onStep?: (step: number) => void): Stepping {
   const sections = useMemo(() => sectionsOf(report), [report])
   const places = useMemo(() => placesOf(sections), [sections])
   const [filter, setFilter] = useState<Filter>({ tool: '', status: '', path: '' })
-  const [chosen, setChosen] = useState<{ step?: number; section?: number | 'changes' }>({ step: firstStep })
+  const [chosen, setChosen] = useState(first)
   const kept = useMemo(() => new Map(sections.map((one) => [one, applyFilter(one.calls, filter)])), [sections, filter])
   const passing = useMemo(() => flatten([...kept.values()].flat()), [kept])
 
