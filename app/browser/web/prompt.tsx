@@ -66,7 +66,12 @@ function Request({ prompt: { line, source, args, diff } }: { prompt: Prompt & { 
       <Value value={args} />
       {diff && (
         <div class="diff">
-          <DiffLines lines={plain(diff).trimEnd().split('\n')} />
+          <DiffLines
+            lines={plain(diff)
+              .replace(/^--- .*\n\+{3} .*\n/, '')
+              .trimEnd()
+              .split('\n')}
+          />
         </div>
       )}
     </>
