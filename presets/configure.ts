@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { DshError } from '../kernel/index.ts'
@@ -69,14 +69,29 @@ export async function configure(
   ])
 }
 
+function presetFolders({ trusted, cwd, home }: Environment): string[] {
+  return [...(trusted ? [join(cwd, '.dsh')] : []), home].map((folder) => join(folder, 'presets'))
+}
+
+export function presetNames(environment: Environment): string[] {
+  const files = presetFolders(environment)
+    .filter((folder) => existsSync(folder))
+    .flatMap((folder) => readdirSync(folder))
+  const own = files.filter((name) => name.endsWith('.yaml')).map((name) => name.slice(0, -5))
+  return [
+    ...new Set([...Object.keys(presets), ...own, ...(environment.preset.startsWith('/') ? [environment.preset] : [])]),
+  ]
+}
+
 /** A user's preset is a layer in a file. `extends` names the preset that it starts from. */
 export async function presetLayers(name: string, environment: Environment, seen: string[] = []): Promise<Layer[]> {
   if (Object.hasOwn(presets, name)) return [{ name: `preset ${name}`, patch: presets[name] ?? {} }]
-  const folders = [...(environment.trusted ? [join(environment.cwd, '.dsh')] : []), environment.home]
   const file = name.startsWith('/')
     ? name
-    : folders.map((folder) => join(folder, 'presets', `${name}.yaml`)).find(existsSync)
-  if (!file) throw unknown('preset', name, Object.keys(presets))
+    : presetFolders(environment)
+        .map((folder) => join(folder, `${name}.yaml`))
+        .find(existsSync)
+  if (!file) throw unknown('preset', name, presetNames(environment))
   if (seen.includes(file)) throw new DshError('config-invalid', `${file} extends itself.`)
   const { extends: base = 'code', ...rows } = await readYaml(file)
   return [...(await presetLayers(String(base), environment, [...seen, file])), layerOf(file, rows)]

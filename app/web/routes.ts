@@ -1,0 +1,133 @@
+import { type Context, Hono } from 'hono'
+import { streamSSE } from 'hono/streaming'
+import { type ZodType, z } from 'zod'
+import { DshError } from '../../kernel/index.ts'
+import { modes } from '../../seams/agent.ts'
+import { netChanges } from '../../seams/diff.ts'
+import { CallTree, walk } from '../../seams/records.ts'
+import { parseWith } from '../../seams/user-files.ts'
+import { withAttachments } from '../attachments.ts'
+import { effectsOf } from '../changes.ts'
+import { inspectCall } from '../inspect.ts'
+import { summarise } from '../summary.ts'
+import { reportOf } from '../view/report.ts'
+import type { Routes } from './api.ts'
+import type { Desk } from './desk.ts'
+import { streamUpdates } from './stream.ts'
+
+type Handlers = {
+  [Route in keyof Routes]: (id: string, request: Context['req']) => Routes[Route][1] | Promise<Routes[Route][1]>
+}
+
+const listed = 100
+const choices = z.object({ preset: z.string(), model: z.string(), mode: z.enum(modes) }).partial()
+const message = z.object({
+  text: z.string(),
+  queue: z.boolean().optional(),
+  attachments: z.array(z.object({ name: z.string(), base64: z.string() })).default([]),
+})
+const approval = z.union([
+  z.object({ kind: z.enum(['once', 'program', 'always']) }),
+  z.object({ kind: z.literal('no'), reason: z.string().optional() }),
+])
+
+async function body<Value>(request: Context['req'], schema: ZodType<Value>): Promise<Value> {
+  return parseWith(schema, await request.json().catch(() => undefined), 'The JSON body')
+}
+
+export function apiRoutes(desk: Desk): Hono {
+  const api = new Hono()
+  for (const [route, handle] of Object.entries({ ...talking(desk), ...reading(desk) } satisfies Handlers)) {
+    const [method = '', path = ''] = route.split(' ')
+    api.on(method, path, async (c) => {
+      const json = JSON.stringify(await handle(c.req.param('id') ?? '', c.req))
+      return c.body(desk.harness.service('secrets').mask(json), 200, { 'content-type': 'application/json' })
+    })
+  }
+  return api.get('/api/stream', (c) => {
+    const id = c.req.query('session') || undefined
+    const after = parseWith(z.coerce.number().int().min(0), c.req.query('after') ?? 0, 'after')
+    // An unknown session is refused while a status can still be sent.
+    if (id) desk.status(id)
+    return streamSSE(c, (stream) => streamUpdates(desk, stream, id, after))
+  })
+}
+
+function talking(desk: Desk) {
+  return {
+    'POST /api/sessions': async (_, request) => ({ id: await desk.create(await body(request, choices)) }),
+    async 'POST /api/sessions/:id/messages'(id, request) {
+      const { text, queue, attachments } = await body(request, message)
+      const input = withAttachments(
+        text,
+        attachments.map(({ name, base64 }) => ({ name, bytes: Buffer.from(base64, 'base64') })),
+      )
+      if (input.text.trim() === '' && !input.images) throw new DshError('usage', 'The message is empty.')
+      return (await desk.conversation(id)).submit(input, queue)
+    },
+    'POST /api/sessions/:id/cancel': async (id) => ({
+      unsent: (await desk.conversation(id)).cancel().map(({ text }) => text),
+    }),
+    async 'POST /api/sessions/:id/resume'(id) {
+      ;(await desk.conversation(id)).resume()
+      return null
+    },
+    async 'POST /api/sessions/:id/answers'(id, request) {
+      const given = await body(request, z.object({ id: z.number(), answer: z.unknown() }))
+      const waiting = (await desk.conversation(id)).waiting.find((entry) => entry.id === given.id)
+      if (!waiting) throw new DshError('usage', 'That question is not open any more.')
+      if (waiting.kind === 'question') waiting.answer(parseWith(z.string(), given.answer, 'answer'))
+      else waiting.answer(parseWith(approval, given.answer, 'answer'))
+      return null
+    },
+  } satisfies Partial<Handlers>
+}
+
+function reading(desk: Desk) {
+  const { harness } = desk
+  return {
+    'GET /api/sessions'(_, request) {
+      const found: Routes['GET /api/sessions'][1] = []
+      for (const entry of desk.sessions.list()) {
+        const { cwd, parent, id } = entry.header
+        if (cwd !== harness.environment.cwd || parent || found.length >= listed) continue
+        const summary = summarise(
+          desk.sessions,
+          { ...entry, live: entry.live && !desk.isIdle(id) },
+          request.query('search'),
+        )
+        if (summary) found.push(summary)
+      }
+      return found
+    },
+    async 'POST /api/sessions/:id/replay'(id, { raw }) {
+      const results = []
+      for (const record of walk(new CallTree(desk.events(id)).roots)) {
+        if (record.program)
+          results.push({ id: record.id, ...(await harness.service('programs').replay(record, raw.signal)) })
+      }
+      return results
+    },
+    'GET /api/sessions/:id/changes': (id) =>
+      reportOf({ session: id, programs: [], calls: [] }, netChanges(effectsOf(desk.events(id), desk.sessions).changes))
+        .changes,
+    'GET /api/sessions/:id/variables/:call': (id, request) =>
+      inspectCall(
+        harness.service('programs'),
+        new CallTree(desk.events(id)),
+        Number(request.param('call')),
+        request.raw.signal,
+      ),
+    'GET /api/sessions/:id/requests/:seq'(id, request) {
+      const events = desk.events(id)
+      const start = events.findLastIndex(
+        ({ seq, type }) => seq <= Number(request.param('seq')) && type === 'step/start',
+      )
+      if (start < 0) throw new DshError('usage', 'That event is not in a step.')
+      const end = events.findIndex(
+        ({ type }, at) => at > start && (type === 'assistant/message' || type === 'step/end'),
+      )
+      return harness.service('llm').derive(end < 0 ? events : events.slice(0, end))
+    },
+  } satisfies Partial<Handlers>
+}

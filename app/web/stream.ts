@@ -1,0 +1,70 @@
+import { setTimeout } from 'node:timers/promises'
+import type { SSEStreamingApi } from 'hono/streaming'
+import type { SessionEvent } from '../../seams/events.ts'
+import type { Update } from './api.ts'
+import type { Desk } from './desk.ts'
+
+/** Changes within this time go out together. */
+const batchMs = 30
+const batchEvents = 2000
+const maxValueChars = 2 ** 20
+
+/** Sends what the page lacks, and then each change, until the connection ends. Events come from the log, by number. */
+export async function streamUpdates(
+  desk: Desk,
+  stream: SSEStreamingApi,
+  id: string | undefined,
+  after: number,
+): Promise<void> {
+  const { mask } = desk.harness.service('secrets')
+  const send = (update: Update): Promise<void> => stream.writeSSE({ data: mask(JSON.stringify(update)) })
+  const due = new Set(['workspace', 'session'])
+  let wake = (): void => {}
+  let [sent, status] = [after, '']
+  const mark = (what: string): void => {
+    due.add(what)
+    wake()
+  }
+  const [onWorkspace, onSessions] = [(): void => mark('workspace'), (): void => mark('sessions')]
+  const onSession = (changed: string): void => void (changed === id && mark('session'))
+
+  async function sendSession(session: string): Promise<void> {
+    const [events, now] = [desk.events(session, sent + 1), desk.status(session)]
+    sent += events.length
+    for (let at = 0; at < events.length; at += batchEvents)
+      await send({ events: events.slice(at, at + batchEvents).map(lighten) })
+    if (JSON.stringify(now) !== status) await send({ status: now })
+    status = JSON.stringify(now)
+  }
+
+  desk.on('workspace', onWorkspace).on('sessions', onSessions).on('session', onSession)
+  stream.onAbort(() => wake())
+  const beat = setInterval(() => mark('beat'), 15_000)
+  try {
+    while (!stream.aborted) {
+      if (id) desk.touch(id)
+      if (due.delete('beat')) await stream.write(':\n\n')
+      if (due.delete('workspace')) await send({ workspace: await desk.workspace() })
+      if (due.delete('session') && id) await sendSession(id)
+      if (due.delete('sessions')) await send({ sessions: true })
+      if (due.size === 0 && !stream.aborted) {
+        await new Promise<void>((resolve) => {
+          wake = resolve
+        })
+      }
+      await setTimeout(batchMs)
+    }
+  } finally {
+    clearInterval(beat)
+    desk.off('workspace', onWorkspace).off('sessions', onSessions).off('session', onSession)
+  }
+}
+
+function lighten(event: SessionEvent): SessionEvent {
+  const size = 'value' in event.data ? (JSON.stringify(event.data.value)?.length ?? 0) : 0
+  if (size <= maxValueChars) return event
+  return {
+    ...event,
+    data: { ...event.data, value: `(${size} characters, too large for the page. See dsh audit --step or dsh log.)` },
+  } as SessionEvent
+}
