@@ -156,6 +156,8 @@ function addCommonFlags(program: Command): void {
     .option('--max-steps <count>', 'stop a turn after this many requests', number)
     .option('--max-tokens <count>', 'stop a turn once it has used this many tokens', number)
     .option('--max-cost <amount>', 'stop a turn once it has cost this much', number)
+    .option('--plan', 'stay read-only until you approve a plan')
+    .option('--remote <url>', 'work on another machine: ssh://[user@]host[:port]/path')
     .option('--attach <file>', 'an image or a text file to send with the task; repeatable', repeated)
     .option('--mcp-config <file>', 'MCP servers, as mcpServers JSON; repeatable', repeated)
     .option('--trust', "load this workspace's own tools and configuration, this once")

@@ -1,5 +1,6 @@
 import agents from '../agent/agents.ts'
 import budget from '../agent/budget.ts'
+import childAgents from '../agent/children/index.ts'
 import commands from '../agent/commands.ts'
 import compaction from '../agent/compaction.ts'
 import instructions from '../agent/instructions.ts'
@@ -11,6 +12,7 @@ import repeats from '../agent/repeats.ts'
 import retry from '../agent/retry.ts'
 import codeRuntime from '../isolate/index.ts'
 import type { Plugin } from '../kernel/index.ts'
+import externalAgents from '../providers/agents/index.ts'
 import disk from '../providers/disk.ts'
 import chatModels from '../providers/llm/chat.ts'
 import messagesModels from '../providers/llm/messages.ts'
@@ -18,13 +20,18 @@ import responsesModels from '../providers/llm/responses.ts'
 import sessions from '../providers/log/index.ts'
 import overlay from '../providers/overlay.ts'
 import sandbox from '../providers/sandbox/index.ts'
+import searchEngines from '../providers/search.ts'
 import secrets from '../providers/secrets.ts'
 import snapshots from '../providers/snapshots/index.ts'
+import sshFs from '../providers/ssh/fs.ts'
+import sshSubprocess from '../providers/ssh/subprocess.ts'
 import subprocess from '../providers/subprocess.ts'
+import telemetry from '../providers/telemetry.ts'
 import watch from '../providers/watch.ts'
 import creator from '../tools/authored/creator.ts'
 import reloadGate from '../tools/authored/gate.ts'
 import authoredTools from '../tools/authored/index.ts'
+import askUser from '../tools/builtin/ask-user.ts'
 import files from '../tools/builtin/files.ts'
 import findTools from '../tools/builtin/find-tools.ts'
 import jobs from '../tools/builtin/jobs.ts'
@@ -33,16 +40,39 @@ import readOutput from '../tools/builtin/read-output.ts'
 import search from '../tools/builtin/search.ts'
 import bash from '../tools/builtin/shell.ts'
 import skills from '../tools/builtin/skills.ts'
+import terminals from '../tools/builtin/terminals.ts'
+import todos from '../tools/builtin/todos.ts'
+import subagents from '../tools/delegation/index.ts'
+import lsp from '../tools/lsp/index.ts'
 import mcp from '../tools/mcp/index.ts'
+import minimalTools from '../tools/minimal/index.ts'
 import approval from '../tools/policy/approval.ts'
 import policy from '../tools/policy/index.ts'
+import plan from '../tools/policy/plan.ts'
 import runCode from '../tools/programs/index.ts'
 import codePrompt from '../tools/programs/prompt.ts'
 import tools from '../tools/registry.ts'
 import savedPrograms from '../tools/saved/index.ts'
+import webFetch from '../tools/web/fetch.ts'
+import webSearch from '../tools/web/search.ts'
 
 const plugins = [
   agents,
+  telemetry,
+  plan,
+  askUser,
+  todos,
+  searchEngines,
+  webSearch,
+  webFetch,
+  lsp,
+  minimalTools,
+  terminals,
+  sshFs,
+  sshSubprocess,
+  externalAgents,
+  childAgents,
+  subagents,
   commands,
   repeats,
   budget,

@@ -23,11 +23,23 @@ export const bundles = {
     'skills',
   ),
   extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'find-tools'),
+  delegation: rows('subagents', 'child-agents', 'external-agents'),
+  extras: rows(
+    'terminals',
+    'lsp',
+    'web-fetch',
+    'web-search',
+    'search-engines',
+    'todos',
+    'ask-user',
+    'plan',
+    'telemetry',
+  ),
   live: rows('watch'),
   interactive: rows('commands'),
 } satisfies Record<string, Patch>
 
-const core = ['world', 'models', 'agent', 'tools', 'extensions'] as const
+const core = ['world', 'models', 'agent', 'tools', 'extensions', 'delegation', 'extras'] as const
 
 /** A profile is the bundles for one way of using dsh. */
 export const profiles: Record<string, readonly (keyof typeof bundles)[]> = {
@@ -41,5 +53,12 @@ export const profiles: Record<string, readonly (keyof typeof bundles)[]> = {
 export const presets: Record<string, Patch> = {
   code: {},
   creator: rows('creator'),
+  minimal: {
+    ...off('code-prompt', 'read-output', 'file-tools', 'search-tools', 'bash', 'jobs', 'read-image', 'skills'),
+    ...off(...Object.keys(bundles.extensions).filter((id) => id !== 'reload-gate')),
+    ...off(...Object.keys(bundles.delegation)),
+    ...off('terminals', 'lsp', 'web-fetch', 'web-search', 'search-engines', 'todos', 'ask-user', 'plan'),
+    ...rows('minimal-tools'),
+  },
   standard: off('code-prompt'),
 }

@@ -27,6 +27,8 @@ export interface Settings {
   maxTokens?: number
   maxCost?: number
   mcpConfig?: string[]
+  plan?: boolean
+  remote?: string
   trust?: boolean
   dryRun?: boolean
 }
@@ -103,6 +105,7 @@ function flagPatch(settings: Settings): Patch {
     llm: { model, baseUrl },
     agents: { mode },
     'agent-loop': { maxSteps },
+    plan: { start: settings.plan },
     budget: { maxTokens, maxCost },
     mcp: { files: mcpConfig?.map((file) => resolve(file)) },
     'code-runtime': { engine, timeoutSeconds: timeout },

@@ -1,0 +1,3 @@
+import { definePlugin } from '../kernel/index.ts'
+
+export default definePlugin({ name: 'telemetry', apply() {} })
