@@ -54,6 +54,7 @@ class Models implements Llm {
   readonly derive = deriveRequest
   readonly #config: z.output<typeof config>
   readonly #adapters = new Map<string, ModelAdapter>()
+  readonly #answered = new Set<string>()
   readonly #described = new Map<string, Partial<ModelFacts>>()
 
   constructor(settings: z.output<typeof config>) {
@@ -144,6 +145,9 @@ class Models implements Llm {
         .stream(split(request.model).name, request, { signal, onChunk })
         .finally(() => chunks?.flush())
     })
+    // A local server knows a model's real window only once it has loaded it.
+    if (!this.#answered.has(wanted.request.model)) this.#described.delete(wanted.request.model)
+    this.#answered.add(wanted.request.model)
     const { prices } = await this.facts(wanted.request.model, signal)
     return { ...reply, usage: reply.usage && { ...reply.usage, cost: prices && costOf(reply.usage, prices) } }
   }

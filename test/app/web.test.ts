@@ -90,7 +90,8 @@ test('a task with an approval, a reload, a steer, an inspection and an undo', { 
   await click('Replay')
   await shows('.banner', '1 of 1 program replayed the same')
   await click('Undo')
-  await poll(() => here.read('.env')).toBeNull()
+  await shows('.banner', 'Undid the changes')
+  expect(here.read('.env')).toBeNull()
 
   const first = page.url().split('/')[5]
   await click('Fork')

@@ -11,7 +11,7 @@ export function useThrottled<Value>(value: Value, ms: number): Value {
         changedAt.current = Date.now()
         setShown(value)
       },
-      changedAt.current + ms - Date.now(),
+      Math.max(0, changedAt.current + ms - Date.now()),
     )
     return () => clearTimeout(timer)
   }, [value])
