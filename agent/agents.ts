@@ -23,6 +23,7 @@ export default definePlugin({
       })
       await fiber.refresh()
       if (!agent) throw fiber.error
+      agent.ctx.emit('agent/created', agent)
       return agent
     }
     ctx.provide('agents', { create })

@@ -1,4 +1,5 @@
 import type { Context, Disposer } from '../kernel/index.ts'
+import type { Agent } from './agent.ts'
 import type { Json, JsonSchema } from './json.ts'
 import type { Call } from './tools.ts'
 
@@ -11,6 +12,13 @@ export interface Delegation {
   continuable?: boolean
 }
 
+export interface Delivery {
+  id: string
+  text: string
+  output?: Json
+  interrupted?: true
+}
+
 export interface SubagentProvider {
   /** One line for the model. */
   description: string
@@ -19,7 +27,9 @@ export interface SubagentProvider {
   /** Set if it acts outside dsh's policy: why the user is asked first. Such a call is never resumed after a crash. */
   ask?: string
   /** The caller validates `output` against the schema. */
-  run(request: Delegation, call: Call): Promise<{ id: string; text: string; output?: Json }>
+  run(request: Delegation, call: Call): Promise<Delivery>
+  /** Gives a continuable child its next message. `interrupt` ends the child's turn without failing the call. */
+  send?(id: string, message: string, call: Call, interrupt: AbortSignal): Promise<Delivery>
 }
 
 export interface Subagents {
@@ -29,5 +39,20 @@ export interface Subagents {
 declare module '../kernel/types.ts' {
   interface Services {
     subagents: Subagents
+  }
+  interface Events {
+    /** Before the agent's first step, and before anything in its log is resumed. */
+    'agent/created'(agent: Agent): void
+  }
+}
+
+declare module './events.ts' {
+  interface SessionEvents {
+    /** In a child's log: the terms on which it works. `max_depth` counts the child itself. */
+    'subagent/start': Omit<Delegation, 'prompt'>
+    /** In a child's log: its structured result. */
+    'subagent/output': { output: Json }
+    /** In a parent's log: this child takes later messages. */
+    'subagent/kept': { id: string; provider: string }
   }
 }

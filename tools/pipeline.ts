@@ -1,4 +1,5 @@
 import { codeOf, DshError, messageOf } from '../kernel/index.ts'
+import type { Agent } from '../seams/agent.ts'
 import type { CallOutcome, Decision, SessionEvents } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
 import { argsOf } from '../seams/records.ts'
@@ -42,7 +43,7 @@ async function attempt(call: Call): Promise<CallOutcome> {
   let args = await parseArgs(call)
   let decision = await decide(call)
   if (decision.kind !== 'deny' && call.args !== submitted) args = await parseArgs(call)
-  if (decision.kind !== 'deny') decision = (await guard(call)) ?? decision
+  if (decision.kind !== 'deny') decision = (await guard(call, args)) ?? decision
   if (decision.kind === 'ask') {
     decision = await ask(call, decision.reason ?? `${call.name} needs approval.`, {
       once: call.tool.access?.(args).once,
@@ -88,14 +89,28 @@ async function decide(call: Call): Promise<Decision> {
   }
 }
 
-async function guard(call: Call): Promise<Decision | undefined> {
+async function guard(call: Call, args: unknown): Promise<Decision | undefined> {
   const above = lineage(call).slice(1)
-  const reader = call.tool.readOnly || call.tool.composite ? undefined : above.find(({ tool }) => tool.readOnly)
+  const reader = call.tool.readOnly || isComposite(call, args) ? undefined : above.find(({ tool }) => tool.readOnly)
   const reason =
     (reader && `${reader.name} is read-only, so it can make only read-only calls.`) ||
     (above.length > maxDepth && `Calls are nested more than ${maxDepth} deep.`) ||
-    (await call.agent.ctx.serial('tools/guard', call).catch((error) => `A guard failed: ${messageOf(error)}`))
+    (await objection(call).catch((error) => `A guard failed: ${messageOf(error)}`))
   return reason ? { kind: 'deny', by: 'guard', reason } : undefined
+}
+
+/** A subagent is also held to the guards of the agents above it. */
+async function objection(call: Call): Promise<string | undefined> {
+  for (let agent: Agent | undefined = call.agent; agent; agent = agent.parent?.agent) {
+    const reason = await agent.ctx.serial('tools/guard', call)
+    if (reason) return reason
+  }
+  return undefined
+}
+
+/** A call that needs approval for itself acts on its own, even if the tool's other calls do not. */
+function isComposite({ tool }: Call, args: unknown): boolean {
+  return Boolean(tool.composite && !tool.access?.(args).ask)
 }
 
 async function ask(call: Call, reason: string, options: { once?: boolean }): Promise<Decision> {
@@ -112,7 +127,7 @@ async function ask(call: Call, reason: string, options: { once?: boolean }): Pro
 /** For a call that a crash cut off: its outcome, or nothing if it should run again. */
 async function recover(call: Call, args: Json): Promise<CallOutcome | undefined> {
   const { tool } = call
-  if (tool.readOnly || tool.composite) return undefined
+  if (tool.readOnly || (tool.composite && call.earlier?.start?.data.effects !== 'other')) return undefined
   const verdict = await tool.recover?.(await parseArgs({ ...call, args }), call)
   if (verdict === 'again') return undefined
   if (verdict) return { status: 'ok', value: await parseResult(call, verdict.value) }
@@ -125,9 +140,10 @@ async function recover(call: Call, args: Json): Promise<CallOutcome | undefined>
   )
 }
 
-function effectsOf({ tool }: Call, args: unknown): SessionEvents['tool/start']['effects'] {
+function effectsOf(call: Call, args: unknown): SessionEvents['tool/start']['effects'] {
+  const { tool } = call
   if (tool.readOnly) return undefined
-  if (tool.composite) return 'inner'
+  if (isComposite(call, args)) return 'inner'
   const access = tool.access?.(args)
   if (access?.harmless) return 'inner'
   if (access?.command !== undefined) return 'shell'

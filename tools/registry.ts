@@ -94,8 +94,10 @@ class Registry implements Tools {
   list(agent: Agent): readonly Tool[] {
     const known = this.#lists.get(agent)
     if (known) return known
-    const granted = (tool: Tool): boolean =>
+    const above = agent.parent && new Set(this.list(agent.parent.agent))
+    const named = (tool: Tool): boolean =>
       !agent.only || tool.modelOnly || [fullName(tool), tool.namespace].some((name) => agent.only?.includes(name ?? ''))
+    const granted = (tool: Tool): boolean => named(tool) && (above?.has(tool) ?? true)
     const tools = [...this.#entries.values()]
       .flatMap((group) => [...group.values()].flat())
       .filter(({ owner, tool }) => agent.ctx.sees(owner) && (owner === agent.ctx || granted(tool)))

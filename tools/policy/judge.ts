@@ -56,7 +56,7 @@ export class Judge {
   }
 
   #forbidden({ tool, name, agent }: Call, access: Access, { paths }: Subject): Decision | undefined {
-    const inert = tool.readOnly || tool.composite || access.harmless
+    const inert = tool.readOnly || (tool.composite && !access.ask) || access.harmless
     if (this.#ctx.environment.dryRun && !inert && access.write === undefined) {
       return {
         kind: 'deny',

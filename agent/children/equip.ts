@@ -1,0 +1,72 @@
+import { z } from 'zod'
+import type { Injected } from '../../kernel/index.ts'
+import type { Agent } from '../../seams/agent.ts'
+import { allOf, lastOf, type SessionEvents } from '../../seams/events.ts'
+import type { Json } from '../../seams/json.ts'
+import type { Call, Tool } from '../../seams/tools.ts'
+import { eventsAfter } from './work.ts'
+
+type Terms = SessionEvents['subagent/start']
+
+const maxReminders = 2
+const reminder = '[Notice from dsh] Your result has not been handed in. Call the submit_result tool with it now.'
+
+/** Gives a child the instructions and the tools that are its alone. */
+export function equip(
+  { tools, prompt }: Injected<'tools' | 'prompt'>,
+  child: Agent,
+  call: Call,
+  { output_schema, continuable, max_depth }: Terms,
+  from: number,
+): void {
+  const text = [
+    'You are a subagent. Another agent gives you your task, and gets your last message as the answer.',
+    max_depth === 1 && 'You cannot start subagents.',
+    output_schema && 'Before you answer, hand in your result with the submit_result tool.',
+  ]
+  prompt.section(child.ctx, { name: 'subagent', order: 90, read: () => ({ text: text.filter(Boolean).join(' ') }) })
+  if (continuable) tools.register(child.ctx, reportTool(child, call.agent))
+  if (!output_schema) return
+  tools.register(child.ctx, submitTool(child, output_schema))
+  child.ctx.on('agent/turn-stopping', () => {
+    const events = eventsAfter(child, from)
+    const reminders = allOf(events, 'user/message').filter(({ data }) => data.text === reminder).length
+    return lastOf(events, 'subagent/output') || reminders >= maxReminders ? undefined : { text: reminder }
+  })
+}
+
+function submitTool({ session }: Agent, schema: NonNullable<Terms['output_schema']>): Tool {
+  // Arguments are always an object, so any other result is wrapped. References are resolved from the root.
+  const { $defs, definitions, $schema, ...value } = schema
+  const wrapped = { $schema, $defs, definitions, type: 'object', properties: { value }, required: ['value'] }
+  const isObject = schema.type === 'object'
+  return {
+    name: 'submit_result',
+    description: 'Hands in the result of your task. A later call replaces an earlier one.',
+    input: isObject ? schema : JSON.parse(JSON.stringify(wrapped)),
+    output: z.null(),
+    readOnly: true,
+    run(args: { value: Json }) {
+      session.append('subagent/output', { output: isObject ? args : args.value })
+      return null
+    },
+  }
+}
+
+function reportTool(child: Agent, { session }: Agent): Tool {
+  return {
+    name: 'report_to_parent',
+    description: 'Tells the agent that you work for something besides your answer. It reads it at its next step.',
+    input: z.object({ message: z.string() }),
+    output: z.null(),
+    access: () => ({ harmless: true }),
+    recover: async () => 'again',
+    run({ message }: { message: string }) {
+      const text = `[Report from subagent ${child.session.header.id}, not from the user or dsh]\n${message}`
+      // Straight into the log, since an inbox would not survive a crash.
+      session.append('user/message', { source: 'subagent', text })
+      session.flush()
+      return null
+    },
+  }
+}
