@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import module from 'node:module'
 import { CommanderError } from 'commander'
 import { codeOf, messageOf } from '../kernel/error.ts'
 import { createProgram } from './program.ts'
@@ -7,6 +8,9 @@ import { warn } from './text/style.ts'
 /** The errors that mean bad usage or configuration. */
 const usage =
   /^(usage|config-invalid|key-missing|engine-missing|session-unknown|module-broken|plugin-.*|tool-(invalid|taken))$/
+
+// Node 20 has no compile cache.
+;(module as { enableCompileCache?(): void }).enableCompileCache?.()
 
 // A reader such as `head` may close the pipe early. The work still ends properly.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})

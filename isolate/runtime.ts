@@ -27,9 +27,9 @@ export class Runtime implements CodeRuntime {
     return [...new Set<Engine>([defaultEngine(), 'quickjs'])]
   }
 
-  warm(declarations?: string): void {
+  warm({ checker: wanted, declarations }: Parameters<CodeRuntime['warm']>[0]): void {
     this.#pool.warm(this.engine, new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC')
-    const checker = this.#settings.check && this.#loadChecker().then((checker) => checker.warm(declarations))
+    const checker = wanted && this.#settings.check && this.#loadChecker().then((checker) => checker.warm(declarations))
     // Whatever fails here fails again when it is needed, where it can be reported.
     void Promise.allSettled([checker, this.#loadCompiler()])
   }

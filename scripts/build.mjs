@@ -1,13 +1,22 @@
 // Bundles the source into dist/.
 import { execFileSync } from 'node:child_process'
-import { chmodSync, cpSync, mkdtempSync, rmSync } from 'node:fs'
+import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { build } from 'esbuild'
 
 const root = path.join(import.meta.dirname, '..')
 const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning' }
-const host = { ...common, platform: 'node', format: 'esm', target: 'node20', packages: 'external' }
+// What every start needs is bundled, since Node is slow to load many small files. The rest loads when first used.
+const bundled = ['zod', 'picomatch', 'fastest-levenshtein', 'magic-string']
+const manifest = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'))
+const packages = Object.keys({
+  ...manifest.dependencies,
+  ...manifest.optionalDependencies,
+  ...manifest.peerDependencies,
+})
+const external = packages.filter((name) => !bundled.includes(name))
+const host = { ...common, platform: 'node', format: 'esm', target: 'node20', external }
 // Guest code runs inside the isolate, so it carries its libraries with it. Each bundle is an expression for its exports.
 const guest = {
   ...common,

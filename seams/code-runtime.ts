@@ -104,8 +104,8 @@ export interface CodeRuntime {
   readonly engines: Engine[]
   /** The declarations of the globals other than `tools` and those of ES2023. */
   readonly globals: string
-  /** Starts the runner and the checker in the background. */
-  warm(declarations?: string): void
+  /** Starts the runner in the background, and the checker if asked. */
+  warm(options: { checker?: boolean; declarations?: string }): void
   /** Why the program must not run, if it must not. `declarations` declares `tools`, and `args` if there are any. */
   check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined>
   /** Resolves, after every call has settled, with the program's failure as data. */

@@ -6,7 +6,7 @@ import type { Outcome } from '../../seams/tools.ts'
 import { askAtTerminal } from '../text/ask.ts'
 import { painter, print, warn } from '../text/style.ts'
 import { plain, plainJson } from '../view/plain.ts'
-import { continuing, type Flags, interruption, readInput, withAgent, withSessions } from './shared.ts'
+import { continuing, type Flags, interruption, noteEngine, readInput, withAgent, withSessions } from './shared.ts'
 
 export async function run(file: string | undefined, given: Flags): Promise<number> {
   const resumes = given.resume !== undefined || given.continue
@@ -26,7 +26,8 @@ export async function run(file: string | undefined, given: Flags): Promise<numbe
   return withAgent(flags, header?.id, async (agent, harness) => {
     const signal = interruption()
     const programs = harness.service('programs')
-    if (harness.service('codeRuntime').engine === 'quickjs' && !flags.engine) warn(quickjsNotice)
+    harness.service('codeRuntime').warm({ checker: code?.includes('tools') })
+    noteEngine(harness, flags)
     askAtTerminal(harness.ctx)
     if (!flags.json)
       harness.ctx.on(
@@ -43,8 +44,6 @@ export async function run(file: string | undefined, given: Flags): Promise<numbe
     return show({ ...last.outcome, ...(diff !== undefined && { diff }) }, flags, signal, last.code)
   })
 }
-
-export const quickjsNotice = `Programs run in QuickJS. isolated-vm is faster, and needs dsh to be installed under Node 22 or later (this is ${process.version}).`
 
 /** Prints an outcome, and gives the exit code. */
 export async function show(

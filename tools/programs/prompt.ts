@@ -61,7 +61,8 @@ export default definePlugin({
     })
     // The runner and the checker start while the model is thinking.
     ctx.on('llm/stream', ({ agent }, next) => {
-      const warm = async (): Promise<void> => ctx.codeRuntime.warm(await ctx.tools.declare(ctx.tools.list(agent)))
+      const warm = async (): Promise<void> =>
+        ctx.codeRuntime.warm({ checker: true, declarations: await ctx.tools.declare(ctx.tools.list(agent)) })
       const timer = setTimeout(() => warm().catch(() => {}), 100)
       return next().finally(() => clearTimeout(timer))
     })
