@@ -1,8 +1,12 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { openSync } from 'node:fs'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
 import type { Command, Process } from '../seams/subprocess.ts'
 import { tether } from '../seams/watchdog.ts'
+import { spawnOnTerminal, terminalFds } from './pty.ts'
+
+let nothingFd: number | undefined
 
 export default definePlugin({
   name: 'subprocess',
@@ -26,12 +30,14 @@ export default definePlugin({
 
 /** Starts a process in a group of its own. What is left of the group is killed when its leader exits. */
 export async function spawnLocal(command: Command, variables: Record<string, string>): Promise<Process> {
+  const env = { ...variables, PWD: command.cwd, ...command.env }
+  if (command.terminal) return spawnOnTerminal(command, command.terminal, env)
   const [program = '', ...args] = command.argv
   const child = spawn(program, args, {
     cwd: command.cwd,
-    env: { ...variables, PWD: command.cwd, ...command.env },
+    env,
     detached: true,
-    stdio: [command.stdin ? 'pipe' : 'ignore', 'pipe', 'pipe'],
+    stdio: [command.stdin ? 'pipe' : 'ignore', 'pipe', 'pipe', ...coverTerminals()],
   })
   const { pid, stdin, stdout, stderr } = child
   if (pid === undefined || !stdout || !stderr) {
@@ -49,6 +55,14 @@ export async function spawnLocal(command: Command, variables: Record<string, str
       once(child, 'exit').then(([code]) => code),
     ),
   }
+}
+
+/** The descriptors from 3 on, with /dev/null in the place of each terminal's. */
+function coverTerminals(): (number | 'ignore')[] {
+  if (terminalFds.size === 0) return []
+  nothingFd ??= openSync('/dev/null', 'r')
+  const nothing = nothingFd
+  return Array.from({ length: Math.max(...terminalFds) - 2 }, (_, at) => (terminalFds.has(at + 3) ? nothing : 'ignore'))
 }
 
 export function supervise(pid: number, exit: Promise<number | null>): Pick<Process, 'exited' | 'kill'> {

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
 import { DshError } from '../../kernel/index.ts'
-import type { Agent } from '../../seams/agent.ts'
+import type { Agent, Mode } from '../../seams/agent.ts'
 import type { Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
 
@@ -10,25 +10,32 @@ const maxRunning = 32
 /** A process that outlasts its call, with the output that nobody has taken yet. */
 export class Background {
   readonly child: Process
+  /** The mode that it was confined for. */
+  readonly mode: Mode
   readonly ended: Promise<void>
   running = true
   exitCode: number | null = null
   /** When output last came. */
   lastOutputAt = Date.now()
+  /** The end of stdout, taken or not. */
+  tail = ''
   #unread = { stdout: '', stderr: '' }
 
-  constructor(child: Process) {
+  constructor(child: Process, mode: Mode) {
     this.child = child
+    this.mode = mode
     const streams = (['stdout', 'stderr'] as const).map((name) => {
       const stream = child[name].setEncoding('utf8').on('data', (text: string) => {
         this.#unread[name] += text
+        if (name === 'stdout') this.tail = (this.tail + text).slice(-200)
         this.lastOutputAt = Date.now()
         // The process waits rather than have its output dropped.
         if (this.#unread[name].length > maxUnreadChars) stream.pause()
       })
       return new Promise((closed) => stream.once('close', closed))
     })
-    this.ended = child.exited.then(async (exitCode) => {
+    // A provider that has lost its process rejects, and nobody may be waiting.
+    this.ended = child.exited.catch(() => null).then(async (exitCode) => {
       await Promise.race([Promise.all(streams), setTimeout(150)])
       this.exitCode = exitCode
       this.running = false
@@ -77,7 +84,8 @@ export class Backgrounds {
     }
     // Unique in the log, so that an id from before a restart never names a new process.
     const id = `${this.#kind}-${callId}`
-    this.#byAgent.set(agent, own.set(id, new Background(await spawn())))
+    const { mode } = agent
+    this.#byAgent.set(agent, own.set(id, new Background(await spawn(), mode)))
     return id
   }
 

@@ -1,3 +1,13 @@
 import { definePlugin } from '../../kernel/index.ts'
+import { editorTool } from './editor.ts'
+import { registerShell, shellConfig } from './shell.ts'
 
-export default definePlugin({ name: 'minimal-tools', apply() {} })
+export default definePlugin({
+  name: 'minimal-tools',
+  inject: ['tools', 'fs', 'subprocess'],
+  config: shellConfig,
+  apply(ctx, config) {
+    registerShell(ctx, config)
+    ctx.tools.register(ctx, editorTool(ctx.fs))
+  },
+})
