@@ -35,11 +35,13 @@ export class Background {
       return new Promise((closed) => stream.once('close', closed))
     })
     // A provider that has lost its process rejects, and nobody may be waiting.
-    this.ended = child.exited.catch(() => null).then(async (exitCode) => {
-      await Promise.race([Promise.all(streams), setTimeout(150)])
-      this.exitCode = exitCode
-      this.running = false
-    })
+    this.ended = child.exited
+      .catch(() => null)
+      .then(async (exitCode) => {
+        await Promise.race([Promise.all(streams), setTimeout(150)])
+        this.exitCode = exitCode
+        this.running = false
+      })
   }
 
   get unread(): string {

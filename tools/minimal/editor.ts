@@ -76,7 +76,10 @@ function replaced(text: string, path: string, args: Args): string {
   } catch (error) {
     if (!(error instanceof DshError)) throw error
     // The message names the arguments of `edit`.
-    throw new DshError(error.code, error.message.replace('old_string', 'old_str').replace(/, or set replace_all\.$/, '.'))
+    throw new DshError(
+      error.code,
+      error.message.replace('old_string', 'old_str').replace(/, or set replace_all\.$/, '.'),
+    )
   }
 }
 

@@ -18,7 +18,10 @@ const maxChars = 32 * 2 ** 20
 const fresh = 'in the workspace root, without the earlier variables'
 
 /** A `bash` whose shell lasts from call to call. Each agent has its own. */
-export function registerShell(ctx: Injected<'tools' | 'fs' | 'subprocess'>, config: z.output<typeof shellConfig>): void {
+export function registerShell(
+  ctx: Injected<'tools' | 'fs' | 'subprocess'>,
+  config: z.output<typeof shellConfig>,
+): void {
   const shells = new Map<Agent, Background>()
   const end = async (agent: Agent): Promise<void> => {
     await shells.get(agent)?.kill()
@@ -26,7 +29,10 @@ export function registerShell(ctx: Injected<'tools' | 'fs' | 'subprocess'>, conf
   }
   // The spare descriptors carry the end marks, even after a command has redirected the shell's own output.
   const start = async (call: Call): Promise<Background> =>
-    new Background(await startShell(ctx, call, { command: 'exec bash --norc 98>&1 99>&2', stdin: true }), call.agent.mode)
+    new Background(
+      await startShell(ctx, call, { command: 'exec bash --norc 98>&1 99>&2', stdin: true }),
+      call.agent.mode,
+    )
   async function shellOf(call: Call): Promise<Background> {
     const known = shells.get(call.agent)
     if (known?.running && known.mode === call.agent.mode) return known
