@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { type Context, codeOf, DshError, messageOf } from '../../kernel/index.ts'
+import { type Context, codeOf, DshError, messageOf, type Services } from '../../kernel/index.ts'
 import { isObject } from '../../seams/json.ts'
 import type { Delegation, SubagentProvider } from '../../seams/subagents.ts'
 import { type Collected, collect } from '../../seams/subprocess.ts'
@@ -15,10 +15,11 @@ export interface Installation {
   env: Record<string, string>
 }
 
+type Host = Context & Pick<Services, 'subprocess' | 'fs' | 'secrets' | 'environment'>
 type Schema = Delegation['output_schema']
 
 export async function delegate(
-  ctx: Context,
+  ctx: Host,
   installation: Installation,
   { prompt, output_schema: schema }: Delegation,
   call: Call,
@@ -30,7 +31,10 @@ export async function delegate(
   if (report?.usage) call.agent.session.append('usage/extra', { source: name, usage: report.usage })
   if (report?.failure?.signedOut) {
     const fix = `${program.signIn} in ${setting(name)}.env.`
-    throw new DshError('subagent-signed-out', `${program.title} is not signed in (${brief(report.failure.message, 300)}). ${fix}`)
+    throw new DshError(
+      'subagent-signed-out',
+      `${program.title} is not signed in (${brief(report.failure.message, 300)}). ${fix}`,
+    )
   }
   if (!report || report.failure || ran.exitCode !== 0) {
     const why = brief(report?.failure?.message ?? lastWords(ran), 1200)
@@ -45,8 +49,7 @@ const setting = (name: string): string => `external-agents.config.${name}`
 
 /** Both programs take only a schema of an object. */
 function box({ $schema, $defs, definitions, ...value }: NonNullable<Schema>): Schema {
-  const shared = { ...($defs && { $defs }), ...(definitions && { definitions }) }
-  return { type: 'object', properties: { value }, required: ['value'], additionalProperties: false, ...shared }
+  return { type: 'object', properties: { value }, required: ['value'], additionalProperties: false, $defs, definitions }
 }
 
 function lastWords({ exitCode, stdout, stderr }: Collected): string {
@@ -54,7 +57,7 @@ function lastWords({ exitCode, stdout, stderr }: Collected): string {
   return `${end}. ${(stderr.toString().trim() || stdout.toString()).slice(-1000)}`
 }
 
-async function execute(ctx: Context, installation: Installation, request: Delegation, call: Call): Promise<Collected> {
+async function execute(ctx: Host, installation: Installation, request: Delegation, call: Call): Promise<Collected> {
   const { name, program, command } = installation
   const env = variablesOf(ctx, installation)
   const files: string[] = []
@@ -81,12 +84,15 @@ async function execute(ctx: Context, installation: Installation, request: Delega
   }
 }
 
-function variablesOf(ctx: Context, { name, env }: Installation): Record<string, string> {
+function variablesOf(ctx: Host, { name, env }: Installation): Record<string, string> {
   function lookUp(_: string, variable: string, fallback?: string): string {
     // The environment comes first, because `secrets.get` would make a secret of a variable such as HOME.
     const value = ctx.environment.variables[variable] || ctx.secrets.get(variable) || fallback
     if (value !== undefined) return value
-    throw new DshError('config-invalid', `${setting(name)}.env uses ${variable}, which is not set. Set it, or remove it.`)
+    throw new DshError(
+      'config-invalid',
+      `${setting(name)}.env uses ${variable}, which is not set. Set it, or remove it.`,
+    )
   }
   const expand = (value: string): string => value.replace(/\$\{([A-Za-z_]\w*)(?::-([^}]*))?\}/g, lookUp)
   return Object.fromEntries(Object.entries(env).map(([key, value]) => [key, expand(value)]))
