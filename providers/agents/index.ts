@@ -31,7 +31,7 @@ export default definePlugin({
       ctx.subagents.register(ctx, name, {
         description: `The user's own ${program.title}, in this workspace. It sees only the prompt.`,
         supports: ['output_schema'],
-        ask: `${program.title} acts outside dsh's policy: dsh neither checks nor logs what it reads, changes and runs.`,
+        ask: `${program.title} acts outside dsh's policy: your rules, secret files and protected files do not bind it.`,
         run: (request, call) => delegate(ctx, { name, program, ...given }, request, call),
       })
     }

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { type Context, codeOf, DshError, messageOf, type Services } from '../../kernel/index.ts'
+import { DshError, type Injected } from '../../kernel/index.ts'
 import { isObject } from '../../seams/json.ts'
 import type { Delegation, SubagentProvider } from '../../seams/subagents.ts'
-import { type Collected, collect } from '../../seams/subprocess.ts'
+import type { Collected } from '../../seams/subprocess.ts'
 import { brief } from '../../seams/text.ts'
 import type { Call } from '../../seams/tools.ts'
+import { converse } from './converse.ts'
 import type { AgentProgram } from './program.ts'
 
 export interface Installation {
@@ -15,7 +16,7 @@ export interface Installation {
   env: Record<string, string>
 }
 
-type Host = Context & Pick<Services, 'subprocess' | 'fs' | 'secrets' | 'environment'>
+type Host = Injected<'subprocess' | 'fs' | 'secrets' | 'environment'>
 type Schema = Delegation['output_schema']
 
 export async function delegate(
@@ -71,14 +72,11 @@ async function execute(ctx: Host, installation: Installation, request: Delegatio
     const job = { prompt: request.prompt, schema: request.output_schema, mode: call.agent.mode, file }
     const { args, input } = await program.invoke(job)
     const argv = [command, ...installation.args, ...args]
-    call.signal.throwIfAborted()
-    const child = await ctx.subprocess.spawn({ argv, cwd: ctx.fs.root, env, stdin: true })
-    child.stdin?.end(input)
-    return await collect(child, { signal: call.signal })
-  } catch (error) {
-    if (codeOf(error) !== 'spawn-failed') throw error
-    const fix = `Install ${program.title} (npm install -g ${program.npmPackage}), or correct ${setting(name)}.command.`
-    throw new DshError('subagent-not-installed', `${messageOf(error)} ${fix}`)
+    const ran = await converse(ctx.subprocess, { argv, cwd: ctx.fs.root, env }, input, call.signal)
+    if (ran.exitCode !== 126 && ran.exitCode !== 127) return ran
+    const fix = `Run \`npm install -g ${program.npmPackage}\`, or correct ${setting(name)}.command.`
+    const why = brief(ran.stderr.toString(), 300)
+    throw new DshError('subagent-not-installed', `${program.title} is not installed, or cannot start (${why}). ${fix}`)
   } finally {
     await Promise.allSettled(files.map((path) => ctx.fs.remove(path)))
   }

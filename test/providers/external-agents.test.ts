@@ -10,7 +10,7 @@ env > env
 for arg; do case $arg in --output-schema=*) cp "\${arg#*=}" schema;; esac; done
 cat > prompt
 case $(cat prompt) in
-  hang) echo $$ > pid; exec sleep 600;;
+  hang) trap 'touch warned; exit' TERM; sleep 600 & echo $! > pid; wait;;
   crash) echo 'unknown option' >&2; exit 2;;
 esac
 cat prompt
@@ -113,6 +113,7 @@ test('failures name the cause, and cancelling kills the program', async () => {
   stop.abort()
   expect((await running).error).toBeDefined()
   await expect.poll(() => isAlive(Number(here.read('pid'))), { timeout: 20_000 }).toBe(false)
+  expect(here.read('warned')).toBe('')
 })
 
 test('nothing starts unless it is configured, supported and approved', async () => {
@@ -121,6 +122,10 @@ test('nothing starts unless it is configured, supported and approved', async () 
   expect(await failure({ ...codexSays('ok'), tools: ['read'] })).toMatch(/support.*tools/)
   expect((await dsh.call('subagent', codexSays('ok'))).status).toBe('denied')
   expect(args()).toBeUndefined()
+
+  const dry = await setUp(both, { dryRun: true })
+  expect(await dry.failure(claudeSays({}))).toContain('dry run')
+  expect(dry.args()).toBeUndefined()
 
   const broken = await setUp((command) => ({
     codex: { command: `${command}-missing` },
