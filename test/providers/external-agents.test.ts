@@ -119,8 +119,10 @@ test('failures name the cause, and cancelling kills the program', async () => {
 test('nothing starts unless it is configured, supported and approved', async () => {
   const { dsh, failure, args } = await setUp((command) => ({ codex: { command } }), { answers: [] })
   expect(await failure(claudeSays({}))).toMatch(/provider/)
-  expect(await failure({ ...codexSays('ok'), tools: ['read'] })).toMatch(/support.*tools/)
+  expect(await failure({ ...codexSays('ok'), tools: ['read'] })).toContain('codex does not support it')
   expect((await dsh.call('subagent', codexSays('ok'))).status).toBe('denied')
+  dsh.agent.mode = 'read-only'
+  expect(await failure(codexSays('ok'))).toContain('read-only')
   expect(args()).toBeUndefined()
 
   const dry = await setUp(both, { dryRun: true })
