@@ -53,7 +53,7 @@ export function registerShell(
       escalate,
     }),
     output,
-    access: ({ command, escalate }) => ({ command, escalate }),
+    access: ({ command, escalate }) => ({ command, escalate, background: !escalate }),
     render: ({ exitCode, stdout, stderr, timedOut }) =>
       [stdout, stderr && `[stderr]\n${stderr}`, timedOut ? '[timed out]' : `[exit ${exitCode}]`]
         .filter(Boolean)
