@@ -144,7 +144,11 @@ test('a continuable child reports, is interrupted, and takes messages after a re
   let arrived = () => {}
   const hanging = new Promise<void>((resolve) => (arrived = resolve))
   const options = {
-    script: (request, stream) => (said(request).at(-1) === 'hang' ? (arrived(), hang(stream)) : obey(request)),
+    script(request, stream) {
+      if (said(request).at(-1) !== 'hang') return obey(request)
+      arrived()
+      return hang(stream)
+    },
     tools: [{ name: 'hanging', description: '', input: {}, readOnly: true, run: () => hanging }],
   }
   const first = await open(at, options)
