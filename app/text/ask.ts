@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises'
 import type { Context } from '../../kernel/index.ts'
 import type { Answer } from '../../seams/events.ts'
 import { cutMiddle } from '../../seams/text.ts'
-import type { Question } from '../../seams/tools.ts'
+import type { Question, UserQuestion } from '../../seams/tools.ts'
 import { diffLines, indent } from './pieces.ts'
 import { type Paint, painter } from './style.ts'
 
@@ -10,12 +10,13 @@ import { type Paint, painter } from './style.ts'
 export function questionLines({ call, reason, source, diff }: Question, paint: Paint): string[] {
   const cut = (_: string, value: unknown): unknown =>
     diff && typeof value === 'string' ? cutMiddle(value, 200, (missing) => `(${missing} more characters)`) : value
+  const plan = call.name === 'exit_plan_mode' ? (call.args as { plan?: string }).plan : undefined
   return [
     `${paint(`Approve ${call.name}?`, 'yellow')} ${paint(reason)}`,
     ...indent(
       [
         ...(source ? [`${paint(`line ${call.line}:`, 'dim')} ${paint(source)}`] : []),
-        paint(JSON.stringify(call.args, cut)),
+        ...(plan === undefined ? [JSON.stringify(call.args, cut)] : plan.split(/\r?\n/)).map((line) => paint(line)),
         ...(diff ? diffLines(diff, paint) : []),
       ],
       '  ',
@@ -45,7 +46,7 @@ export function parseAnswer(text: string, question: Question): Answer | undefine
   return kind && !rest ? { kind } : undefined
 }
 
-/** Lets a person at the terminal answer approvals. Without one, nobody listens, and what needs approval is denied. */
+/** Lets a person at the terminal answer approvals and questions. Without one, nobody listens, and what needs approval is denied. */
 export function askAtTerminal(ctx: Context): void {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return
   const paint = painter(process.stderr)
@@ -59,6 +60,17 @@ export function askAtTerminal(ctx: Context): void {
         if (answer) return answer
       }
     })
+  })
+  ctx.on('user/ask', (question) => askInWords(question, paint))
+}
+
+/** A number picks that option. Any other text is the answer itself. */
+function askInWords({ text, options = [], signal }: UserQuestion, paint: Paint): Promise<string | undefined> {
+  const menu = options.map((option, index) => `  [${index + 1}] ${paint(option)}`)
+  process.stderr.write(`${[...text.split('\n').map((line) => paint(line, 'yellow')), ...menu].join('\n')}\n`)
+  return withLines(signal, async (ask) => {
+    const answer = await ask('> ')
+    return options.find((_, index) => answer === String(index + 1)) ?? (answer || undefined)
   })
 }
 
