@@ -32,11 +32,10 @@ export default definePlugin({
   inject: ['tools'],
   apply(ctx) {
     let withdraw: Disposer | undefined
-    ctx.on('tools/refresh', () => {
-      if (ctx.listens('user/ask')) return void (withdraw ??= ctx.tools.register(ctx, tool))
+    ctx.on('tools/refresh', async () => {
       const last = withdraw
-      withdraw = undefined
-      return last?.()
+      withdraw = ctx.listens('user/ask') ? (last ?? ctx.tools.register(ctx, tool)) : undefined
+      if (!withdraw) await last?.()
     })
   },
 })

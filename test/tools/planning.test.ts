@@ -1,0 +1,82 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import type { Call } from '../../seams/tools.ts'
+import { open } from '../support/harness.ts'
+import { hasSandbox, place } from '../support/place.ts'
+import { guarded } from '../support/policy.ts'
+
+const write = { file_path: 'a.txt', content: 'x' }
+
+async function namesOf({ harness, agent }: Awaited<ReturnType<typeof open>>) {
+  await harness.service('tools').refresh(agent)
+  return harness
+    .service('tools')
+    .list(agent)
+    .map(({ name }) => name)
+}
+
+test('todo_write works in read-only mode, and ask_user is there only while someone listens', async () => {
+  const dsh = await guarded(place(), { mode: 'read-only' })
+  const todos = ['completed', 'pending'].map((status) => ({ content: 'Step', status }))
+  expect(await dsh.value('todo_write', { todos })).toEqual({ remaining: 1 })
+  await expect(dsh.value('todo_write', { todos: [{ content: 'Step', status: 'soon' }] })).rejects.toThrow('status')
+  expect(await namesOf(dsh)).not.toContain('ask_user')
+  const leave = dsh.ctx.on('user/ask', async ({ options }) => options?.[1])
+  expect(await namesOf(dsh)).toContain('ask_user')
+  expect(await dsh.value('ask_user', { question: 'Which?', options: ['a', 'b'] })).toEqual({ answer: 'b' })
+  await expect(dsh.value('ask_user', { question: 'Why?' })).rejects.toThrow('no answer')
+  await leave()
+  expect(await namesOf(dsh)).not.toContain('ask_user')
+})
+
+test('plan mode is read-only, in full-access and after a resume too, until the user approves', async () => {
+  const here = place()
+  const plan = { tool: 'exit_plan_mode', args: { plan: 'Write a.txt.' } }
+  const options = { mode: 'full-access', preset: 'standard' } as const
+  const first = await open(here, { ...options, plan: true, script: [plan, 'The plan.'] })
+  await first.agent.followup('Go.')
+  expect(first.logged('request/system')[0]?.text).toMatch(/The mode is read-only.*Plan mode is on/s)
+  expect(first.logged('tool/message')[0]?.text).toContain('nobody to approve')
+  await first.close()
+
+  const dsh = await guarded(here, {
+    ...options,
+    session: first.id,
+    policy: { allow: [{ tool: 'exit_plan_mode' }, { tool: 'write' }] },
+    answers: [{ kind: 'no', reason: 'Add a test.' }, { kind: 'always' }],
+    script: [plan, plan, { tool: 'write', args: write }, 'Done.'],
+  })
+  await expect(dsh.value('write', write)).rejects.toThrow('plan mode is read-only')
+  if (hasSandbox) expect((await dsh.bash('touch a.txt')).exitCode).not.toBe(0)
+  const [tools, signal] = [dsh.harness.service('tools'), new AbortController().signal]
+  let parent: Call | undefined
+  await tools.dispatcher(dsh.agent).call({ name: 'glob', args: { pattern: '*' }, signal, logged: (call) => (parent = call) })
+  const child = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create(), { parent })
+  expect((await tools.dispatcher(child).call({ name: 'write', args: write, signal })).status).toBe('denied')
+  expect(tools.list(child).map(({ name }) => name)).not.toContain('exit_plan_mode')
+  expect(existsSync(join(here.cwd, 'a.txt'))).toBe(false)
+
+  await dsh.agent.followup('Go on.')
+  expect(dsh.logged('tool/message')[1]?.text).toContain('Add a test.')
+  expect(dsh.questions.map(({ lasting }) => lasting)).toEqual([[], []])
+  expect(existsSync(join(here.cwd, 'a.txt'))).toBe(true)
+  expect(existsSync(join(here.home, 'approvals.json'))).toBe(false)
+  expect(dsh.agent.mode).toBe('full-access')
+  expect(dsh.logged('plan/mode')).toEqual([{ on: true }, { on: false }])
+  expect(await namesOf(dsh)).not.toContain('exit_plan_mode')
+})
+
+test('/plan turns it on and off, and a program goes on once its plan is approved', async () => {
+  const dsh = await guarded(place(), { profile: 'terminal', answers: [{ kind: 'once' }] })
+  const commands = dsh.harness.service('commands').list()
+  const plan = (args: string) =>
+    commands.find(({ name }) => name === 'plan')?.run(args, { agent: dsh.agent, signal: new AbortController().signal })
+  await plan('')
+  dsh.agent.mode = 'full-access'
+  expect(await dsh.verdict('write', write)).toBe('deny')
+  expect(await plan('off')).toEqual({ text: 'Plan mode is off. The mode is full-access.' })
+  await plan('')
+  const code = `await tools.exit_plan_mode({ plan: 'Write.' }); return tools.write(${JSON.stringify(write)})`
+  expect(await dsh.run(code)).toMatchObject({ ok: true, value: { created: true } })
+})
