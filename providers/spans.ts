@@ -64,8 +64,8 @@ export class Spans {
     this.#content(open.get('step'), 'dsh.output', data.text)
     open.get('step')?.setAttributes({
       'gen_ai.request.model': data.model,
-      'gen_ai.usage.input_tokens': data.usage?.input,
-      'gen_ai.usage.output_tokens': data.usage?.output,
+      'gen_ai.usage.input_tokens': data.usage?.inputTokens,
+      'gen_ai.usage.output_tokens': data.usage?.outputTokens,
     })
   }
 

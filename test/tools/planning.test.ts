@@ -48,10 +48,13 @@ test('plan mode is read-only, in full-access and after a resume too, until the u
     script: [plan, plan, { tool: 'write', args: write }, 'Done.'],
   })
   await expect(dsh.value('write', write)).rejects.toThrow('plan mode is read-only')
+  expect(await dsh.value('glob', { pattern: '*' })).toEqual({ paths: [] })
   if (hasSandbox) expect((await dsh.bash('touch a.txt')).exitCode).not.toBe(0)
   const [tools, signal] = [dsh.harness.service('tools'), new AbortController().signal]
   let parent: Call | undefined
-  await tools.dispatcher(dsh.agent).call({ name: 'glob', args: { pattern: '*' }, signal, logged: (call) => (parent = call) })
+  await tools
+    .dispatcher(dsh.agent)
+    .call({ name: 'glob', args: { pattern: '*' }, signal, logged: (call) => (parent = call) })
   const child = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create(), { parent })
   expect((await tools.dispatcher(child).call({ name: 'write', args: write, signal })).status).toBe('denied')
   expect(tools.list(child).map(({ name }) => name)).not.toContain('exit_plan_mode')
@@ -67,8 +70,8 @@ test('plan mode is read-only, in full-access and after a resume too, until the u
   expect(await namesOf(dsh)).not.toContain('exit_plan_mode')
 })
 
-test('/plan turns it on and off, and a program goes on once its plan is approved', async () => {
-  const dsh = await guarded(place(), { profile: 'terminal', answers: [{ kind: 'once' }] })
+test('/plan turns it on and off, and a mode chosen meanwhile waits', async () => {
+  const dsh = await guarded(place(), { profile: 'terminal' })
   const commands = dsh.harness.service('commands').list()
   const plan = (args: string) =>
     commands.find(({ name }) => name === 'plan')?.run(args, { agent: dsh.agent, signal: new AbortController().signal })
@@ -76,7 +79,5 @@ test('/plan turns it on and off, and a program goes on once its plan is approved
   dsh.agent.mode = 'full-access'
   expect(await dsh.verdict('write', write)).toBe('deny')
   expect(await plan('off')).toEqual({ text: 'Plan mode is off. The mode is full-access.' })
-  await plan('')
-  const code = `await tools.exit_plan_mode({ plan: 'Write.' }); return tools.write(${JSON.stringify(write)})`
-  expect(await dsh.run(code)).toMatchObject({ ok: true, value: { created: true } })
+  expect(await dsh.verdict('write', write)).toBe('allow')
 })

@@ -36,7 +36,16 @@ async function site(config: object, options: Options & { answers?: Answer[] }) {
   const at = (host: string, path = '/page') => `${base.replace('127.0.0.1', host)}${path}`
   const via = (host: string, to: string) => at(host, `/to/${encodeURIComponent(to)}`)
   const get = (url: string) => dsh.value('web_fetch', { url })
-  return { ...dsh, here, hits, lookups, at, via, get, again: () => guarded(here, { session: dsh.id, plugins: [resolver] }) }
+  return {
+    ...dsh,
+    here,
+    hits,
+    lookups,
+    at,
+    via,
+    get,
+    again: () => guarded(here, { session: dsh.id, plugins: [resolver] }),
+  }
 }
 
 test('only public addresses count as public', async () => {
@@ -51,7 +60,10 @@ test('only public addresses count as public', async () => {
 })
 
 test('web_fetch gives a whole page or an error, and refuses private addresses even in full-access', async () => {
-  const { get, at, via, hits, lookups } = await site({ allowPrivate: ['a.test'], maxBytes: 999 }, { mode: 'full-access' })
+  const { get, at, via, hits, lookups } = await site(
+    { allowPrivate: ['a.test'], maxBytes: 999 },
+    { mode: 'full-access' },
+  )
   const content = `# Hi\n\n[B](${at('a.test', '/b')})`
   expect(await get(at('a.test'))).toEqual({ url: at('a.test'), status: 200, content })
   expect(lookups).toEqual(['a.test'])
