@@ -1,7 +1,5 @@
 import { json } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
-import { z } from 'zod'
-import type { Tool } from '../../seams/tools.ts'
 import { serve } from '../support/chat-server.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
@@ -11,20 +9,6 @@ type Span = { name: string; spanId: string; parentSpanId?: string; status: { cod
 const configured = (config: object) =>
   place({ 'a.txt': 'marker-file', '../home/config.yaml': JSON.stringify({ telemetry: { config } }) })
 
-const delegate: Tool = {
-  name: 'delegate',
-  description: 'Runs a child.',
-  input: z.object({}),
-  composite: true,
-  async run(_, { call }) {
-    const { ctx, session } = call.agent
-    const own = ctx.get('sessions')?.create({ parent: { session: session.header.id, call: call.id } })
-    const child = own && (await ctx.get('agents')?.create(own, { parent: call }))
-    await child?.followup('marker-child')
-    return null
-  },
-}
-
 async function exported(content: boolean) {
   const spans: Span[] = []
   const endpoint = await serve(async (request, response) => {
@@ -32,10 +16,10 @@ async function exported(content: boolean) {
     if (request.url === '/v1/traces') spans.push(...body.resourceSpans[0].scopeSpans[0].spans)
     response.end('{}')
   })
-  const code = `await tools.read({ file_path: 'a.txt' }); await tools.delegate({})
+  const code = `await tools.read({ file_path: 'a.txt' }); await tools.subagent({ prompt: 'marker-child' })
     await tools.read({ file_path: 'marker-missing' })`
   const script = [{ code }, 'child', 'marker-answer']
-  const dsh = await open(configured({ endpoint, content }), { script, tools: [delegate] })
+  const dsh = await open(configured({ endpoint, content }), { script })
   await dsh.agent.followup('marker-task')
   await dsh.close()
   return spans
@@ -52,11 +36,11 @@ test('spans nest, subagents under their call, are flushed on exit, and hold no c
     '/turn/step',
     '/turn/step/call run_code',
     program,
-    `${program}/call delegate`,
-    `${program}/call delegate/turn`,
-    `${program}/call delegate/turn/step`,
     `${program}/call read`,
     `${program}/call read`,
+    `${program}/call subagent`,
+    `${program}/call subagent/turn`,
+    `${program}/call subagent/turn/step`,
   ])
   expect(spans.filter(({ status }) => status.code === 2).map(({ name }) => name)).toEqual(['call read', 'program'])
   expect(JSON.stringify(spans)).not.toContain('marker')

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import type { Call } from '../../seams/tools.ts'
 import { open } from '../support/harness.ts'
 import { hasSandbox, place } from '../support/place.ts'
 import { guarded } from '../support/policy.ts'
@@ -45,19 +44,14 @@ test('plan mode is read-only, in full-access and after a resume too, until the u
     session: first.id,
     policy: { allow: [{ tool: 'exit_plan_mode' }, { tool: 'write' }] },
     answers: [{ kind: 'no', reason: 'Add a test.' }, { kind: 'always' }],
-    script: [plan, plan, { tool: 'write', args: write }, 'Done.'],
+    script: [{ tool: 'write', args: write }, 'I could not.', plan, plan, { tool: 'write', args: write }, 'Done.'],
   })
   await expect(dsh.value('write', write)).rejects.toThrow('plan mode is read-only')
   expect(await dsh.value('glob', { pattern: '*' })).toEqual({ paths: [] })
   if (hasSandbox) expect((await dsh.bash('touch a.txt')).exitCode).not.toBe(0)
-  const [tools, signal] = [dsh.harness.service('tools'), new AbortController().signal]
-  let parent: Call | undefined
-  await tools
-    .dispatcher(dsh.agent)
-    .call({ name: 'glob', args: { pattern: '*' }, signal, logged: (call) => (parent = call) })
-  const child = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create(), { parent })
-  expect((await tools.dispatcher(child).call({ name: 'write', args: write, signal })).status).toBe('denied')
-  expect(tools.list(child).map(({ name }) => name)).not.toContain('exit_plan_mode')
+  await dsh.value('subagent', { prompt: 'Write it.' })
+  expect(JSON.stringify(dsh.requests[1])).toContain('write was denied')
+  expect(JSON.stringify(dsh.requests[1])).not.toContain('exit_plan_mode')
   expect(existsSync(join(here.cwd, 'a.txt'))).toBe(false)
 
   await dsh.agent.followup('Go on.')

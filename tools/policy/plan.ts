@@ -34,7 +34,8 @@ export default definePlugin({
       return submits ? { ...decision, ...approvalOf(call) } : decision
     })
     ctx.on('tools/post-execute', ({ call, outcome }, next) => {
-      if (outcome.status !== 'denied' || call.decision?.by !== 'mode read-only' || !plans.isOn(call.agent)) return next()
+      if (outcome.status !== 'denied' || call.decision?.by !== 'mode read-only' || !plans.isOn(call.agent))
+        return next()
       const message = `${call.name} was denied: plan mode is read-only until the user approves a plan given to ${toolName}.`
       return next({ call, outcome: { ...outcome, error: { code: 'denied', message } } })
     })
