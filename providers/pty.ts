@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process'
+import { writeSync } from 'node:fs'
 import { PassThrough, Readable, Writable } from 'node:stream'
-import { DshError } from '../kernel/index.ts'
+import { codeOf, DshError } from '../kernel/index.ts'
 import type { Command, Process } from '../seams/subprocess.ts'
 import { ifHostDies } from '../seams/watchdog.ts'
 
@@ -27,8 +28,15 @@ export async function spawnOnTerminal(
   })
   const closing = [...terminalFds].map((fd) => `${fd}>&-`).join(' ')
   const pty = spawn('bash', ['--norc', '-c', `exec "$@" ${closing}`, 'dsh', ...argv], { cwd, env, cols: columns, rows })
-  const { fd } = pty as unknown as { fd: number }
+  const master = pty as unknown as { fd: number; on(event: 'close', listener: () => void): void }
+  const { fd } = master
+  let isOpen = true
   terminalFds.add(fd)
+  // This can come long before the exit, and the number may then be given to another file.
+  master.on('close', () => {
+    isOpen = false
+    terminalFds.delete(fd)
+  })
   const ending = ['-c', endSession, String(pty.pid)]
   const untether = ifHostDies(['/bin/sh', ...ending])
   let ended: Promise<unknown> | undefined
@@ -39,7 +47,6 @@ export async function spawnOnTerminal(
   pty.onData((text) => stdout.write(text) || pty.pause())
   const exited = new Promise<number | null>((resolve) =>
     pty.onExit(async ({ exitCode, signal }) => {
-      terminalFds.delete(fd)
       stdout.end()
       kill()
       await ended
@@ -47,11 +54,19 @@ export async function spawnOnTerminal(
       resolve(signal ? null : exitCode)
     }),
   )
-  const stdin = new Writable({
-    write(chunk: Buffer, _, done) {
-      if (!ended) pty.write(chunk.toString())
-      done()
-    },
-  })
-  return { stdin, stdout, stderr: Readable.from([]), exited, kill }
+  return { stdin: keyboard(fd, () => isOpen), stdout, stderr: Readable.from([]), exited, kill }
+}
+
+/** node-pty's own write stops this whole process for as long as the terminal's input is full. */
+function keyboard(fd: number, isOpen: () => boolean): Writable {
+  const write = (bytes: Buffer, done: () => void): void => {
+    let rest = bytes
+    try {
+      while (rest.length > 0 && isOpen()) rest = rest.subarray(writeSync(fd, rest))
+    } catch (error) {
+      if (codeOf(error) === 'EAGAIN') return void setTimeout(write, 10, rest, done)
+    }
+    done()
+  }
+  return new Writable({ write: (bytes, _, done) => write(bytes, done) })
 }

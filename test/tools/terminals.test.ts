@@ -31,6 +31,9 @@ test('a terminal keeps its state, gives plain text, takes Ctrl-C, and ends its j
   expect(listing).toMatchObject({ running: false, exitCode: 3 })
   expect(listing.output + (await bash('ls -l /dev/fd/')).stdout).not.toContain('ptmx')
 
+  await send('sleep 100', 0)
+  // More than the terminal holds while nothing reads it.
+  for (let count = 0; count < 8; count++) await send('# filler\n'.repeat(1700), 0)
   agent.mode = 'workspace-write'
   await expect(send('true')).rejects.toThrow(/opened in mode full-access|unconfined/)
   expect(await value('terminal_close', { id })).toMatchObject({ running: false })

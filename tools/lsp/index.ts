@@ -10,7 +10,7 @@ const severities = ['error', 'warning', 'information', 'hint'] as const
 const common = {
   namespace: 'lsp',
   readOnly: true,
-  access: ({ file_path }: { file_path: string }) => ({ read: file_path }),
+  access: ({ file_path }: { file_path: string }) => ({ read: file_path, background: true }),
 }
 const pointing = 'Give its line, and its column (both from 1) or its name as symbol.'
 
