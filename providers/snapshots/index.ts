@@ -32,8 +32,10 @@ export default definePlugin({
     ctx.on('snapshots/recover', (session) => windows.recover(session))
     ctx.on('tools/execute', async (call, next) => {
       const { session, mode } = call.agent
-      const { command, write, escalate } = call.tool.access?.(call.args) ?? {}
-      const shell = command !== undefined && (mode !== 'read-only' || escalate !== undefined)
+      const { command, write, escalate, ask } = call.tool.access?.(call.args) ?? {}
+      // Another agent's program changes files out of sight, as a shell does.
+      const external = Boolean(call.tool.composite && ask)
+      const shell = external || (command !== undefined && (mode !== 'read-only' || escalate !== undefined))
       if (!call.parent) await windows.recover(session)
       if (write !== undefined) await windows.close()
       if (shell) await windows.open(session, call.id)

@@ -1,5 +1,6 @@
 import fs from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { undo } from '../../app/undo.ts'
 import { isAlive, place } from '../support/place.ts'
 import { guarded } from '../support/policy.ts'
 
@@ -44,6 +45,14 @@ async function setUp(configure: (command: string) => object, options: Parameters
   return { here, dsh, failure, args: () => here.read('args')?.trim().split('\n') }
 }
 const both = (command: string) => ({ 'claude-code': { command }, codex: { command } })
+
+test("a program's changes are undone with the parent's", async () => {
+  const { here, dsh } = await setUp(both)
+  await dsh.run(`await tools.subagent(${JSON.stringify(codexSays('Done.'))})`)
+  expect(here.read('prompt')).toContain('Done.')
+  await undo(dsh.agent.session, dsh.harness.service('sessions'), dsh.harness.service('fs'), false)
+  expect(here.tree()).toEqual({})
+})
 
 test('each program is asked about, answers a program, and has its tokens logged', async () => {
   const { here, dsh, args } = await setUp(both)

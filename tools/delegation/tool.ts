@@ -35,7 +35,7 @@ export function subagentTool(providers: Providers, slots: Slots, maxDepth: numbe
         const able = names.filter((other) => providers.get(other)?.supports.includes(key))
         refuse(
           key,
-          `${name} does not support it. Leave it out${able.length > 0 ? `, or use ${able.join(' or ')}` : ''}.`,
+          `${name} does not support it. Leave it out${able.length > 0 ? `, or use ${able.join(' or ')}` : ''}`,
         )
       }
       const fault = args.output_schema && (await schemaFault(args.output_schema))
