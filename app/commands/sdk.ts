@@ -3,9 +3,11 @@ import { brief } from '../../seams/text.ts'
 import { fullName } from '../../seams/tools.ts'
 import { painter, print } from '../text/style.ts'
 import { plain, plainJson } from '../view/plain.ts'
+import { writeSdk } from './scaffold.ts'
 import { type Flags, withAgent } from './shared.ts'
 
-export function sdk(flags: Flags & { prompt?: boolean }): Promise<number> {
+export function sdk(flags: Flags & { prompt?: boolean; write?: boolean; watch?: boolean }): Promise<number> {
+  if (flags.write || flags.watch) return writeSdk(flags)
   return withAgent(flags, undefined, async (agent, harness) => {
     const tools = harness.service('tools')
     await tools.refresh(agent)
