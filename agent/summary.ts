@@ -36,7 +36,9 @@ export async function summarise(
 
   // A model that answers with nothing must not cost the agent all that it knew.
   const summary = (await ask(chars * 0.6, 4)).trim() || record.join('\n\n')
-  const said = allOf(earlier, 'user/message').flatMap(({ data }) => (data.source === 'notice' ? [] : data.text))
+  const said = allOf(earlier, 'user/message').flatMap(({ data }) =>
+    (data.source ?? 'user') === 'user' ? data.text : [],
+  )
   const quoted = said.length > 5 ? [...said.slice(0, 1), ...said.slice(-4)] : said
   return [
     '[Notice from dsh] The conversation so far was summarised to make room. Go on from here.',

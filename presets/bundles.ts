@@ -57,7 +57,7 @@ export const presets: Record<string, Patch> = {
     ...off('code-prompt', 'read-output', 'file-tools', 'search-tools', 'bash', 'jobs', 'read-image', 'skills'),
     ...off(...Object.keys(bundles.extensions).filter((id) => id !== 'reload-gate')),
     ...off(...Object.keys(bundles.delegation)),
-    ...off('terminals', 'lsp', 'web-fetch', 'web-search', 'search-engines', 'todos', 'ask-user', 'plan'),
+    ...off('terminals', 'lsp', 'web-fetch', 'web-search', 'search-engines', 'todos', 'ask-user'),
     ...rows('minimal-tools'),
   },
   standard: off('code-prompt'),

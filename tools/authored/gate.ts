@@ -25,9 +25,9 @@ export default definePlugin({
 
     ctx.on('tools/execute', async (call, next) => {
       const { tool, agent } = call
+      const acts = !tool.readOnly && (!tool.composite || tool.access?.(call.args).ask !== undefined)
       const root = lineage(call).at(-1) ?? call
-      if (agent.mode !== 'full-access' && !tool.readOnly && !tool.composite && !open.has(root))
-        open.set(root, modules.expose())
+      if (agent.mode !== 'full-access' && acts && !open.has(root)) open.set(root, modules.expose())
       if (root !== call) return next()
       return next().finally(async () => {
         await open.get(call)?.()
