@@ -1,4 +1,3 @@
-import { chmod, mkdir } from 'node:fs/promises'
 import { posix } from 'node:path'
 import { DshError } from '../kernel/index.ts'
 import { type Change, netChanges, sameContent } from '../seams/diff.ts'
@@ -35,10 +34,8 @@ export async function revert(
   const restoredFolders: string[] = []
   for (const [path, mode] of folders.toReversed()) {
     if (mode === undefined || !(await isDirect(fs, at(path)))) continue
-    await mkdir(at(path), { recursive: true }).catch(() => {})
-    if (!(await isFolder(fs, at(path)))) continue
-    await chmod(at(path), mode)
-    restoredFolders.push(path)
+    await fs.makeFolder(at(path), mode)
+    if (await isFolder(fs, at(path))) restoredFolders.push(path)
   }
   return { restored: namesOf(restored, restoredFolders), removed: namesOf(created, removedFolders) }
 }

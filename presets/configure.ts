@@ -3,6 +3,7 @@ import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
+import { parseAddress } from '../providers/ssh/address.ts'
 import type { Mode } from '../seams/agent.ts'
 import type { Engine } from '../seams/code-runtime.ts'
 import type { Environment } from '../seams/environment.ts'
@@ -33,6 +34,14 @@ export interface Settings {
   dryRun?: boolean
 }
 
+/** The sandbox and the snapshots work on this machine's files only. */
+const remoteRows: Patch = {
+  subprocess: { use: 'ssh-subprocess' },
+  fs: { use: 'ssh-fs' },
+  sandbox: { disabled: true },
+  snapshots: { disabled: true },
+}
+
 export function environmentOf(settings: Settings): Environment {
   const cwd = realPath(resolve(settings.cwd ?? '.'))
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
@@ -41,6 +50,7 @@ export function environmentOf(settings: Settings): Environment {
   const { preset = 'code', dryRun = false, trust } = settings
   return {
     cwd,
+    remote: settings.remote === undefined ? undefined : parseAddress(settings.remote).url,
     home,
     preset: /\.ya?ml$/.test(preset) ? resolve(preset) : preset,
     dryRun,
@@ -64,6 +74,8 @@ export async function configure(
   const files = [...configFiles(environment).filter((file) => existsSync(file)), ...patch.map((file) => resolve(file))]
   return compose([
     ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
+    // Also before the files, so that what they set for these rows reaches the remote providers.
+    ...(environment.remote ? [{ name: 'remote', patch: remoteRows }] : []),
     ...(await presetLayers(environment.preset, environment)),
     ...(await Promise.all(files.map(async (file) => layerOf(file, await readYaml(file))))),
     { name: 'flags', patch: flagPatch(settings) },
@@ -116,6 +128,7 @@ function flagPatch(settings: Settings): Patch {
   return {
     ...Object.fromEntries(given.map(([id, config]) => [id, { config }])),
     ...(dryRun && { fs: { use: 'overlay-fs' } }),
+    ...(settings.remote && remoteRows),
   }
 }
 

@@ -1,6 +1,7 @@
 import { constants, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
 import {
   access,
+  chmod,
   mkdir,
   open,
   readFile,
@@ -32,6 +33,7 @@ export const locateRipgrep = async (): Promise<string> => (await import('@vscode
 export function localDisk(root: string, subprocess: Subprocess): FileSystem {
   return {
     root,
+    home: homedir(),
     stat,
     ...ripgrep(subprocess, { root, stat }, locateRipgrep),
     async realPath(path) {
@@ -46,6 +48,10 @@ export function localDisk(root: string, subprocess: Subprocess): FileSystem {
       await mkdir(dirname(path), { recursive: true })
       await rm(path, { force: true })
       await symlink(target, path)
+    },
+    async makeFolder(path, mode) {
+      await mkdir(path, { recursive: true }).catch(() => {})
+      if (lstat(path)?.isDirectory()) await chmod(path, mode)
     },
     async remove(path) {
       const stat = lstat(path)
@@ -90,6 +96,11 @@ function kindOf(stat: Stats): FileStat['kind'] {
   return stat.isSymbolicLink() ? 'link' : 'device'
 }
 
+/** Where a file is written before it takes its name. It is fixed, so that a resumed write clears what a crash left. */
+export function partOf(path: string): string {
+  return join(dirname(path), `.${basename(path).slice(-60)}.dsh-part`)
+}
+
 async function write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
   const found = lstat(path)
   const old = found?.isFile() ? found : undefined
@@ -97,8 +108,7 @@ async function write(path: string, bytes: Uint8Array, mode?: number): Promise<vo
   if (old && mode === undefined) await access(path, constants.W_OK)
   if (old && old.nlink > 1) return writeFile(path, bytes)
   await mkdir(dirname(path), { recursive: true })
-  // The name is fixed, so that the write that resumes after a crash clears what the crash left.
-  const temporary = join(dirname(path), `.${basename(path).slice(-60)}.dsh-part`)
+  const temporary = partOf(path)
   await rm(temporary, { force: true })
   const file = await open(temporary, 'wx')
   try {

@@ -2,20 +2,26 @@ import { mkdtempSync, realpathSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { DshError, definePlugin } from '../kernel/index.ts'
+import { DshError, definePlugin, type Injected } from '../kernel/index.ts'
 import { type FileSystem, isInside } from '../seams/fs.ts'
 import { localDisk } from './disk.ts'
+import { spawnLocal } from './subprocess.ts'
 
-/** The workspace with pending writes laid over it. They go to a scratch folder, where ripgrep can see them. */
 export default definePlugin({
   name: 'overlay-fs',
-  inject: ['environment', 'subprocess'],
+  inject: ['environment', 'secrets', 'subprocess'],
   apply(ctx) {
-    const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-dry-run-')))
-    ctx.effect(() => () => rm(scratch, { recursive: true, force: true }))
-    ctx.provide('fs', overlay(localDisk(ctx.environment.cwd, ctx.subprocess), localDisk(scratch, ctx.subprocess)))
+    ctx.provide('fs', withPendingWrites(ctx, localDisk(ctx.environment.cwd, ctx.subprocess)))
   },
 })
+
+/** A workspace with pending writes laid over it. They go to a local scratch folder, where ripgrep can see them. */
+export function withPendingWrites(ctx: Injected<'environment' | 'secrets'>, base: FileSystem): FileSystem {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-dry-run-')))
+  ctx.effect(() => () => rm(scratch, { recursive: true, force: true }))
+  const variables = ctx.secrets.scrub(ctx.environment.variables)
+  return overlay(base, localDisk(scratch, { spawn: (command) => spawnLocal(command, variables) }))
+}
 
 function overlay(base: FileSystem, upper: FileSystem): FileSystem {
   const pending = new Set<string>()
@@ -36,9 +42,11 @@ function overlay(base: FileSystem, upper: FileSystem): FileSystem {
 
   return {
     root: base.root,
+    home: base.home,
     realPath: base.realPath,
     readLink: base.readLink,
     link: unsupported,
+    makeFolder: unsupported,
     remove: unsupported,
     stat: async (path) => (pending.has(path) ? undefined : await base.stat(path)) ?? upper.stat(above(path)),
     read: (path) => (pending.has(path) ? upper.read(above(path)) : base.read(path)),

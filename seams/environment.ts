@@ -2,6 +2,8 @@
 export interface Environment {
   /** The real path of the folder that dsh was started in. */
   cwd: string
+  /** The address of the workspace, if it is on another machine. Configuration still comes from `cwd`. */
+  remote?: string
   /** `$DSH_HOME`. */
   home: string
   /** Whether the workspace's own tools, plugins, configuration and servers may load. */

@@ -28,6 +28,8 @@ export interface Match {
 export interface FileSystem {
   /** The real path of the workspace. */
   readonly root: string
+  /** What `~` stands for. */
+  readonly home: string
   /** Resolves every link, dangling ones too. The path may be relative to the root, and need not exist. */
   realPath(path: string): Promise<string>
   stat(path: string): Promise<FileStat | undefined>
@@ -36,6 +38,8 @@ export interface FileSystem {
   /** Atomic. Creates missing folders. Without `mode`, a file that exists keeps its own. */
   write(path: string, bytes: Uint8Array, mode?: number): Promise<void>
   link(path: string, target: string): Promise<void>
+  /** Creates a folder, or sets the mode of one that exists. Leaves a file or a link that is in the way. */
+  makeFolder(path: string, mode: number): Promise<void>
   /** Removes a file, a link or an empty folder. Leaves a folder that holds anything. */
   remove(path: string): Promise<void>
   /** The files under a folder that git does not ignore, in no order. Links are not followed. */

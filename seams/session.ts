@@ -1,3 +1,4 @@
+import type { Environment } from './environment.ts'
 import type { EventType, SessionEvent, SessionEvents } from './events.ts'
 
 export interface SessionHeader {
@@ -5,6 +6,8 @@ export interface SessionHeader {
   id: string
   createdAt: number
   cwd: string
+  /** Where its files and commands are, if not in `cwd`. */
+  remote?: string
   preset: string
   /** For a subagent: the call that started it. */
   parent?: { session: string; call: number }
@@ -43,7 +46,7 @@ export interface SessionEntry {
 
 export interface Sessions {
   create(extra?: Pick<SessionHeader, 'parent'>): Session
-  /** Takes the session for writing. Throws if it has another writer. */
+  /** Takes the session for writing. Throws if it has another writer, or works on another machine than this harness. */
   open(id: string): Session
   /** A new session that begins with the events of another, up to `seq`. */
   fork(id: string, seq: number, extra?: Pick<SessionHeader, 'parent'>): Session
@@ -66,6 +69,11 @@ declare module '../kernel/types.ts' {
   interface Events {
     'session/event'(event: SessionEvent, session: Session): void
   }
+}
+
+/** With a remote, the sessions that work there. Without one, all that were started in this folder. */
+export function belongsTo(header: SessionHeader, { cwd, remote }: Environment): boolean {
+  return remote ? header.remote === remote : header.cwd === cwd
 }
 
 /** State that is rebuilt from a session's log when first needed, and lives as long as the session. */

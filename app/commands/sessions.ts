@@ -1,14 +1,14 @@
 import { DshError } from '../../kernel/index.ts'
 import { environmentOf } from '../../presets/configure.ts'
 import { approveChanges, needsTrust, setTrust } from '../../presets/trust.ts'
-import type { Sessions } from '../../seams/session.ts'
+import { belongsTo, type Sessions } from '../../seams/session.ts'
 import { plural } from '../../seams/text.ts'
 import { fork } from '../fork.ts'
 import { age, type SessionSummary, summarise } from '../summary.ts'
 import { painter, print, warn } from '../text/style.ts'
 import { describeUndo, undo } from '../undo.ts'
 import { plain, plainJson } from '../view/plain.ts'
-import { type Flags, withSessions } from './shared.ts'
+import { type Flags, withSessions, workspaceOf } from './shared.ts'
 
 interface ListFlags extends Flags {
   all?: boolean
@@ -22,7 +22,7 @@ export function listSessions(words: string[], flags: ListFlags): Promise<number>
   return withSessions(flags, (sessions, { environment }) => {
     const entries = sessions
       .list()
-      .filter(({ header }) => flags.all || (header.cwd === environment.cwd && !header.parent))
+      .filter(({ header }) => flags.all || (belongsTo(header, environment) && !header.parent))
     const search = flags.search ?? words.join(' ')
     if (flags.delete !== undefined) return remove(sessions, [sessions.resolve(flags.delete)], flags)
     if (flags.deleteOlderThan !== undefined) {
@@ -37,7 +37,7 @@ export function listSessions(words: string[], flags: ListFlags): Promise<number>
       if (summary) found.push(summary)
     }
     if (flags.json) print(plainJson(found))
-    else if (found.length > 0) print(table(found, flags))
+    else if (found.length > 0) print(table(found, sessions, flags))
     else
       warn(
         `No sessions${search && ` with "${search}"`}${flags.all ? '.' : ' in this workspace. --all looks in every one.'}`,
@@ -48,10 +48,14 @@ export function listSessions(words: string[], flags: ListFlags): Promise<number>
   })
 }
 
-function table(summaries: SessionSummary[], { all }: ListFlags): string {
+function table(summaries: SessionSummary[], sessions: Sessions, { all }: ListFlags): string {
   const paint = painter(process.stdout)
   const row = (...[id = '', when = '', status = '', tokens = '', title = '']: string[]): string =>
     `${id.padEnd(12)}  ${when.padEnd(11)}  ${status.padEnd(11)}  ${tokens.padStart(9)}  ${title}`
+  const where = (id: string, cwd: string): string => {
+    const place = sessions.header(id).remote ?? (all && cwd)
+    return place ? `  (${place})` : ''
+  }
   const rows = summaries.map(({ id, updatedAt, status, tokens, title, cwd, dryRun }) =>
     paint(
       row(
@@ -59,7 +63,7 @@ function table(summaries: SessionSummary[], { all }: ListFlags): string {
         age(updatedAt),
         status,
         tokens.toLocaleString('en-US'),
-        `${dryRun ? '(dry run) ' : ''}${title}${all ? `  (${cwd})` : ''}`,
+        `${dryRun ? '(dry run) ' : ''}${title}${where(id, cwd)}`,
       ),
     ),
   )
@@ -108,7 +112,7 @@ export async function undoSession(prefix: string | undefined, flags: Flags & { f
       `Session ${header.id} is a subagent's. Undo its parent: dsh undo ${header.parent.session}`,
     )
   return withSessions(
-    { ...flags, cwd: header.cwd },
+    { ...flags, ...workspaceOf(flags, header) },
     async (sessions, harness) => {
       const session = sessions.open(header.id)
       const undone = await harness.ctx

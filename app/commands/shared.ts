@@ -5,6 +5,7 @@ import { setTimeout } from 'node:timers/promises'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Settings } from '../../presets/configure.ts'
 import { type Harness, type StartOptions, start } from '../../presets/start.ts'
+import { parseAddress } from '../../providers/ssh/address.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { SessionHeader, Sessions } from '../../seams/session.ts'
 import { warn } from '../text/style.ts'
@@ -55,7 +56,14 @@ export function withSessions<Result>(
 
 /** A session goes on in its own workspace and preset. Its mode is not carried over: rights come from the flags. */
 export function continuing(flags: Flags, header: SessionHeader): Flags {
-  return { ...flags, cwd: header.cwd, preset: flags.preset ?? header.preset, dryRun: flags.dryRun || header.dryRun }
+  const { preset = header.preset, dryRun } = flags
+  return { ...flags, ...workspaceOf(flags, header), preset, dryRun: dryRun || header.dryRun }
+}
+
+/** Where a session works. A `--remote` that names another place is refused. */
+export function workspaceOf(flags: Flags, { id, cwd, remote }: SessionHeader): Pick<Flags, 'cwd' | 'remote'> {
+  if (flags.remote === undefined || parseAddress(flags.remote).url === remote) return { cwd, remote }
+  throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}, not in ${flags.remote}. Leave out --remote.`)
 }
 
 export function noteEngine({ ctx }: Harness, flags: Flags): void {

@@ -3,7 +3,7 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, r
 import { join } from 'node:path'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
-import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
+import { belongsTo, type SessionEntry, type SessionHeader, type SessionLog, type Sessions } from '../../seams/session.ts'
 import { pruneStore } from '../snapshots/claims.ts'
 import { decodeEvents, decodeHeader, decodeLast } from './format.ts'
 import { claims, lock } from './lock.ts'
@@ -33,13 +33,14 @@ class SessionFiles implements Sessions {
   }
 
   create(extra: Partial<SessionHeader> = {}): SessionWriter {
-    const { cwd, preset, dryRun } = this.#ctx.environment
+    const { cwd, remote, preset, dryRun } = this.#ctx.environment
     const id = randomBytes(6).toString('hex')
     const header: SessionHeader = {
       version: 1,
       id,
       createdAt: Date.now(),
       cwd,
+      ...(remote && { remote }),
       preset,
       ...(dryRun && { dryRun }),
       ...extra,
@@ -48,13 +49,17 @@ class SessionFiles implements Sessions {
   }
 
   open(id: string): SessionWriter {
-    return SessionWriter.open(this.#options(id))
+    const session = SessionWriter.open(this.#options(id))
+    const { cwd, remote } = session.header
+    if (remote === this.#ctx.environment.remote) return session
+    session.close()
+    throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}. Go on with it there: dsh --resume ${id}`)
   }
 
   fork(id: string, seq: number, extra: Pick<SessionHeader, 'parent'> = {}): SessionWriter {
     const { header, events } = this.read(id, { unmask: true })
-    const { cwd, preset, dryRun } = header
-    const fork = this.create({ cwd, preset, dryRun, forkedFrom: { session: id, seq }, ...extra })
+    const { cwd, remote, preset, dryRun } = header
+    const fork = this.create({ cwd, remote, preset, dryRun, forkedFrom: { session: id, seq }, ...extra })
     for (const event of events.slice(0, seq)) fork.copy(event)
     fork.sync()
     return fork
@@ -96,7 +101,7 @@ class SessionFiles implements Sessions {
       const what = conversation ? 'conversation' : 'session'
       throw new DshError(
         'session-unknown',
-        `There is no ${what} for ${this.#ctx.environment.cwd} yet. Start one with: dsh "a task"`,
+        `There is no ${what} for ${this.#ctx.environment.remote ?? this.#ctx.environment.cwd} yet. Start one with: dsh "a task"`,
       )
     }
     const [id, ...others] = ids.includes(prefix) ? [prefix] : ids.filter((id) => prefix !== '' && id.startsWith(prefix))
@@ -139,7 +144,7 @@ class SessionFiles implements Sessions {
       if (this.#head(id).includes(JSON.stringify(this.#ctx.environment.cwd))) throw error
       return false
     }
-    if (header.cwd !== this.#ctx.environment.cwd || header.parent || header.dryRun) return false
+    if (!belongsTo(header, this.#ctx.environment) || header.parent || header.dryRun) return false
     return !conversation || readFileSync(this.#file(id)).includes('"type":"turn/start"')
   }
 

@@ -5,21 +5,27 @@ import { runsOnHost, SecretFiles } from './paths.ts'
 import { ordinaryBeside, pathMatches, type Rule } from './rules.ts'
 import { gitControls, linkTargets, reach, Survey } from './survey.ts'
 
+/** On a remote nothing is surveyed. These are followed, in case they are links. */
+const remoteControls = ['.dsh', '.mcp.json', '.git/hooks', '.git/config']
+
 /** Which files are secret and which are protected, the same for file tools, search and the shell. */
 export class GuardedFiles {
   readonly #fs: FileSystem
   readonly #home: string
+  readonly #remote: boolean
   readonly #secrets: SecretFiles
   readonly #denied: Rule[]
   readonly #survey: Survey
   /** What other plugins need protected. */
   readonly #added: () => string[]
 
-  constructor(fs: FileSystem, { home }: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
+  constructor(fs: FileSystem, { home, remote }: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
     this.#added = added
     this.#fs = fs
     this.#home = home
-    this.#secrets = new SecretFiles(secrets, fs.root)
+    this.#remote = remote !== undefined
+    const patterns = secrets.map((pattern) => pattern.replace(/^~(?=\/|$)/, () => fs.home))
+    this.#secrets = new SecretFiles(remote ? [...patterns, join(fs.home, '.dsh-code')] : patterns, fs.root)
     this.#denied = deny.filter(({ path }) => path)
     const notable = (path: string): boolean =>
       runsOnHost(basename(path)) || this.#secrets.has(path) || this.#denied.some((rule) => this.#names(rule, path))
@@ -27,7 +33,9 @@ export class GuardedFiles {
   }
 
   isSecret(path: string): boolean {
-    return this.#secrets.has(path) || isInside(this.#home, path)
+    if ([this.#home, ...this.#secrets.places].some((place) => isInside(place, path))) return true
+    // A local `.pem` file is opened to see if it is only a certificate. A remote one is judged by its name alone.
+    return this.#secrets.has(this.#remote ? path.replace(/\.pem$/, '.PEM') : path)
   }
 
   /** Whether it is secret although an ordinary file beside it would not be. */
@@ -42,7 +50,8 @@ export class GuardedFiles {
 
   async isProtected(path: string): Promise<boolean> {
     if (runsOnHost(displayPath(this.#fs.root, path)) || isInside(this.#home, path)) return true
-    const places = await Promise.all(this.#controls([]).map((place) => this.#fs.realPath(place).catch(() => place)))
+    const controls = this.#remote ? remoteControls.map((name) => join(this.#fs.root, name)) : this.#controls([])
+    const places = await Promise.all(controls.map((place) => this.#fs.realPath(place).catch(() => place)))
     return places.some((place) => isInside(place, path))
   }
 
