@@ -3,9 +3,8 @@ import { fstatSync, readFileSync } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout } from 'node:timers/promises'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import type { Settings } from '../../presets/configure.ts'
+import { environmentOf, type Settings } from '../../presets/configure.ts'
 import { type Harness, type StartOptions, start } from '../../presets/start.ts'
-import { parseAddress } from '../../providers/ssh/address.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { SessionHeader, Sessions } from '../../seams/session.ts'
 import { warn } from '../text/style.ts'
@@ -62,7 +61,7 @@ export function continuing(flags: Flags, header: SessionHeader): Flags {
 
 /** Where a session works. A `--remote` that names another place is refused. */
 export function workspaceOf(flags: Flags, { id, cwd, remote }: SessionHeader): Pick<Flags, 'cwd' | 'remote'> {
-  if (flags.remote === undefined || parseAddress(flags.remote).url === remote) return { cwd, remote }
+  if (flags.remote === undefined || environmentOf(flags).remote === remote) return { cwd, remote }
   throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}, not in ${flags.remote}. Leave out --remote.`)
 }
 

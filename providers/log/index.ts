@@ -3,7 +3,13 @@ import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, r
 import { join } from 'node:path'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
-import { belongsTo, type SessionEntry, type SessionHeader, type SessionLog, type Sessions } from '../../seams/session.ts'
+import {
+  belongsTo,
+  type SessionEntry,
+  type SessionHeader,
+  type SessionLog,
+  type Sessions,
+} from '../../seams/session.ts'
 import { pruneStore } from '../snapshots/claims.ts'
 import { decodeEvents, decodeHeader, decodeLast } from './format.ts'
 import { claims, lock } from './lock.ts'

@@ -49,8 +49,11 @@ export class RemoteCommands {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         this.#queue.delete(admit)
-        const fix = 'Stop a job or close a terminal, or raise MaxSessions in sshd and maxSessions in the subprocess row.'
-        reject(new DshError('remote-busy', `${this.#limit} commands are running on the remote, which is its limit. ${fix}`))
+        const fix =
+          'Stop a job or close a terminal, or raise MaxSessions in sshd and maxSessions in the subprocess row.'
+        reject(
+          new DshError('remote-busy', `${this.#limit} commands are running on the remote, which is its limit. ${fix}`),
+        )
       }, queueMs)
       const admit = (): void => {
         clearTimeout(timer)
@@ -74,7 +77,10 @@ async function start(connection: Connection, id: string, command: Command): Prom
   const kind = terminal ? 'terminal' : 'plain'
   await prepare(connection, id, command)
   const size = terminal ? [terminal.columns, terminal.rows].map(String) : []
-  const ssh = await connection.session([`${places.scratch}/run`, `${places.scratch}/${id}`, word, kind, ...size], command)
+  const ssh = await connection.session(
+    [`${places.scratch}/run`, `${places.scratch}/${id}`, word, kind, ...size],
+    command,
+  )
   const [stdout, stderr] = [new PassThrough(), ssh.stderr.pipe(new PassThrough())]
   stdout.once('close', () => ssh.stdout.destroy())
   stderr.once('close', () => ssh.stderr.destroy())

@@ -85,8 +85,8 @@ export class Connection {
   ): Promise<Buffer> {
     if (this.#lost) throw this.lostError()
     if (`${a}${b}${c}`.includes('\0')) throw new DshError('path-invalid', 'A path cannot hold a NUL character.')
-    this.#master?.stdin?.write(`${[operation, input?.length ?? 0, a, b, c].join('\0')}\0`)
-    if (input?.length) this.#master?.stdin?.write(input)
+    const fields = Buffer.from(`${[operation, input?.length ?? 0, a, b, c].join('\0')}\0`)
+    this.#master?.stdin?.write(input ? Buffer.concat([fields, input]) : fields)
     return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject, effect }))
   }
 
@@ -101,7 +101,10 @@ export class Connection {
     const lost = `The connection to ${this.address.host} was lost`
     const fix = 'To connect again, start dsh with --resume.'
     return effect
-      ? new DshError('outcome-unknown', `${lost}, so it is not known whether ${effect}. Check before repeating it. ${fix}`)
+      ? new DshError(
+          'outcome-unknown',
+          `${lost}, so it is not known whether ${effect}. Check before repeating it. ${fix}`,
+        )
       : new DshError('remote-lost', `${lost}. ${fix}`)
   }
 

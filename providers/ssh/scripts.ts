@@ -26,7 +26,8 @@ cd -- "\${words[0]}" || exit
 exec 8<>"\${1%/*}/alive" 9<"\${1%/*}/alive" 8>&- || exit
 (trap '' HUP INT QUIT TSTP; read -r _ <&9; end $$ "$3") >/dev/null 2>&1 &
 exec 9<&-
-[ "$3" = terminal ] && stty cols "$4" rows "$5"
+# With no terminal of its own to copy, ssh leaves every mode off.
+[ "$3" = terminal ] && stty sane ixon iutf8 cols "$4" rows "$5"
 trap : INT QUIT TERM HUP
 echo "$2 $$"
 # Only bash's own message tells death by a signal from an exit code above 128.
@@ -89,7 +90,7 @@ export const server = `${end}${operations}
 export LC_ALL=C
 scratch=$(mktemp -d "\${TMPDIR:-/tmp}/dsh-remote-XXXXXXXX") || exit
 trap 'rm -rf -- "$scratch"' EXIT
-mkfifo "$scratch/alive" && exec 9<>"$scratch/alive" 3>&1 || exit
+mkfifo "$scratch/alive" && exec 9<>"$scratch/alive" || exit
 field() { IFS= read -r -d '' "$1"; }
 perform() {
   if [ "$size" = 0 ]; then "do_$operation" "$a" "$b" "$c" </dev/null; return; fi
@@ -98,7 +99,7 @@ perform() {
 }
 printf %s "$1"
 while field operation && field size && field a && field b && field c; do
-  message=$(perform 2>&1 >&3)
-  printf '%s%s %s%s' "$1" $? "$message" "$1"
+  # dd joins the pieces: TCP would hold each small one back until the last was acknowledged.
+  { message=$(perform 2>&1 >&3); printf '%s%s %s%s' "$1" $? "$message" "$1"; } 3>&1 | dd ibs=64K obs=64K status=none
 done
 `

@@ -83,10 +83,12 @@ for (const remote of [false, true]) {
       expect(await files.stat(at('empty'))).toMatchObject({ kind: 'folder', mode: 0o710 })
       for (const name of ['empty', 'a', 'deep', 'none', 'twin']) await files.remove(at(name))
       expect(fs.readdirSync(here.cwd).sort().join(' ')).toBe('.gitignore a dangling loop new out run.sh')
-      expect((await files.list(here.cwd, signal)).sort()).toEqual(['.gitignore', 'a/b/c.txt', `new/${odd}`, 'run.sh'].map(at))
-      expect(await files.search({ pattern: 'needle', path: here.cwd, ignoreCase: true, keep: () => true }, signal)).toEqual([
-        { path: at('a/b/c.txt'), line: 1, text: 'Needle' },
-      ])
+      expect((await files.list(here.cwd, signal)).sort()).toEqual(
+        ['.gitignore', 'a/b/c.txt', `new/${odd}`, 'run.sh'].map(at),
+      )
+      expect(
+        await files.search({ pattern: 'needle', path: here.cwd, ignoreCase: true, keep: () => true }, signal),
+      ).toEqual([{ path: at('a/b/c.txt'), line: 1, text: 'Needle' }])
     })
 
     test('commands take arguments as data, and give their output and how they ended', async () => {
@@ -97,7 +99,9 @@ for (const remote of [false, true]) {
         `${odd}||${quotes}|`,
       )
       expect(
-        await finish(bash('cat; printf %s "$PWD"; printf %s "$ODD" >&2; exit 255', { cwd: at(odd), env: { ODD: odd } })),
+        await finish(
+          bash('cat; printf %s "$PWD"; printf %s "$ODD" >&2; exit 255', { cwd: at(odd), env: { ODD: odd } }),
+        ),
       ).toEqual({ exitCode: 255, stdout: at(odd), stderr: odd, timedOut: false })
       expect(here.read('made')).toBeNull()
       expect((await finish(bash('exit 137'))).exitCode).toBe(137)
@@ -198,13 +202,21 @@ describe.skipIf(sshdProblem)(`a remote ${sshdProblem ?? ''}`, () => {
       /Cannot connect.*Host key verification failed/s,
     )
     await expect(world(here, { ...over(here), remote: sshd.url('/no/such') })).rejects.toThrow('Cannot work in')
-    const { files } = await world(here, { ...over(here), patch: [sshd.patch, layer({ fs: { config: { ripgrep: 'no-rg' } } })] })
+    const { files } = await world(here, {
+      ...over(here),
+      patch: [sshd.patch, layer({ fs: { config: { ripgrep: 'no-rg' } } })],
+    })
     await expect(files.list(here.cwd, signal)).rejects.toThrow('needs ripgrep on the remote')
   })
 
   test('is under policy, and a dry run changes neither side', async () => {
     const here = place({ 'a.txt': 'word local' })
-    const there = place({ 'a.txt': 'word remote', '.env': 'word', 'ca.pem': 'BEGIN CERTIFICATE', '.dsh': { symlink: 'own' } })
+    const there = place({
+      'a.txt': 'word remote',
+      '.env': 'word',
+      'ca.pem': 'BEGIN CERTIFICATE',
+      '.dsh': { symlink: 'own' },
+    })
     const before = [here.tree(), there.tree()]
     const dry = await open(here, { ...over(there), dryRun: true })
     const { value } = await dry.run(`await tools.write({ file_path: 'b.txt', content: 'word new' })
@@ -235,6 +247,10 @@ describe.skipIf(sshdProblem)(`a remote ${sshdProblem ?? ''}`, () => {
     const undone = await here.json(['undo'])
     expect(undone).toMatchObject({ restored: ['a.txt'], removed: ['sub/b.txt'] })
     expect(undone.remaining[0]).toContain('What the shell changed was not recorded')
-    expect([here.read('a.txt'), there.read('a.txt'), Object.keys(there.tree())]).toEqual(['new', 'old', ['a.txt', 'shell']])
+    expect([here.read('a.txt'), there.read('a.txt'), Object.keys(there.tree())]).toEqual([
+      'new',
+      'old',
+      ['a.txt', 'shell'],
+    ])
   })
 })
