@@ -140,7 +140,10 @@ class Registry implements Tools {
     // A program's report is bounded part by part.
     const report = tool?.modelOnly && isObject(outcome.value) ? outcome.value : undefined
     const notes = (outcome.notes ?? []).map((note) => `\nNote: ${note}`).join('')
-    const text = `${report ? whole : bound(whole, this.outputChars, outcome.id)}${notes}`
+    const cut = toolNamed(this.list(agent), 'read_output')
+      ? bound(whole, this.outputChars, outcome.id)
+      : cutMiddle(whole, this.outputChars, (missing) => `[${missing} characters cut. Ask for a smaller part.]`)
+    const text = `${report ? whole : cut}${notes}`
     return { text: text.toWellFormed(), isError: outcome.status !== 'ok' || report?.ok === false }
   }
 

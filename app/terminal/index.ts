@@ -1,5 +1,6 @@
 import { constants } from 'node:os'
 import { ProcessTerminal, setCapabilities, TUI } from '@earendil-works/pi-tui'
+import { lastOf } from '../../seams/events.ts'
 import { CallTree } from '../../seams/records.ts'
 import { type Attachment, readAttachment, withAttachments } from '../attachments.ts'
 import { type Flags, withSessions } from '../commands/shared.ts'
@@ -72,7 +73,11 @@ class Terminal implements Host {
     this.#tui.setFocus(null)
     try {
       const { flags, id } = await sessionToResume({ ...this.#given, resume: wanted, continue: false })
-      const conversation = await this.#connect({ ...flags, mode: old.conversation.agent.mode }, id)
+      const { agent } = old.conversation
+      // Plan mode's read-only is not the user's choice of mode.
+      const planning = lastOf(agent.session.history, 'plan/mode')?.data.on
+      const mode = planning ? flags.mode : agent.mode
+      const conversation = await this.#connect({ ...flags, mode }, id)
       const { feed } = this.#show(conversation)
       feed.note(greeting ?? `This is session ${id}.`)
       if (conversation.unfinished) feed.note('Its last turn did not finish. Send a message to go on.', 'yellow')
