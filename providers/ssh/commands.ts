@@ -1,12 +1,12 @@
 import { PassThrough, type Readable } from 'node:stream'
 import { setTimeout as delay } from 'node:timers/promises'
-import { codeOf, DshError } from '../../kernel/index.ts'
+import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
 import type { Command, Process } from '../../seams/subprocess.ts'
 import type { Connection } from './connection.ts'
 
 const queueMs = 30_000
 /** How long the remote has to confirm a kill. */
-const killMs = 3000
+const killMs = 10_000
 
 /** The commands on one connection, of which sshd allows only so many at once. */
 export class RemoteCommands {
@@ -81,7 +81,8 @@ async function start(connection: Connection, id: string, command: Command): Prom
     [`${places.scratch}/run`, `${places.scratch}/${id}`, word, kind, ...size],
     command,
   )
-  const [stdout, stderr] = [new PassThrough(), ssh.stderr.pipe(new PassThrough())]
+  const [stdout, stderr] = [new PassThrough(), ssh.stderr.pipe(new PassThrough(), { end: false })]
+  const drained = new Promise((resolve) => ssh.stderr.once('close', resolve))
   stdout.once('close', () => ssh.stdout.destroy())
   stderr.once('close', () => ssh.stderr.destroy())
   const unknown = (): never => {
@@ -94,15 +95,25 @@ async function start(connection: Connection, id: string, command: Command): Prom
     const why = stderr.read() ?? "sshd refused a session. Set maxSessions in the subprocess row to sshd's MaxSessions."
     throw new DshError('spawn-failed', `Cannot run ${argv[0]} on ${address.host}: ${why}`)
   }
+  const { exited, kill } = follow(ssh, (operation) => connection.request(operation, [id, pid, kind]), unknown)
+  // A job's reader sees only its output, so that tells of a lost connection too.
+  const lastWords = exited.then(() => '').catch((error) => `\n${messageOf(error)}\n`)
+  void Promise.all([lastWords, drained]).then(([text]) => stderr.end(text))
+  return { stdin: ssh.stdin, stdout, stderr, exited, kill }
+}
 
-  // The exit code of ssh is not used: 255 could be the command's, a signal or a lost connection.
-  const status = ssh.exited.then(() => connection.request('finish', [id, pid, kind]))
+/** The exit code of ssh is not used: 255 could be the command's, a signal or a lost connection. */
+function follow(
+  ssh: Process,
+  request: (operation: string) => Promise<Buffer>,
+  unknown: () => never,
+): Pick<Process, 'exited' | 'kill'> {
   let over = false
   let giveUp = (): void => {}
   const unconfirmed = new Promise<never>((_, reject) => {
     giveUp = reject
   })
-  const exited = Promise.race([status, unconfirmed])
+  const exited = Promise.race([ssh.exited.then(() => request('finish')), unconfirmed])
     .then((text) => (text.length > 0 ? Number(text.toString()) : null), unknown)
     .finally(() => {
       over = true
@@ -111,10 +122,10 @@ async function start(connection: Connection, id: string, command: Command): Prom
   function kill(): void {
     if (over) return
     over = true
-    connection.request('kill', [id, pid ?? '', kind]).then(ssh.kill, ssh.kill)
-    void delay(killMs, undefined, { ref: false }).then(() => setImmediate(giveUp))
+    request('kill').then(ssh.kill, ssh.kill)
+    void delay(killMs, undefined, { ref: false }).then(giveUp)
   }
-  return { stdin: ssh.stdin, stdout, stderr, exited, kill }
+  return { exited, kill }
 }
 
 /** The arguments go to a file on the remote, so that no shell parses them. */

@@ -161,11 +161,19 @@ test('an address that ssh could take for an option is refused', () => {
 })
 
 describe.skipIf(sshdProblem)(`a remote ${sshdProblem ?? ''}`, () => {
-  test('runs the cases of tasks.json on one connection', async () => {
+  // scripts/check-remote.mjs runs all the cases.
+  test('runs a terminal, a job and every fifth case of tasks.json on one connection', async () => {
     const cases = join(root, 'test/fixtures/cases')
     const [here, there, logins] = [place(), place(), sshd.logins()]
     const dsh = await open(here, { ...over(there), mode: 'full-access' })
-    for (const { name, code, expect: wanted } of JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))) {
+    const { value } = await dsh.run(`const { id } = await tools.terminal_open({})
+      const job = await tools.job_start({ command: 'echo $SSH_CLIENT; exit 3' })
+      const { output } = await tools.terminal_send({ id, text: 'echo $SSH_CLIENT', waitMs: 20000 })
+      await tools.terminal_close({ id })
+      return [output, (await tools.job_output({ id: job.id, waitMs: 20000 })).stdout]`)
+    expect(value).toEqual(Array(2).fill(expect.stringContaining('127.0.0.1')))
+    const all = JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))
+    for (const { name, code, expect: wanted } of all.filter((_: unknown, index: number) => index % 5 === 0)) {
       for (const entry of fs.readdirSync(there.cwd)) fs.rmSync(join(there.cwd, entry), { recursive: true })
       fs.cpSync(join(cases, 'workspace'), there.cwd, { recursive: true })
       const agent = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create())
