@@ -72,7 +72,7 @@ export async function configure(
   const { profile = 'headless', patch = [] } = settings
   if (!Object.hasOwn(profiles, profile)) throw unknown('profile', profile, Object.keys(profiles))
   const files = [...configFiles(environment).filter((file) => existsSync(file)), ...patch.map((file) => resolve(file))]
-  return compose([
+  const rows = compose([
     ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
     // Also before the files, so that what they set for these rows reaches the remote providers.
     ...(environment.remote ? [{ name: 'remote', patch: remoteRows }] : []),
@@ -81,6 +81,14 @@ export async function configure(
     { name: 'flags', patch: flagPatch(settings) },
     ...extra,
   ])
+  return rows.map(withoutRemoteSettings)
+}
+
+/** One file of configuration serves runs with and without `--remote`. */
+function withoutRemoteSettings(row: ComposedRow): ComposedRow {
+  if (!['subprocess', 'fs', 'overlay-fs'].includes(row.use)) return row
+  const kept = Object.entries(row.config).filter(([key]) => !['args', 'maxSessions', 'ripgrep'].includes(key))
+  return { ...row, config: Object.fromEntries(kept) }
 }
 
 function presetFolders({ trusted, cwd, home }: Environment): string[] {
