@@ -3,6 +3,7 @@ import { modes } from '../seams/agent.ts'
 import type { SlashCommand } from '../seams/commands.ts'
 import { netChanges } from '../seams/diff.ts'
 import { CallTree } from '../seams/records.ts'
+import { belongsTo } from '../seams/session.ts'
 import { brief } from '../seams/text.ts'
 import { fullName } from '../seams/tools.ts'
 import { effectsOf } from './changes.ts'
@@ -143,7 +144,7 @@ function aboutTheSession(ctx: Needs): SlashCommand[] {
         if (prefix !== '') return { open: sessions.resolve(prefix) }
         const own = sessions
           .list()
-          .filter(({ header }) => header.cwd === environment.cwd && !header.parent && !header.dryRun)
+          .filter(({ header }) => belongsTo(header, environment) && !header.parent && !header.dryRun)
         const rows = own.slice(0, 15).flatMap((entry) => summarise(sessions, entry) ?? [])
         return {
           text:

@@ -15,9 +15,8 @@ export async function projectFolders(fs: FileSystem): Promise<[string, ...string
   const below: string[] = []
   for (let folder = fs.root; ; folder = posix.dirname(folder)) {
     const git = await fs.stat(posix.join(folder, '.git'))
-    // While a command runs, the sandbox may keep an empty .git in the workspace.
-    const placeholder = folder === fs.root && git?.kind === 'folder' && !(await fs.stat(`${folder}/.git/HEAD`))
-    if (git && !placeholder) return [folder, ...below]
+    // Sandboxes leave empty folders of that name, which must not widen what counts as the repository.
+    if (git?.kind === 'file' || (await fs.stat(posix.join(folder, '.git/HEAD')))) return [folder, ...below]
     if (folder === '/') return [fs.root]
     below.unshift(folder)
   }

@@ -59,7 +59,7 @@ export function createServer(served: Served, era: ProtocolEra): Server {
     { name: 'dsh', version: manifest.version },
     {
       capabilities: { tools: { listChanged: true } },
-      instructions: `To work with files, commands and other MCP servers in ${served.harness.environment.cwd}, write one program for run_code that makes all the calls and returns only what you need. find_tools gives the declarations.`,
+      instructions: `To work with files, commands and other MCP servers in ${served.harness.service('fs').root}, write one program for run_code that makes all the calls and returns only what you need. find_tools gives the declarations.`,
     },
   )
   offerTools(server, served)
@@ -91,7 +91,7 @@ function offerTools(server: Server, { harness, agent }: Served): void {
     await harness.service('tools').refresh(agent, signal)
     const { text, state } = await harness.service('codePrompt').read(agent)
     told = JSON.stringify(state)
-    const workspace = `The workspace is ${harness.environment.cwd}. Paths are relative to it.`
+    const workspace = `The workspace is ${harness.service('fs').root}. Paths are relative to it.`
     return { tools: [{ ...runCode, description: [lead, text, workspace].join('\n\n') }, findTools] }
   })
   const announce = async (): Promise<void> => {

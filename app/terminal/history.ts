@@ -1,4 +1,5 @@
 import type { Harness } from '../../presets/start.ts'
+import { belongsTo } from '../../seams/session.ts'
 import { plain } from '../view/plain.ts'
 
 const recentSessions = 10
@@ -6,7 +7,7 @@ const recentSessions = 10
 /** What the user sent in this workspace's latest sessions, oldest first. */
 export function pastInputs(harness: Harness): string[] {
   const sessions = harness.service('sessions')
-  const own = sessions.list().filter(({ header }) => header.cwd === harness.environment.cwd && !header.parent)
+  const own = sessions.list().filter(({ header }) => belongsTo(header, harness.environment) && !header.parent)
   return own
     .slice(0, recentSessions)
     .reverse()

@@ -49,7 +49,10 @@ export class Screen implements Component {
       this.#empty = text === ''
     }
     for (const text of pastInputs(harness)) this.#editor.addToHistory(text)
-    this.feed.note(`dsh in ${harness.environment.cwd}\nDescribe a task, or type /help.`, 'dim')
+    this.feed.note(
+      `dsh in ${harness.environment.remote ?? harness.environment.cwd}\nDescribe a task, or type /help.`,
+      'dim',
+    )
     for (const event of agent.session.read()) this.feed.add(event)
     harness.ctx.on('session/event', (event, from) => {
       if (from !== agent.session) return

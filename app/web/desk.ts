@@ -3,7 +3,7 @@ import { DshError } from '../../kernel/index.ts'
 import { presetNames } from '../../presets/configure.ts'
 import type { Harness } from '../../presets/start.ts'
 import type { SessionEvent } from '../../seams/events.ts'
-import type { SessionEntry, Sessions } from '../../seams/session.ts'
+import { belongsTo, type SessionEntry, type Sessions } from '../../seams/session.ts'
 import { continuing, type Flags } from '../commands/shared.ts'
 import { Conversation, type Waiting } from '../conversation.ts'
 import { warn } from '../text/style.ts'
@@ -57,7 +57,7 @@ export class Desk extends EventEmitter<{ workspace: []; sessions: []; session: [
     await harness.service('tools').refresh(agent)
     const tools = harness.service('tools')
     return {
-      cwd: harness.environment.cwd,
+      cwd: harness.environment.remote ?? harness.environment.cwd,
       defaults: choicesOf(this.#base),
       presets: presetNames(harness.environment),
       providers: harness.service('llm').providers,
@@ -177,10 +177,12 @@ export class Desk extends EventEmitter<{ workspace: []; sessions: []; session: [
   }
 
   #closedProblem(id: string): string | undefined {
-    const { parent, dryRun, cwd } = this.sessions.header(this.#known(id))
+    const header = this.sessions.header(this.#known(id))
+    const { parent, dryRun, cwd, remote } = header
     if (parent) return `This is a subagent's session. Go on in ${parent.session}.`
     if (dryRun) return 'This was a dry run, and cannot go on.'
-    if (cwd !== this.harness.environment.cwd) return `This session belongs to ${cwd}. Start dsh web there.`
+    if (!belongsTo(header, this.harness.environment))
+      return `This session belongs to ${remote ?? cwd}. Start dsh web there.`
     return this.#entries.get(id)?.live && !this.#open.has(id) ? 'Another dsh is writing this session.' : undefined
   }
 

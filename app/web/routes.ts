@@ -5,6 +5,7 @@ import { DshError } from '../../kernel/index.ts'
 import { modes } from '../../seams/agent.ts'
 import { netChanges } from '../../seams/diff.ts'
 import { CallTree, walk } from '../../seams/records.ts'
+import { belongsTo } from '../../seams/session.ts'
 import { parseWith } from '../../seams/user-files.ts'
 import { withAttachments } from '../attachments.ts'
 import { effectsOf } from '../changes.ts'
@@ -89,8 +90,8 @@ function reading(desk: Desk) {
     'GET /api/sessions'(_, request) {
       const found: Routes['GET /api/sessions'][1] = []
       for (const entry of desk.sessions.list()) {
-        const { cwd, parent, id } = entry.header
-        if (cwd !== harness.environment.cwd || parent || found.length >= listed) continue
+        const { parent, id } = entry.header
+        if (!belongsTo(entry.header, harness.environment) || parent || found.length >= listed) continue
         const summary = summarise(
           desk.sessions,
           { ...entry, live: entry.live && !desk.isIdle(id) },

@@ -34,7 +34,7 @@ test('files come from the home, then from the repository root down, and a change
 })
 
 test('a file that is unfit, or a link to what is private, is left out with a warning in any mode', async () => {
-  const here = place({ '.env': 'PRIVATE', '../notes.md': 'PRIVATE', '.git/config': 'PRIVATE' })
+  const here = place({ '.env': 'PRIVATE', '../notes.md': 'PRIVATE', '.git/config': 'PRIVATE', '../.git/stray': '' })
   const { agent, requests, warnings } = await open(here, { script, preset: 'standard', mode: 'full-access' })
   for (const [content, reason] of [
     [{ symlink: '.env' }, 'secret'],

@@ -5,7 +5,7 @@ import { confineShells } from './confine.ts'
 import { GuardedFiles } from './guarded.ts'
 import { Judge } from './judge.ts'
 import { defaultSecrets } from './paths.ts'
-import { ruleList } from './rules.ts'
+import { type Rule, ruleList } from './rules.ts'
 
 const explanations: Record<Mode, string> = {
   'read-only': 'Nothing can be written. The shell runs in a sandbox without network.',
@@ -24,7 +24,13 @@ export default definePlugin({
     /** Added to the default patterns. */
     secrets: z.array(z.string().min(1)).default([]),
   }),
-  apply(ctx, { secrets, ...rules }) {
+  apply(ctx, { secrets, allow, ask, deny }) {
+    // The home is that of the machine where the files are.
+    const placed = (list: Rule[]): Rule[] =>
+      list.map((rule) =>
+        rule.path?.startsWith('~') ? { ...rule, path: rule.path.replace(/^~(?=\/|$)/, () => ctx.fs.home) } : rule,
+      )
+    const rules = { allow: placed(allow), ask: placed(ask), deny: placed(deny) }
     const added = (paths: string[] = []): string[] => {
       ctx.emit('files/protected', paths)
       return paths
@@ -53,7 +59,13 @@ export default definePlugin({
     ctx.prompt.section(ctx, {
       name: 'mode',
       order: 80,
-      read: ({ mode }) => ({ text: `The mode is ${mode}. ${explanations[mode]}` }),
+      read({ mode }) {
+        const unconfined =
+          mode !== 'full-access' && !ctx.get('sandbox')
+            ? ' Here there is no sandbox, so each command needs approval.'
+            : ''
+        return { text: `The mode is ${mode}. ${explanations[mode]}${unconfined}` }
+      },
     })
   },
 })
