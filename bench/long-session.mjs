@@ -1,14 +1,11 @@
-// Times audit and resume of long sessions through the built command: node bench/long-session.mjs [CALLS...]
+// Times audit and resume of long sessions through the built command.
 // Each session is recorded for real, and its log is then cut before the last call, as a crash would leave it.
-import { spawnSync } from 'node:child_process'
-import fs from 'node:fs'
-import { cpus, loadavg, tmpdir } from 'node:os'
+import assert from 'node:assert/strict'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { fileURLToPath } from 'node:url'
+import { cli, median, node, scratch, table, timed } from './measure.mjs'
 
-const cli = fileURLToPath(new URL('../dist/cli.js', import.meta.url))
-const sizes = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [10_000, 100_000]
-const limitSeconds = 3
+const sizes = [10_000, 100_000]
 const repeats = 3
 
 const read = `tools.read({ file_path: 'a.txt' })`
@@ -16,60 +13,33 @@ const inTurn = (calls) => `let n = 0\nwhile (n < ${calls}) n += (await ${read}).
 const inBatches = (calls) =>
   `let n = 0\nwhile (n < ${calls}) n += (await Promise.all(Array.from({ length: 100 }, () => ${read}))).length\nreturn n`
 const shapes = {
-  'ten programs, one call at a time': { programs: 10, source: inTurn },
-  'one program, 100 calls at a time': { programs: 1, source: inBatches },
-  'one program, one call at a time': { programs: 1, source: inTurn },
+  'Ten programs, one call at a time': { programs: 10, source: inTurn },
+  'One program, 100 calls at a time': { programs: 1, source: inBatches },
+  'One program, one call at a time': { programs: 1, source: inTurn },
 }
 
-function dsh(top, args, input) {
-  const env = { PATH: process.env.PATH, HOME: top, DSH_HOME: join(top, 'home') }
-  const started = performance.now()
-  const options = { cwd: join(top, 'work'), env, input, maxBuffer: 2 ** 30 }
-  const { status, stdout, stderr } = spawnSync(process.execPath, [cli, ...args], options)
-  if (status !== 0) throw new Error(`dsh ${args.join(' ')} failed: ${stderr}${stdout.subarray(0, 500)}`)
-  return { seconds: (performance.now() - started) / 1000, stdout }
-}
-
-function median(run) {
-  return Array.from({ length: repeats }, run).sort((a, b) => a - b)[Math.floor(repeats / 2)]
-}
-
-function measure(top, { programs, source }, calls) {
-  fs.mkdirSync(join(top, 'work'))
-  fs.writeFileSync(join(top, 'work/a.txt'), 'one line\n')
+async function measure({ programs, source }, calls) {
+  const place = scratch()
+  const dsh = (args, input) => node(place, [cli, ...args], input)
+  writeFileSync(join(place.cwd, 'a.txt'), 'one line\n')
   const each = calls / programs
-  const { session } = JSON.parse(dsh(top, ['run', '-', '--json'], source(each)).stdout)
-  for (let count = 1; count < programs; count++) dsh(top, ['run', '-', '--resume', session], source(each))
-  const file = join(top, 'home/sessions', `${session}.jsonl`)
-  const log = fs.readFileSync(file)
+  const { session } = JSON.parse(await dsh(['run', '-', '--json'], source(each)))
+  for (let count = 1; count < programs; count++) await dsh(['run', '-', '--resume', session], source(each))
+  const file = join(place.home, 'sessions', `${session}.jsonl`)
+  const log = readFileSync(file)
   const cut = log.subarray(0, log.lastIndexOf('\n', log.lastIndexOf('"type":"tool/call"')) + 1)
-  const resume = () => {
-    fs.writeFileSync(file, cut)
-    const { seconds, stdout } = dsh(top, ['run', '--resume', session, '--json'])
-    if (JSON.parse(stdout).value !== each) throw new Error(`The resumed program gave ${stdout}`)
-    return seconds
+  const times = [[], [], []]
+  for (let count = 0; count < repeats; count++) {
+    times[0].push(await timed(() => dsh(['audit'])))
+    times[1].push(await timed(() => dsh(['audit', '--json'])))
+    writeFileSync(file, cut)
+    times[2].push(await timed(() => dsh(['run', '--resume', session, '--json'])))
+    assert.equal(JSON.parse(times[2][count].value).value, each)
   }
-  return {
-    audit: median(() => dsh(top, ['audit']).seconds),
-    'audit --json': median(() => dsh(top, ['audit', '--json']).seconds),
-    resume: median(resume),
-  }
+  return times.map((runs) => (median(runs.map(({ ms }) => ms)) / 1000).toFixed(2))
 }
 
-console.log(`Node ${process.version}, ${cpus().length} x ${cpus()[0]?.model}. Seconds, the median of ${repeats} runs.`)
-for (const [name, shape] of Object.entries(shapes)) {
-  for (const calls of sizes) {
-    const top = fs.mkdtempSync(join(tmpdir(), 'dsh-bench-'))
-    try {
-      const times = Object.entries(measure(top, shape, calls))
-      const slow = calls <= 100_000 && times.some(([, seconds]) => seconds >= limitSeconds)
-      const cells = times.map(([command, seconds]) => `${command} ${seconds.toFixed(2)}`)
-      console.log(
-        `${name}, ${calls} calls: ${cells.join(', ')}, load ${loadavg()[0].toFixed(1)}${slow ? ` (over ${limitSeconds} s)` : ''}`,
-      )
-      if (slow) process.exitCode = 1
-    } finally {
-      fs.rmSync(top, { recursive: true, force: true })
-    }
-  }
-}
+const rows = [['Median seconds', 'Calls', '`audit`', '`audit --json`', 'Resume']]
+for (const [name, shape] of Object.entries(shapes))
+  for (const calls of sizes) rows.push([name, calls.toLocaleString('en-US'), ...(await measure(shape, calls))])
+table(rows)

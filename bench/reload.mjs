@@ -1,17 +1,13 @@
 // How long a saved tool file takes to reach the SDK. The first save also creates the folder.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { tmpdir } from 'node:os'
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
+import { cli, scratch } from './measure.mjs'
 
-const cwd = mkdtempSync(join(tmpdir(), 'dsh-bench-'))
-const env = { PATH: process.env.PATH, HOME: cwd, DSH_HOME: join(cwd, 'home') }
-const child = spawn(process.execPath, [join(import.meta.dirname, '../dist/cli.js'), 'sdk', '--watch', '--trust'], {
-  cwd,
-  env,
-})
+const { cwd, env } = scratch()
+const child = spawn(process.execPath, [cli, 'sdk', '--watch', '--trust'], { cwd, env })
 await once(child.stdout, 'data')
 await setTimeout(3000)
 const times = []
@@ -28,5 +24,4 @@ for (let n = 0; n < 10; n++) {
 }
 child.kill()
 await once(child, 'exit')
-rmSync(cwd, { recursive: true })
 console.log(`Save to SDK, ms: ${times.join(' ')}`)
