@@ -1,5 +1,5 @@
 // One runtime in a process of its own, so that none pays for another's garbage. It times each program that it is sent.
-import { scratch, timed, valueOf } from './measure.mjs'
+import { resultOf, scratch, timed } from './measure.mjs'
 import { tools } from './workloads.mjs'
 
 const functions = Object.fromEntries(tools.map(({ name, run }) => [name, async (args) => run(args)]))
@@ -10,7 +10,7 @@ const runtimes = {
     const { cwd, home } = scratch()
     const dsh = await boot({ cwd, home, tools: tools.map((tool) => ({ ...tool, description: '', readOnly: true })) })
     process.on('disconnect', dsh.dispose)
-    return (code) => valueOf(dsh, code)
+    return (code) => resultOf(dsh, code)
   },
   async TanStack() {
     const { toolDefinition } = await import('@tanstack/ai')
@@ -28,6 +28,8 @@ const runtimes = {
     }
   },
   async UTCP() {
+    // It would print a line for each call.
+    console.log = () => {}
     const { CodeModeUtcpClient } = await import('@utcp/code-mode')
     const { addFunctionToUtcpDirectCall } = await import('@utcp/direct-call')
     const direct = (name) => ({ call_template_type: 'direct-call', callable_name: name })
@@ -35,8 +37,6 @@ const runtimes = {
     addFunctionToUtcpDirectCall('manual', () => ({
       tools: tools.map(({ name }) => ({ name, description: '', tool_call_template: direct(name) })),
     }))
-    // It would print a line for each call.
-    console.log = () => {}
     const client = await CodeModeUtcpClient.create()
     await client.registerManual({ name: 'tools', ...direct('manual') })
     return async (code) => (await client.callToolChain(code)).result

@@ -36,7 +36,7 @@ export async function node({ cwd, env }, args, input) {
 }
 
 /** The value of a program. Throws if it failed. */
-export async function valueOf(dsh, code) {
+export async function resultOf(dsh, code) {
   const { ok, value, error } = await dsh.run(code)
   if (!ok) throw new Error(error.message)
   return value

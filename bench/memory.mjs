@@ -3,7 +3,7 @@ import assert from 'node:assert/strict'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
-import { cli, node, scratch, table, valueOf, verdict } from './measure.mjs'
+import { cli, node, resultOf, scratch, table, verdict } from './measure.mjs'
 import { scriptedModel } from './model.mjs'
 import { descendants, megabytes } from './processes.mjs'
 
@@ -34,7 +34,10 @@ model.close()
 const { boot } = await import('../dist/index.js')
 const dsh = await boot({ cwd: place.cwd, home: place.home })
 for (let count = 1; count <= 5000; count++) {
-  assert.equal(await valueOf(dsh, `return (await tools.read({ file_path: 'a.txt' })).totalLines + ${count}`), count + 1)
+  assert.equal(
+    await resultOf(dsh, `return (await tools.read({ file_path: 'a.txt' })).totalLines + ${count}`),
+    count + 1,
+  )
   if (count === 1 || count % 1000 === 0)
     record(`The library, after program ${count.toLocaleString('en-US')}`, [process.pid, ...descendants(process.pid)])
 }

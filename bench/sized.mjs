@@ -3,13 +3,13 @@ import assert from 'node:assert/strict'
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { boot, definePlugin, z } from '../dist/index.js'
-import { scratch, timed, valueOf } from './measure.mjs'
+import { resultOf, scratch, timed } from './measure.mjs'
 import { descendants, megabytes } from './processes.mjs'
 import { programs, tools } from './workloads.mjs'
 
 const { cwd, home } = scratch()
 const readOnly = tools.map((tool) => ({ ...tool, description: '', readOnly: true }))
-const expecting = (code, expected) => async (dsh) => assert.deepEqual(await valueOf(dsh, code), expected)
+const expecting = (code, expected) => async (dsh) => assert.deepEqual(await resultOf(dsh, code), expected)
 
 /** Each gives the options of `boot`, and the work. */
 const kinds = {
