@@ -1,0 +1,70 @@
+import { join } from 'node:path'
+import { DshError } from '../../kernel/index.ts'
+import manifest from '../../package.json' with { type: 'json' }
+import { configure, environmentOf } from '../../presets/configure.ts'
+import { readJsonFile } from '../../seams/user-files.ts'
+import { withHarness } from '../commands/shared.ts'
+import { type Options, type Outcome, outcomeSchema } from './attempt.ts'
+import { type Counter, player, scriptedModel } from './scripted.ts'
+import { digestOf, type Task } from './suite.ts'
+
+/** One task under one preset. */
+export interface Run {
+  task: Task
+  preset: string
+  model: string
+  options: Options
+  /** Where its result is kept. The name changes with anything that could change the result. */
+  file: string
+  outcome?: Outcome
+  reused: boolean
+}
+
+/** Finds every fault of set-up before the first run starts. With a counter, the runs are scripted. */
+export async function plan(
+  tasks: Task[],
+  presets: string[],
+  given: Options,
+  out: string,
+  counter?: Counter,
+): Promise<Run[]> {
+  const runs: Run[] = []
+  for (const preset of presets) {
+    const options = { ...given, preset, ...(counter && { model: scriptedModel }) }
+    const rows = await configure(options, { ...environmentOf(options), trusted: false })
+    const model = counter ? scriptedModel : await readyModel(options)
+    for (const task of tasks) {
+      const steps = Object.hasOwn(task.scripted, preset) ? task.scripted[preset] : undefined
+      if (counter && !steps)
+        throw new DshError(
+          'usage',
+          `Task ${task.name} has no scripted solution for ${preset}. Add one, or leave that preset out.`,
+        )
+      const inputs = [manifest.version, task.digest, preset, model, rows, given.trust, counter?.method]
+      const key = digestOf(inputs).slice(0, 16)
+      const file = join(out, `${`${task.name}-${preset}`.replace(/[^\w-]+/g, '_').slice(0, 120)}-${key}.json`)
+      const plugins = counter && steps ? [player(steps, counter)] : []
+      const outcome = recorded(file)
+      runs.push({ task, preset, model, options: { ...options, plugins }, file, outcome, reused: outcome !== undefined })
+    }
+  }
+  return runs.sort((a, b) => tasks.indexOf(a.task) - tasks.indexOf(b.task))
+}
+
+/** Throws if the model cannot be used, as when its key is missing. */
+function readyModel(options: Options): Promise<string> {
+  return withHarness(options, (harness) => {
+    const llm = harness.service('llm')
+    llm.adapter(llm.model)
+    return llm.model
+  })
+}
+
+function recorded(file: string): Outcome | undefined {
+  try {
+    return readJsonFile(file, outcomeSchema)
+  } catch {
+    // A damaged result is no result: the run is done again.
+    return undefined
+  }
+}
