@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { parse } from 'yaml'
 import { z } from 'zod'
@@ -54,11 +54,12 @@ export interface Task extends z.infer<typeof task> {
 
 export const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex')
 
+const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory()
+
 /** A suite is a YAML file, or a folder of them. `skip` are paths that are no part of any workspace. */
 export function readSuite(path: string, skip: string[]): Task[] {
-  const stat = statSync(path, { throwIfNoEntry: false })
-  const names = stat?.isDirectory() ? readdirSync(path).filter((name) => /\.ya?ml$/.test(name)) : undefined
-  if (!stat || names?.length === 0)
+  const names = isFolder(path) ? readdirSync(path).filter((name) => /\.ya?ml$/.test(name)) : undefined
+  if (!existsSync(path) || names?.length === 0)
     throw new DshError('usage', `There is no suite at ${path}. Name a YAML file of tasks, or a folder of such files.`)
   const tasks = (names?.sort().map((name) => join(path, name)) ?? [path]).flatMap((file) => readTasks(file, skip))
   const twice = tasks.find(({ name }, at) => tasks.findIndex((other) => other.name === name) < at)
@@ -74,7 +75,7 @@ function readTasks(file: string, skip: string[]): Task[] {
     const fault = (why: string): DshError => new DshError('config-invalid', `${file}: task ${task.name} ${why}`)
     const named = task.workspace ?? given.workspace
     if (named === undefined) throw fault('has no workspace. Name a folder, for the task or at the top of the file.')
-    if (!statSync(resolve(folder, named), { throwIfNoEntry: false })?.isDirectory())
+    if (!isFolder(resolve(folder, named)))
       throw fault(`has the workspace ${resolve(folder, named)}, which is not a folder.`)
     const outside = Object.keys(task.files).find((name) => isAbsolute(name) || name.split('/').includes('..'))
     if (outside) throw fault(`adds ${outside}, which is outside its workspace. Give a relative path without "..".`)

@@ -83,7 +83,8 @@ tasks:
             const rows = async (file_path: string) => (await tools.read({ file_path })).content.trim().split('\n').slice(1).map((l) => l.split(','))
             const products = new Map((await rows('data/products.csv')).map((p) => [p[0], p]))
             const sums = {}
-            for (const [, , sku, qty, , status] of await rows('data/orders.csv')) {
+            const orders = await rows('data/orders.csv')
+            for (const [, , sku, qty, , status] of orders) {
               const [, , category, price] = products.get(sku)
               if (status === 'shipped') sums[category] = (sums[category] ?? 0) + qty * price
             }
