@@ -1,5 +1,5 @@
 import type { TransformFailure } from 'esbuild'
-import type { ProgramError } from '../seams/code-runtime.ts'
+import type { Engine, ProgramError } from '../seams/code-runtime.ts'
 import { instrument } from './instrument.ts'
 import type { Site } from './protocol.ts'
 import { shapeProgram } from './shape.ts'
@@ -15,12 +15,16 @@ export interface Compiled {
 
 type Script = Omit<Compiled, 'names'>
 
-export async function compile(code: string, inspecting: boolean): Promise<Compiled | { error: ProgramError }> {
+export async function compile(
+  code: string,
+  inspecting: boolean,
+  engine: Engine,
+): Promise<Compiled | { error: ProgramError }> {
   const shaped = shapeProgram(code)
   if ('error' in shaped) return shaped
   const [mistake] = shaped.mistakes
   if (mistake) return { error: { kind: 'type', ...mistake } }
-  const { source, plain, names } = instrument(shaped.source, shaped.ast, inspecting)
+  const { source, plain, names } = instrument(shaped.source, shaped.ast, inspecting, engine)
   const declaration = `var __dshProgram = ${source}`
   // Most short programs need no compiler, which saves starting one and a round trip to it.
   if (plain) return { source: declaration, names, lineAt: lookUp((site) => Number.parseInt(site, 10) || undefined) }

@@ -1,5 +1,8 @@
 // Reads a program's syntax tree to add the guest's hooks, on the same lines, and to learn what compiling it needs.
 import type { Node } from '@babel/types'
+import MagicString from 'magic-string'
+import type { Engine } from '../seams/code-runtime.ts'
+import { endOf, startOf } from './shape/tree.ts'
 
 export interface Instrumented {
   source: string
@@ -58,23 +61,38 @@ function isVariable(node: Node, key: string, parent?: Node): boolean {
   return node.type === 'Identifier' && node.name !== 'arguments' && !isMemberName
 }
 
-export function instrument(source: string, ast: Node, inspecting: boolean): Instrumented {
-  const insertions: Insertion[] = []
+/**
+ * QuickJS cannot compile a `yield` in the head of a `for...of`, which is also what an `await` there is compiled to.
+ * So the items are computed just before the loop, on their own lines.
+ */
+function hoistItems(edit: MagicString, statement: Node): void {
+  let loop = statement
+  while (loop.type === 'LabeledStatement') loop = loop.body
+  if (loop.type !== 'ForOfStatement' || loop.await) return
+  const [start, from, to] = [startOf(statement), startOf(loop.right), endOf(loop.right)]
+  if (!/\b(await|yield)\b/.test(edit.original.slice(from, to))) return
+  const head = edit.original.slice(start, from)
+  // The head's line breaks stay behind, unless a comment or a string may need them.
+  const breaks = /\/\/|`|\\/.test(head) ? [] : [...head.matchAll(/\r?\n/g)]
+  for (const { index, 0: text } of breaks) edit.update(start + index, start + index + text.length, ' ')
+  edit.appendLeft(start, `{ const __dshItems = (${'\n'.repeat(breaks.length)}`).prependRight(start, '); ')
+  edit.appendLeft(from, ' __dshItems').move(start, from, to).prependLeft(endOf(loop), ' }')
+}
+
+export function instrument(source: string, ast: Node, inspecting: boolean, engine: Engine): Instrumented {
+  const edit = new MagicString(source)
   const names = new Set<string>()
   let asyncFunctions = 0
   let typed = false
   walk(ast, (node, key, parent) => {
     typed ||= needsCompiler(node)
     if ('async' in node && node.async) asyncFunctions++
-    insertions.push(...throwHook(node), ...patternHook(node, parent), ...(inspecting ? scopeHook(node) : []))
+    if (engine === 'quickjs' && parent?.type !== 'LabeledStatement') hoistItems(edit, node)
+    const hooks = [...throwHook(node), ...patternHook(node, parent), ...(inspecting ? scopeHook(node) : [])]
+    // What closes an inner node goes before what closes an outer one.
+    for (const [offset, text] of hooks) edit[offset > startOf(node) ? 'prependLeft' : 'appendLeft'](offset, text)
     if (inspecting && 'name' in node && isVariable(node, key, parent)) names.add(node.name as string)
   })
-  insertions.sort((a, b) => a[0] - b[0])
-  const pieces = insertions.map(([offset, text], index) => source.slice(insertions[index - 1]?.[0] ?? 0, offset) + text)
-  return {
-    source: pieces.join('') + source.slice(insertions.at(-1)?.[0] ?? 0),
-    // The guest itself watches the promise of the outermost function.
-    plain: !typed && asyncFunctions === 1,
-    names: [...names],
-  }
+  // The guest itself watches the promise of the outermost function.
+  return { source: edit.toString(), plain: !typed && asyncFunctions === 1, names: [...names] }
 }

@@ -37,7 +37,7 @@ export class Runtime implements CodeRuntime {
   async check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined> {
     if (this.#tooLong(code)) return limitError('maxSourceMb', this.#settings)
     if (this.#settings.check) return (await this.#loadChecker()).check(code, declarations, signal)
-    const compiled = await (await this.#loadCompiler()).compile(code, false)
+    const compiled = await (await this.#loadCompiler()).compile(code, false, this.engine)
     return 'error' in compiled ? compiled.error : undefined
   }
 
@@ -47,7 +47,7 @@ export class Runtime implements CodeRuntime {
     if (this.#tooLong(code)) return { error: limitError('maxSourceMb', settings) }
     // A runner can start while the program compiles.
     this.#pool.warm(engine, timeZone)
-    const compiled = await (await this.#loadCompiler()).compile(code, inspectAt !== undefined)
+    const compiled = await (await this.#loadCompiler()).compile(code, inspectAt !== undefined, engine)
     if ('error' in compiled) return compiled
     if (signal.aborted) return { error: cancelled(signal) }
     const runner = await this.#pool.acquire(engine, timeZone)
