@@ -1,22 +1,32 @@
 // Bundles the source into dist/.
 import { execFileSync } from 'node:child_process'
-import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs'
+import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { build } from 'esbuild'
+import { licences, tsMorphPrinter } from './bundling.mjs'
 
 const root = path.join(import.meta.dirname, '..')
-const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning' }
-// What every start needs is bundled, since Node is slow to load many small files. The rest loads when first used.
-const bundled = ['zod', 'picomatch', 'fastest-levenshtein', 'magic-string']
+const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning', metafile: true }
 const manifest = JSON.parse(readFileSync(path.join(root, 'package.json'), 'utf8'))
 const packages = Object.keys({
   ...manifest.dependencies,
   ...manifest.optionalDependencies,
   ...manifest.peerDependencies,
 })
-const external = packages.filter((name) => !bundled.includes(name))
-const host = { ...common, platform: 'node', format: 'esm', target: 'node20', external }
+// A library in devDependencies is bundled: Node is slow to load many small files, and some install ten times their code.
+// zod is installed as well, for the library's types.
+const host = {
+  ...common,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20',
+  external: packages.filter((name) => name !== 'zod'),
+  plugins: [tsMorphPrinter],
+  banner: {
+    js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
+  },
+}
 // Guest code runs inside the isolate, so it carries its libraries with it. Each bundle is an expression for its exports.
 const guest = {
   ...common,
@@ -31,7 +41,7 @@ const guest = {
 const browser = { ...common, format: 'iife', target: 'es2023', minify: true }
 
 rmSync(path.join(root, 'dist'), { recursive: true, force: true })
-await Promise.all([
+const builds = await Promise.all([
   build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts', checker: 'isolate/check/main.ts' } }),
   build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
   // Built for a browser, these libraries would expect the very globals that they are to provide.
@@ -39,6 +49,7 @@ await Promise.all([
   build({ ...browser, entryPoints: { 'audit-page': 'app/browser/audit-page.tsx', web: 'app/browser/web/main.tsx' } }),
   build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
 ])
+writeFileSync(path.join(root, 'dist/LICENSES.txt'), licences(root, builds))
 const cli = path.join(root, 'dist/cli.js')
 chmodSync(cli, 0o755)
 execFileSync(path.join(root, 'node_modules/.bin/tsc'), ['-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' })

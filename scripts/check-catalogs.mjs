@@ -2,12 +2,12 @@
 // thousands of tools. Build first.
 // Usage: node scripts/check-catalogs.mjs DATA_DIR, where DATA_DIR holds mcp-catalogs/ and json-schema-suite/.
 import { spawnSync } from 'node:child_process'
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { fileURLToPath, pathToFileURL } from 'node:url'
-import { build } from 'esbuild'
+import { fileURLToPath } from 'node:url'
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base'
+import { bundleGenerator } from './bundling.mjs'
 
 const MAX_TOKENS = 140_000
 const MAX_PROMPT_TOKENS = 5000
@@ -21,19 +21,6 @@ const root = fileURLToPath(new URL('..', import.meta.url))
 function readJsonFiles(dir) {
   const names = readdirSync(dir).filter((name) => name.endsWith('.json'))
   return names.sort().map((name) => ({ name, content: JSON.parse(readFileSync(join(dir, name), 'utf8')) }))
-}
-
-async function loadGenerator(scratch) {
-  const outfile = join(scratch, 'sdk-gen.mjs')
-  await build({
-    entryPoints: [join(root, 'sdk-gen/index.ts')],
-    outfile,
-    bundle: true,
-    format: 'esm',
-    platform: 'node',
-    packages: 'external',
-  })
-  return (await import(pathToFileURL(outfile).href)).generateSdk
 }
 
 /** The compiler's errors for an SDK and a program that has one statement a line. */
@@ -185,11 +172,9 @@ if (!process.argv[2] || !existsSync(catalogs) || !existsSync(suite)) {
   process.exit(2)
 }
 
-// Inside node_modules, so that the bundle can import ts-morph.
-mkdirSync(join(root, 'node_modules/.cache'), { recursive: true })
-const scratch = mkdtempSync(join(root, 'node_modules/.cache/check-catalogs-'))
+const scratch = mkdtempSync(join(tmpdir(), 'dsh-catalogs-'))
 try {
-  const generateSdk = await loadGenerator(scratch)
+  const generateSdk = await bundleGenerator()
   const tools = readCatalogs(catalogs)
   const failures = [
     ...(await checkCatalogs(tools, generateSdk, scratch)),

@@ -4,9 +4,8 @@ import type { Method, Outline } from './outline.ts'
 /** Part of the cache key. Raise it when this file prints the same outline differently. */
 export const LAYOUT_VERSION = 2
 
-/** Writes the declarations. ts-morph takes 400 ms to import, so it loads on the first call. */
 export async function render({ tools, namespaces, constants, aliases }: Outline): Promise<string> {
-  const { CodeBlockWriter, printStructure, StructureKind } = await import('ts-morph')
+  const { CodeBlockWriter, printStructure, StructureKind } = await import('./printer.ts')
   const writer = new CodeBlockWriter({ indentNumberOfSpaces: 2 })
   const write = (structure: Structures): void => {
     writer.writeLine(printStructure(structure))

@@ -1,12 +1,8 @@
-import { createRequire } from 'node:module'
-import type { ParserOptions } from '@babel/parser'
+import * as babel from '@babel/parser'
 import type { Expression, File } from '@babel/types'
 import type { ProgramError } from '../../seams/code-runtime.ts'
 
-// An import would first scan the whole of this large CommonJS file for its exports.
-const babel: typeof import('@babel/parser') = createRequire(import.meta.url)('@babel/parser')
-
-const options: ParserOptions = {
+const options: babel.ParserOptions = {
   sourceType: 'script',
   plugins: ['typescript'],
   attachComment: false,

@@ -108,7 +108,7 @@ export class Exchange {
 let patient: Promise<typeof fetch> | undefined
 
 function patientFetch(): Promise<typeof fetch> {
-  patient ??= import('undici').then((undici) => {
+  patient ??= import('undici').then(({ default: undici }) => {
     const dispatcher = new undici.Agent({ headersTimeout: 0, bodyTimeout: 0 })
     const send = undici.fetch as unknown as (url: unknown, init: object) => Promise<Response>
     return (url, init) => send(url, { ...init, dispatcher })

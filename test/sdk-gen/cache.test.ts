@@ -13,6 +13,7 @@ beforeEach(async () => {
 
 afterEach(async () => {
   vi.doUnmock('ts-morph')
+  vi.resetModules()
   await rm(dir, { recursive: true })
 })
 

@@ -22,7 +22,7 @@ export async function download(
   signal: AbortSignal,
   resolve?: Resolver,
 ): Promise<Page | { location: string }> {
-  const { Agent, fetch } = await import('undici')
+  const { Agent, fetch } = (await import('undici')).default
   const deadline = AbortSignal.timeout(limits.timeoutMs)
   let dispatcher: InstanceType<typeof Agent> | undefined
   try {
