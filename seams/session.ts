@@ -28,8 +28,8 @@ export interface Session {
   readonly history: readonly SessionEvent[]
   /** Throws once a write has failed, so that nothing goes on unlogged. `valueJson` is `data.value` as text. */
   append<Type extends EventType>(type: Type, data: SessionEvents[Type], valueJson?: string): SessionEvent<Type>
-  /** Hands all events to the system: they now survive the death of this process. */
-  flush(): void
+  /** Hands the events to the system, at least up to `seq`: they now survive the death of this process. */
+  flush(seq?: number): void
   /** Waits for the disk: they now survive a power cut. */
   sync(): void
   /** Every event from `fromSeq` on. */

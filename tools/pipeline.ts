@@ -63,7 +63,8 @@ async function attempt(call: Call): Promise<CallOutcome> {
   })
   // Sync first: after a power cut, resume must know that this call may have had its effect.
   if (effects && effects !== 'inner') session.sync()
-  else session.flush()
+  // Read-only calls that were made together share one write.
+  else session.flush(effects ? undefined : call.id)
   let own: Json | undefined
   const value = await ctx.waterfall(
     'tools/execute',

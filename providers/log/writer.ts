@@ -17,6 +17,10 @@ import { syncPath } from './values.ts'
 
 /** How far apart the places are from which the file can be read back. */
 const markBytes = 65_536
+/** The longest that an event waits to be written with others. */
+const batchMs = 15
+/** A result this long is encoded only at the flush, so that the program gets it first and works on it meanwhile. */
+const lateChars = 1 << 20
 
 export interface WriterOptions extends Codec {
   /** Claims the session, and returns the release. */
@@ -24,7 +28,7 @@ export interface WriterOptions extends Codec {
   appended(event: SessionEvent, session: Session): void
 }
 
-/** Appends to one session's file. Events are written together at the next flush, at most one tick later. */
+/** Appends to one session's file. Events are written together at the next flush, which follows by itself. */
 export class SessionWriter implements Session {
   readonly header: SessionHeader
   readonly history: SessionEvent[]
@@ -35,10 +39,11 @@ export class SessionWriter implements Session {
   #file: { descriptor: number; release(): void } | undefined
   #seq: number
   #size = 0
-  #pending = ''
+  #pending: (string | (() => string))[] = []
+  #pendingChars = 0
   #pendingFrom = 0
   #folderSynced = false
-  #scheduled: NodeJS.Immediate | undefined
+  #timer: NodeJS.Timeout | undefined
   #failure: Error | undefined
 
   constructor(header: SessionHeader, options: WriterOptions, inherited: SessionEvent[] = []) {
@@ -78,24 +83,28 @@ export class SessionWriter implements Session {
   /** Appends an event that already has its number and time. */
   copy(event: SessionEvent, valueJson?: string): void {
     this.#guard(() => {
-      if (this.#pending === '') this.#pendingFrom = event.seq
-      this.#pending += encodeEvent(event, this.#options, valueJson)
+      if (this.#pending.length === 0) this.#pendingFrom = event.seq
+      const encode = (): string => encodeEvent(event, this.#options, valueJson)
+      const line = (valueJson?.length ?? 0) > lateChars ? encode : encode()
+      this.#pending.push(line)
+      this.#pendingChars += typeof line === 'string' ? line.length : markBytes
     })
     this.#seq = event.seq
     if (isHistory(event)) this.history.push(event)
-    if (this.#pending.length > 4 * markBytes) this.flush()
-    else this.#scheduled ??= setImmediate(() => this.#flushQuietly())
+    if (this.#pendingChars > 4 * markBytes) this.flush()
+    else this.#timer ??= setTimeout(() => this.#flushQuietly(), batchMs)
   }
 
-  flush(): void {
+  flush(seq = this.#seq): void {
     this.#guard(() => {
-      if (this.#pending === '') return
+      if (this.#pending.length === 0 || seq < this.#pendingFrom) return
       if (!this.#file) this.#create()
       const last = this.#marks.at(-1)
       if (!last || this.#size - last.offset > markBytes)
         this.#marks.push({ seq: this.#pendingFrom, offset: this.#size })
-      this.#write(this.#pending)
-      this.#pending = ''
+      this.#write(this.#pending.map((line) => (typeof line === 'string' ? line : line())).join(''))
+      this.#pending = []
+      this.#pendingChars = 0
     })
   }
 
@@ -143,8 +152,8 @@ export class SessionWriter implements Session {
   }
 
   #flushQuietly(): void {
-    clearImmediate(this.#scheduled)
-    this.#scheduled = undefined
+    clearTimeout(this.#timer)
+    this.#timer = undefined
     try {
       this.flush()
     } catch {
