@@ -20,10 +20,13 @@ compiler.process.on('exit', () => {
   setImmediate(() => process.exit())
 })
 
-function answer({ declarations, code, hasArgs = false }: Request): Refusal[] {
+/** The first check takes several times as long as the next, so a request without a program makes one. */
+const rehearsal = 'for (const path of (await tools.glob({ pattern: `*` })).paths) console.log(path.length)'
+
+function answer({ declarations, code = rehearsal, hasArgs = false }: Request): Refusal[] {
   if (declarations !== undefined) compiler.declare(declarations)
-  const shaped = code === undefined ? undefined : shapeProgram(code)
-  return !shaped || 'error' in shaped ? [] : findMistakes(shaped, hasArgs, compiler.infer.bind(compiler))
+  const shaped = shapeProgram(code)
+  return 'error' in shaped ? [] : findMistakes(shaped, hasArgs, compiler.infer.bind(compiler))
 }
 
 port.on('message', (request: Request) => {

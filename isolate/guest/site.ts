@@ -2,6 +2,9 @@
 import { programFile, type Site, type Wake } from '../protocol.ts'
 import { create, exec, hasOwn, lock, NativeError, SafeMap } from './primordials.ts'
 
+type Callee = (...args: never[]) => unknown
+
+const { captureStackTrace } = NativeError as Partial<ErrorConstructor>
 const programFrame = new RegExp(`^ +at .*?${programFile}:(\\d+:\\d+)`, 'm')
 const maxOrigins = 1000
 const origins = new SafeMap<unknown, Site>()
@@ -18,8 +21,12 @@ function siteIn(stack: unknown): Site {
   return (typeof stack === 'string' && exec(programFrame, stack)?.[1]) || ''
 }
 
-export function currentSite(): Site {
-  return siteIn(new NativeError().stack)
+/** `callee` is a function on the stack. V8 is spared printing its frame and those above it. */
+export function currentSite(callee?: Callee): Site {
+  if (!callee || !captureStackTrace) return siteIn(new NativeError().stack)
+  const holder = { __proto__: null, stack: '' }
+  captureStackTrace(holder, callee)
+  return siteIn(holder.stack)
 }
 
 export function setRecordedSites(wakes: Wake[], nextNumber: number): void {
@@ -35,9 +42,9 @@ export function setRecordedSites(wakes: Wake[], nextNumber: number): void {
 }
 
 /** Reading the stack costs as much as all the rest of a call, so one that repeats a recorded success is spared it. */
-export function siteOfCall(n: number, toolName: string, args: string): Site {
+export function siteOfCall(n: number, toolName: string, args: string, callee: Callee): Site {
   const member = recorded[n - firstRecorded]
-  return member && member.made === `${toolName}(${args})` ? (member.site as Site) : currentSite()
+  return member && member.made === `${toolName}(${args})` ? (member.site as Site) : currentSite(callee)
 }
 
 /** Remembers where a value was thrown, unless it is an error from elsewhere, which keeps the line of its stack. */

@@ -24,7 +24,7 @@ define(ToolCallError.prototype, 'name', 'ToolCallError')
 /** Stands in when the program is not on the stack, as in `promise.then(tools.read)`. */
 let lastSite: Site = ''
 
-function call(toolName: string, index: number, args: unknown): Promise<unknown> {
+function call(toolName: string, index: number, args: unknown, callee: () => unknown): Promise<unknown> {
   let text = ''
   let invalid: CallError | undefined
   try {
@@ -32,7 +32,7 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
   } catch (error) {
     invalid = { code: 'invalid-arguments', message: (error as Error | undefined)?.message as string }
   }
-  const site = siteOfCall(nextNumber(), toolName, text) || lastSite
+  const site = siteOfCall(nextNumber(), toolName, text, callee) || lastSite
   lastSite = site
   return createPromise((resolve, reject) => {
     const fail = ({ code, message }: CallError): void => {
@@ -50,7 +50,8 @@ function bind(table: ToolTable, prefix: string): object {
   const target = create(null)
   for (let row = 0; row < table.length; row++) {
     const { 0: name, 1: index } = table[row] as ToolTable[number]
-    target[name] = (args: unknown = {}) => call(prefix + name, index, args)
+    const tool = (args: unknown = {}): Promise<unknown> => call(prefix + name, index, args, tool)
+    target[name] = tool
   }
   return target
 }

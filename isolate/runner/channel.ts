@@ -13,7 +13,7 @@ export function send(text: string): void {
 export function receive(): string {
   const filled = fill(inbox, 0, headerBytes)
   const size = headerBytes + inbox.readUInt32LE(0)
-  const frame = size > inbox.length ? Buffer.concat([inbox], size) : inbox
+  const frame = size > inbox.length ? Buffer.allocUnsafe(size).fill(inbox, 0, filled) : inbox
   fill(frame, filled, size)
   return frame.toString('utf8', headerBytes, size)
 }

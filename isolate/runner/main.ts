@@ -15,6 +15,7 @@ const readBundle = (name: string): string => readFileSync(new URL(`${name}.js`, 
 const cpuStepMs = 20
 const pause = /^\["(idle|relived)"/
 let reportedMs = 0
+let readMs = 0
 
 function cpuMs(): number {
   const { user, system } = process.cpuUsage()
@@ -22,6 +23,9 @@ function cpuMs(): number {
 }
 
 function reportCpu(): void {
+  // A reading is a system call, too dear for every pause.
+  if (performance.now() - readMs < 2) return
+  readMs = performance.now()
   const usedMs = cpuMs() - reportedMs
   if (usedMs < cpuStepMs) return
   reportedMs += usedMs
