@@ -7,7 +7,7 @@ import { setTimeout } from 'node:timers/promises'
 import { figure, median, table, verdict } from './measure.mjs'
 import { programs } from './workloads.mjs'
 
-const names = process.env.BENCH_RUNTIMES?.split(',') ?? ['dsh', 'TanStack', 'UTCP', 'run', 'upstream']
+const names = ['dsh', 'TanStack', 'UTCP', 'run', 'upstream']
 const warmUpRounds = 3
 /** Lets what one runtime does after a program end before the next is timed. */
 const pauseMs = 25
