@@ -12,10 +12,6 @@ const usage =
 // Node 20 has no compile cache.
 ;(module as { enableCompileCache?(): void }).enableCompileCache?.()
 
-// In a long session V8 would grow its young generation by 60 MB, for no gain in speed.
-// Changing a flag voids the compile cache, so this waits until the start is over.
-setTimeout(async () => (await import('node:v8')).setFlagsFromString('--semi-space-growth-factor=1'), 2000).unref()
-
 // A reader such as `head` may close the pipe early. The work still ends properly.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
 

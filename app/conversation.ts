@@ -5,6 +5,7 @@ import type { CommandResult } from '../seams/commands.ts'
 import { type Answer, type Input, lastOf } from '../seams/events.ts'
 import { didYouMean } from '../seams/nearest.ts'
 import type { Question, UserQuestion } from '../seams/tools.ts'
+import { stayLean } from './memory.ts'
 import { slashCommands } from './slash.ts'
 
 /** Something that waits for the user. It leaves the list when it is answered or withdrawn. */
@@ -48,6 +49,7 @@ export class Conversation {
   /** Opens a new session, or the one given. `changed` is told when any field or getter here may have changed. */
   static async open(options: StartOptions, id: string | undefined, changed: () => void): Promise<Conversation> {
     const harness = await start({ ...options, plugins: [slashCommands, ...(options.plugins ?? [])] })
+    stayLean(harness.ctx)
     try {
       const sessions = harness.service('sessions')
       const agent = await harness.service('agents').create(id === undefined ? sessions.create() : sessions.open(id))

@@ -1,6 +1,6 @@
 import type { CodeRuntime, Engine, Program, ProgramEnd, ProgramError, ProgramHost } from '../seams/code-runtime.ts'
 import { globals } from './check/globals.ts'
-import type { Checker } from './check/index.ts'
+import { Checker } from './check/index.ts'
 import { cancelled } from './endings.ts'
 import { defaultEngine, locateEngine } from './engines.ts'
 import { Pool } from './pool.ts'
@@ -12,7 +12,7 @@ export class Runtime implements CodeRuntime {
   readonly globals = globals
   readonly #settings: Settings
   readonly #pool: Pool
-  #checker: Promise<Checker> | undefined
+  readonly #checker = new Checker()
   #compiler: Promise<typeof import('./compile.ts')> | undefined
 
   constructor(settings: Settings) {
@@ -27,16 +27,17 @@ export class Runtime implements CodeRuntime {
     return [...new Set<Engine>([defaultEngine(), 'quickjs'])]
   }
 
-  warm({ checker: wanted, declarations }: Parameters<CodeRuntime['warm']>[0]): void {
+  warm({ checker, declarations }: Parameters<CodeRuntime['warm']>[0]): void {
+    // First, since it takes longest.
+    if (checker && this.#settings.check) this.#checker.warm(declarations)
     this.#pool.warm(this.engine, new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC')
-    const checker = wanted && this.#settings.check && this.#loadChecker().then((checker) => checker.warm(declarations))
     // Whatever fails here fails again when it is needed, where it can be reported.
-    void Promise.allSettled([checker, this.#loadCompiler()])
+    this.#loadCompiler().catch(() => {})
   }
 
   async check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined> {
     if (this.#tooLong(code)) return limitError('maxSourceMb', this.#settings)
-    if (this.#settings.check) return (await this.#loadChecker()).check(code, declarations, signal)
+    if (this.#settings.check) return this.#checker.check(code, declarations, signal)
     const compiled = await (await this.#loadCompiler()).compile(code, false, this.engine)
     return 'error' in compiled ? compiled.error : undefined
   }
@@ -56,16 +57,11 @@ export class Runtime implements CodeRuntime {
   }
 
   async dispose(): Promise<void> {
-    await Promise.all([this.#pool.dispose(), this.#checker?.then((checker) => checker.dispose())])
+    await Promise.all([this.#pool.dispose(), this.#checker.dispose()])
   }
 
   #tooLong(code: string): boolean {
     return code.length > this.#settings.maxSourceMb * mb
-  }
-
-  #loadChecker(): Promise<Checker> {
-    this.#checker ??= import('./check/index.ts').then(({ Checker }) => new Checker())
-    return this.#checker
   }
 
   #loadCompiler(): Promise<typeof import('./compile.ts')> {

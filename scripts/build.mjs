@@ -4,7 +4,7 @@ import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } f
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { build } from 'esbuild'
-import { licences, tsMorphPrinter } from './bundling.mjs'
+import { licences, tsMorphPrinter, typescriptClient } from './bundling.mjs'
 
 const root = path.join(import.meta.dirname, '..')
 const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning', metafile: true }
@@ -15,14 +15,16 @@ const packages = Object.keys({
   ...manifest.peerDependencies,
 })
 // A library in devDependencies is bundled: Node is slow to load many small files, and some install ten times their code.
-// zod is installed as well, for the library's types.
+// zod is installed as well, for the library's types, and TypeScript for its compiler.
 const host = {
   ...common,
   platform: 'node',
   format: 'esm',
   target: 'node20',
-  external: packages.filter((name) => name !== 'zod'),
-  plugins: [tsMorphPrinter],
+  external: packages.filter((name) => name !== 'zod' && name !== 'typescript'),
+  minifyWhitespace: true,
+  lineLimit: 200,
+  plugins: [tsMorphPrinter, typescriptClient],
   banner: {
     js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
   },

@@ -26,6 +26,17 @@ export const tsMorphPrinter = {
   },
 }
 
+/** TypeScript's client looks for the compiler from the place of its own file, which a bundle must be told. */
+export const typescriptClient = {
+  name: 'typescript-client',
+  setup({ onLoad }) {
+    const place = "new URL('lib/getExePath.js', import.meta.resolve('typescript/package.json'))"
+    onLoad({ filter: /typescript.lib.getExePath\.js$/ }, (file) => ({
+      contents: readFileSync(file.path, 'utf8').replaceAll('import.meta.url', place),
+    }))
+  },
+}
+
 /** `generateSdk` as the build has it, which dist/ does not export. */
 export async function bundleGenerator() {
   const { outputFiles } = await build({

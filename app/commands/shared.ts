@@ -7,6 +7,7 @@ import { environmentOf, type Settings } from '../../presets/configure.ts'
 import { type Harness, type StartOptions, start } from '../../presets/start.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { SessionHeader, Sessions } from '../../seams/session.ts'
+import { stayLean } from '../memory.ts'
 import { warn } from '../text/style.ts'
 
 export interface Flags extends Settings {
@@ -23,6 +24,7 @@ export async function withHarness<Result>(
   work: (harness: Harness) => Result | Promise<Result>,
 ): Promise<Result> {
   const harness = await start({ ...options, onWarning: warn })
+  stayLean(harness.ctx)
   try {
     return await work(harness)
   } finally {

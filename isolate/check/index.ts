@@ -1,13 +1,8 @@
 import type { ProgramError } from '../../seams/code-runtime.ts'
-import { type Shaped, shapeProgram } from '../shape.ts'
-import { report } from './report.ts'
-import { findMistakes, type Refusal, usesSdk } from './rule.ts'
+import type { Refusal } from './rule.ts'
 import { CheckerThread, type Request } from './thread.ts'
-import { Tree } from './tree.ts'
 
 const ATTEMPTS = 2
-/** Longer programs always go to the thread, where they have a time limit and cannot stall the host. */
-const MAX_INLINE_CHARS = 10_000
 const ABORTED: ProgramError = { kind: 'aborted', message: 'The program was cancelled before it ran.' }
 
 /**
@@ -18,6 +13,7 @@ export class Checker {
   readonly #limitMs: number
   #thread: CheckerThread | undefined
   #queue: Promise<unknown> = Promise.resolve()
+  #judge: Promise<typeof import('./judge.ts')> | undefined
   #disposed = false
 
   constructor({ limitMs = 5000 }: { limitMs?: number } = {}) {
@@ -31,14 +27,14 @@ export class Checker {
 
   /** If `signal` aborts first, resolves with an error of kind `aborted`. */
   async check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined> {
+    this.#judge ??= import('./judge.ts')
+    const { judge } = await this.#judge
     if (signal.aborted) return ABORTED
-    const shaped = shapeProgram(code)
-    if ('error' in shaped) return shaped.error
     const hasArgs = code.includes('args') && /^declare const args\b/m.test(declarations)
-    const mistakes =
-      judgeByNames(shaped, hasArgs) ??
-      (await this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal))
-    return mistakes ? report(code, [...shaped.mistakes, ...mistakes]) : ABORTED
+    const withTypes = (): Promise<Refusal[]> =>
+      this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal)
+    const refusal = await judge(code, hasArgs, withTypes)
+    return signal.aborted ? ABORTED : refusal
   }
 
   async dispose(): Promise<void> {
@@ -47,16 +43,16 @@ export class Checker {
     await this.#queue
   }
 
-  #wait(answer: Promise<Refusal[]>, signal: AbortSignal): Promise<Refusal[] | undefined> {
+  #wait(answer: Promise<Refusal[]>, signal: AbortSignal): Promise<Refusal[]> {
     return new Promise((resolve) => {
       // The thread never keeps the host alive; a caller who waits for it does.
       const keepAlive = setInterval(() => {}, this.#limitMs)
-      const finish = (mistakes?: Refusal[]): void => {
+      const finish = (mistakes: Refusal[]): void => {
         clearInterval(keepAlive)
         signal.removeEventListener('abort', abort)
         resolve(mistakes)
       }
-      const abort = (): void => finish()
+      const abort = (): void => finish([])
       signal.addEventListener('abort', abort)
       void answer.then(finish)
     })
@@ -77,18 +73,5 @@ export class Checker {
       if (answer === 'timed-out') break
     }
     return []
-  }
-}
-
-/** The mistakes of a short program that needs no types, or undefined for any other. */
-function judgeByNames(shaped: Shaped, hasArgs: boolean): Refusal[] | undefined {
-  if (shaped.source.length > MAX_INLINE_CHARS) return undefined
-  try {
-    const tree = new Tree(shaped)
-    return usesSdk(tree) ? undefined : findMistakes(shaped, hasArgs, undefined, tree)
-  } catch (error) {
-    // Nested too deeply to follow.
-    if (error instanceof RangeError) return []
-    throw error
   }
 }

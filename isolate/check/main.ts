@@ -20,13 +20,13 @@ compiler.process.on('exit', () => {
   setImmediate(() => process.exit())
 })
 
-/** The first check takes several times as long as the next, so a request without a program makes one. */
+/** The first check takes several times as long as the next, so declarations that come alone are tried on this. */
 const rehearsal = 'for (const path of (await tools.glob({ pattern: `*` })).paths) console.log(path.length)'
 
-function answer({ declarations, code = rehearsal, hasArgs = false }: Request): Refusal[] {
+function answer({ declarations, code = declarations && rehearsal, hasArgs = false }: Request): Refusal[] {
   if (declarations !== undefined) compiler.declare(declarations)
-  const shaped = shapeProgram(code)
-  return 'error' in shaped ? [] : findMistakes(shaped, hasArgs, compiler.infer.bind(compiler))
+  const shaped = code === undefined ? undefined : shapeProgram(code)
+  return !shaped || 'error' in shaped ? [] : findMistakes(shaped, hasArgs, compiler.infer.bind(compiler))
 }
 
 port.on('message', (request: Request) => {
