@@ -2,7 +2,7 @@
 import type { Node } from '@babel/types'
 import MagicString from 'magic-string'
 import type { Engine } from '../seams/code-runtime.ts'
-import { endOf, startOf } from './shape/tree.ts'
+import { endOf, isKey, startOf, walk } from './shape/tree.ts'
 
 export interface Instrumented {
   source: string
@@ -13,16 +13,6 @@ export interface Instrumented {
 }
 
 type Insertion = [offset: number, text: string]
-
-function walk(node: Node, visit: (node: Node, key: string, parent?: Node) => void, key = '', parent?: Node): void {
-  visit(node, key, parent)
-  for (const [name, member] of Object.entries(node)) {
-    if (typeof member !== 'object') continue
-    for (const child of Array.isArray(member) ? member : [member]) {
-      if (typeof child?.type === 'string') walk(child, visit, name, node)
-    }
-  }
-}
 
 /** Errs towards compiling: a class may hold TypeScript that is only a flag in the tree. */
 function needsCompiler(node: Node): boolean {
@@ -38,27 +28,22 @@ function throwHook(node: Node): Insertion[] {
   const callee = argument.type === 'NewExpression' ? argument.callee : undefined
   if (callee?.type === 'Identifier' && /^(Type|Range)?Error$/.test(callee.name)) return []
   return [
-    [argument.start as number, ' __dshThrown(('],
-    [argument.end as number, callee ? '), true)' : '))'],
+    [startOf(argument), ' __dshThrown(('],
+    [endOf(argument), callee ? '), true)' : '))'],
   ]
 }
 
 /** QuickJS gives a pattern no position of its own, only that of the last name that was read before it. */
 function patternHook(node: Node, parent?: Node): Insertion[] {
   if (node.type !== 'VariableDeclaration' || parent?.type !== 'BlockStatement') return []
-  return node.declarations.some(({ id }) => id.type !== 'Identifier') ? [[node.start as number, ';__dshThrown;']] : []
+  return node.declarations.some(({ id }) => id.type !== 'Identifier') ? [[startOf(node), ';__dshThrown;']] : []
 }
 
 /** Any call may turn out to reach a tool, so each one offers the guest a way to read its scope. */
 function scopeHook(node: Node): Insertion[] {
   if (node.type !== 'CallExpression' && node.type !== 'OptionalCallExpression') return []
   const comma = node.arguments.length > 0 && node.extra?.trailingComma === undefined ? ',' : ''
-  return [[(node.end as number) - 1, `${comma}...__dshScope((__dshName) => eval(__dshName))`]]
-}
-
-function isVariable(node: Node, key: string, parent?: Node): boolean {
-  const isMemberName = (key === 'property' || key === 'key') && !(parent && 'computed' in parent && parent.computed)
-  return node.type === 'Identifier' && node.name !== 'arguments' && !isMemberName
+  return [[endOf(node) - 1, `${comma}...__dshScope((__dshName) => eval(__dshName))`]]
 }
 
 /**
@@ -84,14 +69,15 @@ export function instrument(source: string, ast: Node, inspecting: boolean, engin
   const names = new Set<string>()
   let asyncFunctions = 0
   let typed = false
-  walk(ast, (node, key, parent) => {
+  walk(ast, (node, parent) => {
     typed ||= needsCompiler(node)
     if ('async' in node && node.async) asyncFunctions++
     if (engine === 'quickjs' && parent?.type !== 'LabeledStatement') hoistItems(edit, node)
     const hooks = [...throwHook(node), ...patternHook(node, parent), ...(inspecting ? scopeHook(node) : [])]
     // What closes an inner node goes before what closes an outer one.
     for (const [offset, text] of hooks) edit[offset > startOf(node) ? 'prependLeft' : 'appendLeft'](offset, text)
-    if (inspecting && 'name' in node && isVariable(node, key, parent)) names.add(node.name as string)
+    if (inspecting && node.type === 'Identifier' && node.name !== 'arguments' && !isKey(node, parent))
+      names.add(node.name)
   })
   // The guest itself watches the promise of the outermost function.
   return { source: edit.toString(), plain: !typed && asyncFunctions === 1, names: [...names] }

@@ -28,7 +28,7 @@ export default definePlugin({
   },
 })
 
-export const locateRipgrep = async (): Promise<string> => (await import('@vscode/ripgrep')).rgPath
+const locateRipgrep = async (): Promise<string> => (await import('@vscode/ripgrep')).rgPath
 
 export function localDisk(root: string, subprocess: Subprocess): FileSystem {
   return {

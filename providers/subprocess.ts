@@ -65,7 +65,7 @@ function coverTerminals(): (number | 'ignore')[] {
   return Array.from({ length: Math.max(...terminalFds) - 2 }, (_, at) => (terminalFds.has(at + 3) ? nothing : 'ignore'))
 }
 
-export function supervise(pid: number, exit: Promise<number | null>): Pick<Process, 'exited' | 'kill'> {
+function supervise(pid: number, exit: Promise<number | null>): Pick<Process, 'exited' | 'kill'> {
   const untether = tether(pid)
   let gone = false
   const kill = (): void => {

@@ -1,4 +1,4 @@
-// Runs a file of cases with the built command, over an sshd on loopback. The folder `workspace` beside it is the remote.
+// Runs a file of cases with the built command, over an sshd on loopback. The remote is a copy of the example shop.
 // Usage: node scripts/check-remote.mjs [CASES.json]
 import { spawn } from 'node:child_process'
 import fs from 'node:fs'
@@ -28,7 +28,7 @@ function put(path, content) {
 async function check(top, { code, files = {}, mode = 'full-access', flags = [], env, expect: wanted }) {
   const [local, remote] = [join(top, 'local'), join(top, 'remote')]
   fs.mkdirSync(local)
-  fs.cpSync(join(dirname(file), 'workspace'), remote, { recursive: true })
+  fs.cpSync(join(root, 'examples/eval/shop'), remote, { recursive: true })
   for (const [name, content] of Object.entries(files)) put(join(remote, name), content)
   const args = ['run', '-', '--json', '--mode', mode, '--remote', sshd.url(remote), '--patch', sshd.patch, ...flags]
   const variables = { PATH: process.env.PATH, HOME: top, DSH_HOME: join(top, 'home'), ...env }

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { open } from './support/harness.ts'
-import { hasSandbox, place } from './support/place.ts'
+import { hasSandbox, place, shop } from './support/place.ts'
 
 const folder = join(import.meta.dirname, 'fixtures/cases')
 
@@ -15,7 +15,7 @@ for (const file of readdirSync(folder).filter((name) => name.endsWith('.json') &
       test.skipIf(!hasSandbox && mode !== 'full-access' && code.includes('tools.bash'))(name, async () => {
         for (const [key, value] of Object.entries<string>(env)) vi.stubEnv(key, value)
         onTestFinished(() => void vi.unstubAllEnvs())
-        const here = place(files, join(folder, 'workspace'))
+        const here = place(files, shop)
         const timeout = flags.includes('--timeout') ? Number(flags[flags.indexOf('--timeout') + 1]) : undefined
         const { ok, value, logs, error } = await (await open(here, { mode, timeout })).run(code)
         expect(ok, error?.message).toBe(!wanted.error)

@@ -25,7 +25,7 @@ export interface AuditFlags extends Flags {
 }
 
 /** Enough to run programs again, and no tool that could have an effect. */
-export const replayRows = ['tools', 'code-runtime', 'run-code']
+const replayRows = ['tools', 'code-runtime', 'run-code']
 
 export function audit(prefix: string | undefined, flags: AuditFlags): Promise<number> {
   return withSessions(

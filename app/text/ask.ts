@@ -75,7 +75,7 @@ function askInWords({ text, options = [], signal }: UserQuestion, paint: Paint):
 }
 
 /** Gives nothing if the input ends or the signal aborts. */
-export async function withLines<Result>(
+async function withLines<Result>(
   signal: AbortSignal,
   talk: (ask: (prompt: string) => Promise<string>) => Promise<Result>,
 ): Promise<Result | undefined> {

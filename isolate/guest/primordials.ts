@@ -4,7 +4,7 @@
 type Method = (this: never, ...args: never[]) => unknown
 
 /** Turns a method into a function that takes its receiver first. */
-export function uncurry<Signature>(method: Method): Signature {
+function uncurry<Signature>(method: Method): Signature {
   return Function.prototype.call.bind(method) as Signature
 }
 

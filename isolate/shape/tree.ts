@@ -5,7 +5,7 @@ export const endOf = (node: Node): number => node.end as number
 
 const isNode = (value: unknown): value is Node => typeof (value as Node | null)?.type === 'string'
 
-export function childrenOf(node: Node): Node[] {
+function childrenOf(node: Node): Node[] {
   const children: Node[] = []
   for (const value of Object.values(node)) {
     if (isNode(value)) children.push(value)

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { undo } from '../../app/undo.ts'
 import { CallTree } from '../../seams/records.ts'
 import { open } from '../support/harness.ts'
-import { engines, place, root } from '../support/place.ts'
+import { engines, place, root, shop } from '../support/place.ts'
 
 const cases = join(root, 'test/fixtures/cases')
 const never = new AbortController().signal
@@ -18,7 +18,7 @@ function replayAll({ harness, agent, id }: Awaited<ReturnType<typeof open>>) {
 describe.each(engines)('on %s', (engine) => {
   for (const { name, code, expect: wanted } of JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))) {
     test(`${name}: gives its value, undoes and replays`, async () => {
-      const here = place({}, join(cases, 'workspace'))
+      const here = place({}, shop)
       const original = here.tree()
       const dsh = await open(here, { engine, mode: 'full-access' })
       const { error, value } = await dsh.run(code)

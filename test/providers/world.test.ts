@@ -7,7 +7,7 @@ import { start } from '../../presets/start.ts'
 import { parseAddress } from '../../providers/ssh/address.ts'
 import { type Command, collect, type Process } from '../../seams/subprocess.ts'
 import { open } from '../support/harness.ts'
-import { isAlive, type Place, place, root } from '../support/place.ts'
+import { isAlive, type Place, place, root, shop } from '../support/place.ts'
 import { sshdProblem, startSshd } from '../support/sshd.ts'
 
 let sshd: Awaited<ReturnType<typeof startSshd>>
@@ -175,7 +175,7 @@ describe.skipIf(sshdProblem)(`a remote ${sshdProblem ?? ''}`, () => {
     const all = JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))
     for (const { name, code, expect: wanted } of all.filter((_: unknown, index: number) => index % 5 === 0)) {
       for (const entry of fs.readdirSync(there.cwd)) fs.rmSync(join(there.cwd, entry), { recursive: true })
-      fs.cpSync(join(cases, 'workspace'), there.cwd, { recursive: true })
+      fs.cpSync(shop, there.cwd, { recursive: true })
       const agent = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create())
       const { outcome } = await dsh.harness.service('programs').run(agent, { code }, signal).finally(agent.dispose)
       expect(outcome.error, name).toBeUndefined()

@@ -5,6 +5,8 @@ import { dirname, join } from 'node:path'
 import { onTestFinished } from 'vitest'
 
 export const root = join(import.meta.dirname, '../..')
+/** The workspace of the cases in fixtures/cases, and of the shipped eval suite. */
+export const shop = join(root, 'examples/eval/shop')
 export const cli = join(root, 'dist/cli.js')
 export const hasIsolatedVm = Number.parseInt(process.versions.node, 10) >= 22
 export const engines = hasIsolatedVm ? (['isolated-vm', 'quickjs'] as const) : (['quickjs'] as const)
