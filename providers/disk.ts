@@ -1,20 +1,17 @@
-import { constants, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
 import {
-  access,
-  chmod,
-  mkdir,
-  open,
-  readFile,
-  readlink,
-  rename,
-  rm,
-  rmdir,
-  symlink,
-  unlink,
-  writeFile,
-} from 'node:fs/promises'
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  type Stats,
+} from 'node:fs'
+import { access, chmod, mkdir, open, readlink, rename, rm, rmdir, symlink, unlink, writeFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
+import { setImmediate } from 'node:timers/promises'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
 import type { FileStat, FileSystem } from '../seams/fs.ts'
 import type { Subprocess } from '../seams/subprocess.ts'
@@ -41,7 +38,7 @@ export function localDisk(root: string, subprocess: Subprocess): FileSystem {
       // Not `resolve`: `link/..` is the parent of the link's target.
       return realPath(isAbsolute(expanded) ? expanded : `${root}/${expanded}`)
     },
-    read: (path) => readFile(path, { flag: constants.O_RDONLY | constants.O_NOFOLLOW }),
+    read,
     readLink: (path) => readlink(path),
     write,
     async link(path, target) {
@@ -94,6 +91,19 @@ function kindOf(stat: Stats): FileStat['kind'] {
   if (stat.isFile()) return 'file'
   if (stat.isDirectory()) return 'folder'
   return stat.isSymbolicLink() ? 'link' : 'device'
+}
+
+/** The thread pool's four round trips cost several times what a source file takes to read. */
+async function read(path: string): Promise<Buffer> {
+  // Thousands of reads in a row must not hold up a cancellation.
+  await setImmediate()
+  // Without O_NONBLOCK, a file that has just been swapped for a pipe would hang the process.
+  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+  try {
+    return readFileSync(descriptor)
+  } finally {
+    closeSync(descriptor)
+  }
 }
 
 /** Where a file is written before it takes its name. It is fixed, so that a resumed write clears what a crash left. */
