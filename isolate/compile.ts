@@ -55,7 +55,7 @@ async function transform(source: string): Promise<Script> {
   let trace: InstanceType<typeof TraceMap> | undefined
   const lineAt = (site: Site): number | undefined => {
     const [line = 0, column = 0] = site.split(':').map(Number)
-    if (!(line >= 1 && column >= 1)) return undefined
+    if (!(line >= 1 && column >= 1)) return line || undefined
     trace ??= new TraceMap(map)
     // An engine may point at the dot of a chain, which the map gives to the link before it.
     const atDot = lines[line - 1]?.[column - 1] === '.'
@@ -64,11 +64,11 @@ async function transform(source: string): Promise<Script> {
   return { source: code, lineAt: lookUp(lineAt) }
 }
 
-/** Finds the line of each site once. A site from the record holds its line already. */
+/** Finds the line of each site once. */
 function lookUp(find: Script['lineAt']): Script['lineAt'] {
   const lines = new Map<Site, number | undefined>()
   return (site) => {
-    if (!lines.has(site)) lines.set(site, site.startsWith('0:') ? Number(site.slice(2)) || undefined : find(site))
+    if (!lines.has(site)) lines.set(site, find(site))
     return lines.get(site)
   }
 }

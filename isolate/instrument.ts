@@ -33,6 +33,19 @@ function throwHook(node: Node): Insertion[] {
   ]
 }
 
+/** A call that names its tool says which line it is on: the line where that name ends. */
+function callHook(node: Node): Insertion[] {
+  if (node.type !== 'CallExpression' || node.callee.type !== 'MemberExpression') return []
+  let root: Node = node.callee
+  while (root.type === 'MemberExpression') root = root.object
+  const [argument] = node.arguments
+  if (root.type !== 'Identifier' || root.name !== 'tools' || !argument || argument.type === 'SpreadElement') return []
+  return [
+    [startOf(argument), `__dshCall(${node.callee.loc?.end.line}, (`],
+    [endOf(argument), '))'],
+  ]
+}
+
 /** QuickJS gives a pattern no position of its own, only that of the last name that was read before it. */
 function patternHook(node: Node, parent?: Node): Insertion[] {
   if (node.type !== 'VariableDeclaration' || parent?.type !== 'BlockStatement') return []
@@ -73,7 +86,12 @@ export function instrument(source: string, ast: Node, inspecting: boolean, engin
     typed ||= needsCompiler(node)
     if ('async' in node && node.async) asyncFunctions++
     if (engine === 'quickjs' && parent?.type !== 'LabeledStatement') hoistItems(edit, node)
-    const hooks = [...throwHook(node), ...patternHook(node, parent), ...(inspecting ? scopeHook(node) : [])]
+    const hooks = [
+      ...throwHook(node),
+      ...patternHook(node, parent),
+      ...(inspecting ? scopeHook(node) : []),
+      ...callHook(node),
+    ]
     // What closes an inner node goes before what closes an outer one.
     for (const [offset, text] of hooks) edit[offset > startOf(node) ? 'prependLeft' : 'appendLeft'](offset, text)
     if (inspecting && node.type === 'Identifier' && node.name !== 'arguments' && !isKey(node, parent))

@@ -5,7 +5,7 @@ import type { Json } from '../seams/json.ts'
 /** The name under which a program appears in stack traces. */
 export const programFile = 'dsh-program.js'
 
-/** `line:column` in the compiled program, both from 1. Empty if unknown, and `0:line` for a line taken from the record. */
+/** `line:column` in the compiled program, both from 1. Empty if unknown, and `line:0` for a line of the submitted text. */
 export type Site = string
 
 /** Names, each with the tool's index in `Program.tools`. */
@@ -26,8 +26,8 @@ export interface Setup {
 
 export type Settled = { ok: true; value: Json } | { ok: false; error: CallError }
 
-/** Settled calls, and timers, which have no result. A recorded success that goes ahead says how it was `made`. */
-export type Wake = { n: number; result: Settled | null; made?: string; site?: Site }[]
+/** Settled calls, and timers, which have no result. */
+export type Wake = { n: number; result: Settled | null }[]
 
 export type Request =
   | [kind: 'call', n: number, tool: number, site: Site, args: Json]

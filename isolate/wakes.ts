@@ -6,10 +6,9 @@ const aheadChars = 1 << 17
 /** Stands for a result that the guest already has. */
 const sent: CallResult = { ok: true, json: 'null' }
 
-function encode(n: number, result: CallResult | null, made?: ReturnType<PastCalls['callAhead']>): string {
+function encode(n: number, result: CallResult | null): string {
   if (!result?.ok) return `{"n":${n},"result":${JSON.stringify(result)}}`
-  const origin = made ? `,"made":${JSON.stringify(made.text)},"site":"0:${made.line}"` : ''
-  return `{"n":${n},"result":{"ok":true,"value":${result.json}}${origin}}`
+  return `{"n":${n},"result":{"ok":true,"value":${result.json}}}`
 }
 
 export function diverged(detail: string): Error {
@@ -123,7 +122,7 @@ export class Wakes {
       let members = ''
       wake.forEach((n, at) => {
         if (results[at]) this.#ahead.add(n)
-        members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null, this.#calls?.callAhead(n))}`
+        members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
       })
       batch.text += `,[${members}]`
       batch.count++

@@ -68,8 +68,6 @@ export interface Past {
 export interface PastCalls {
   /** The result of a call that the program has yet to make: null if no call has this number, undefined if it has none. */
   resultAhead(n: number): CallResult | null | undefined
-  /** The recorded call, as `name(ARGS)` with compact JSON, and its line. A program that repeats it need not find the line. */
-  callAhead(n: number): { text: string; line: number } | undefined
   /** Told, in place of `ProgramHost.call`, of a call whose result went ahead. Throws if it is not the recorded call. */
   relived(call: ProgramCall): void
 }

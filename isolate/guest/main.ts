@@ -16,7 +16,7 @@ import { define, global, lock, parse } from './primordials.ts'
 import { fail, setWakes, start, step } from './program.ts'
 import { installPromise, runAsync } from './promises.ts'
 import { setMaxCalls } from './requests.ts'
-import { lockStackTraces, noteThrown } from './site.ts'
+import { lockStackTraces, noteCall, noteThrown } from './site.ts'
 import { createTools, ToolCallError } from './tools.ts'
 import { noteScope, setInspection } from './variables.ts'
 
@@ -32,6 +32,7 @@ export function connect(port: Port): Entry {
   explainParseOfObject()
   define(global, 'store', store)
   define(global, 'ToolCallError', ToolCallError)
+  lock(global, '__dshCall', noteCall)
   lock(global, '__dshThrown', noteThrown)
   lock(global, '__dshScope', noteScope)
   return (operation, text) => {

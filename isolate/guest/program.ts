@@ -4,9 +4,9 @@ import { showBare } from './format.ts'
 import { flush, noteRelived } from './host.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
-import { calls, nextNumber, takeRequests, timers } from './requests.ts'
+import { calls, takeRequests, timers } from './requests.ts'
 import { type Encoded, encodeReturned } from './returned.ts'
-import { setRecordedSites, siteOfThrown } from './site.ts'
+import { siteOfThrown } from './site.ts'
 import { ToolCallError } from './tools.ts'
 
 const maxMessageChars = 100_000
@@ -30,7 +30,6 @@ export function start(program: () => unknown): void {
 }
 
 export function setWakes(given: Wake[]): void {
-  setRecordedSites(given, nextNumber())
   wakes = given
   taken = 0
   takeWake()

@@ -1,6 +1,6 @@
 // Finds where in the program a call was made or a value was thrown.
-import { programFile, type Site, type Wake } from '../protocol.ts'
-import { create, exec, hasOwn, lock, NativeError, SafeMap } from './primordials.ts'
+import { programFile, type Site } from '../protocol.ts'
+import { exec, lock, NativeError, SafeMap } from './primordials.ts'
 
 type Callee = (...args: never[]) => unknown
 
@@ -8,9 +8,8 @@ const { captureStackTrace } = NativeError as Partial<ErrorConstructor>
 const programFrame = new RegExp(`^ +at .*?${programFile}:(\\d+:\\d+)`, 'm')
 const maxOrigins = 1000
 const origins = new SafeMap<unknown, Site>()
-/** The recorded successes that the guest has, by their number less `firstRecorded`. */
-let recorded: Record<number, Wake[number]> = create(null)
-let firstRecorded = 0
+let notedLine = 0
+let notedArgs: unknown
 
 export function lockStackTraces(): void {
   lock(NativeError, 'prepareStackTrace', undefined)
@@ -29,22 +28,18 @@ export function currentSite(callee?: Callee): Site {
   return siteIn(holder.stack)
 }
 
-export function setRecordedSites(wakes: Wake[], nextNumber: number): void {
-  recorded = create(null)
-  firstRecorded = nextNumber
-  for (let index = 0; index < wakes.length; index++) {
-    const wake = wakes[index] as Wake
-    for (let at = 0; at < wake.length; at++) {
-      const member = wake[at] as Wake[number]
-      if (member.n >= nextNumber && hasOwn(member, 'made')) recorded[member.n - nextNumber] = member
-    }
-  }
+/** Wraps the argument of a call that is written `tools.name(…)`, and so runs just before the callee. */
+export function noteCall<Args>(line: number, args: Args): Args {
+  notedLine = line
+  notedArgs = args
+  return args
 }
 
-/** Reading the stack costs as much as all the rest of a call, so one that repeats a recorded success is spared it. */
-export function siteOfCall(n: number, toolName: string, args: string, callee: Callee): Site {
-  const member = recorded[n - firstRecorded]
-  return member && member.made === `${toolName}(${args})` ? (member.site as Site) : currentSite(callee)
+/** Reading the stack costs as much as all the rest of a call, so one whose line was noted is spared it. */
+export function siteOfCall(args: unknown, callee: Callee): Site {
+  const line = notedArgs === args ? notedLine : 0
+  noteCall(0, undefined)
+  return line ? `${line}:0` : currentSite(callee)
 }
 
 /** Remembers where a value was thrown, unless it is an error from elsewhere, which keeps the line of its stack. */

@@ -25,6 +25,8 @@ define(ToolCallError.prototype, 'name', 'ToolCallError')
 let lastSite: Site = ''
 
 function call(toolName: string, index: number, args: unknown, callee: () => unknown): Promise<unknown> {
+  const site = siteOfCall(args, callee) || lastSite
+  lastSite = site
   let text = ''
   let invalid: CallError | undefined
   try {
@@ -32,8 +34,6 @@ function call(toolName: string, index: number, args: unknown, callee: () => unkn
   } catch (error) {
     invalid = { code: 'invalid-arguments', message: (error as Error | undefined)?.message as string }
   }
-  const site = siteOfCall(nextNumber(), toolName, text, callee) || lastSite
-  lastSite = site
   return createPromise((resolve, reject) => {
     const fail = ({ code, message }: CallError): void => {
       const error = new ToolCallError(message, toolName, code)

@@ -165,6 +165,25 @@ onEachEngine('programs', {}, (run) => {
     expect((await run(code)).calls.map(({ line }) => line)).toEqual([4, 2, 7, 7, 9])
   })
 
+  test.each(['', ': any'])('a call has the same line by its name as by the stack, with types "%s"', async (type) => {
+    const code = `const [args, name]${type} = [{}, 'echo'], other = tools
+      await tools
+        .echo((0, args))
+      await other
+        .echo((0, args))
+      await tools[name](args, 1)
+      await tools.echo({ get inner() { void tools.echo(args)
+        return void other.echo(args) } })
+      await tools.echo(...[args])
+      { const tools = []
+        tools.push(args)
+        await other.echo({ length: tools.length }) }
+      await other.echo(args)`
+    const { calls, error } = await run(code)
+    expect(error).toBeUndefined()
+    expect(calls.map(({ line }) => line)).toEqual([3, 5, 6, 7, 8, 7, 9, 12, 13])
+  })
+
   test('prints values readably and whole', async () => {
     const { logs } = await run(`console.log('a', 1, { b: 'c', m: new Map([[1, 2]]) }, undefined, new TypeError('x'))
       console.warn('%s is %d%%', 'it', 5, '!')

@@ -128,10 +128,6 @@ class LiveHost implements ProgramHost, PastCalls {
     }
   }
 
-  callAhead(n: number): ReturnType<PastCalls['callAhead']> {
-    return this.#recording?.callAhead(n)
-  }
-
   relived(made: ProgramCall): void {
     this.#recording?.call(made)
   }

@@ -1,5 +1,5 @@
 import { DshError } from '../../kernel/index.ts'
-import type { CallResult, PastCalls, ProgramCall } from '../../seams/code-runtime.ts'
+import type { CallResult, ProgramCall } from '../../seams/code-runtime.ts'
 import type { CallOutcome } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { CallRecord, ProgramRecord } from '../../seams/records.ts'
@@ -44,11 +44,6 @@ export class Recording {
   resultAhead(n: number): CallResult | null | undefined {
     const record = this.#calls.get(n)
     return record ? record.result && resultOf(record.result.data) : null
-  }
-
-  callAhead(n: number): ReturnType<PastCalls['callAhead']> {
-    const call = this.#calls.get(n)?.call
-    return call && { text: describeCall(call.tool, call.args), line: Number(call.line) }
   }
 
   /** The record of this call, if it has one. */

@@ -98,10 +98,6 @@ class ReplayHost implements ProgramHost, PastCalls {
     return this.#recording.resultAhead(n)
   }
 
-  callAhead(n: number): ReturnType<PastCalls['callAhead']> {
-    return this.#recording.callAhead(n)
-  }
-
   relived(made: ProgramCall): void {
     this.#watch(() => this.#recording.call(made))
     this.#stopIfDone()
