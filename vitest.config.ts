@@ -6,6 +6,8 @@ export default defineConfig({
     setupFiles: ['test/support/clean-environment.ts'],
     testTimeout: 60_000,
     expect: { poll: { timeout: 20_000, interval: 20 } },
-    maxWorkers: 2,
+    maxWorkers: 3,
+    // Loading the source again for each file would take a tenth of the time.
+    isolate: false,
   },
 })

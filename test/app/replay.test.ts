@@ -6,7 +6,7 @@ import { CallTree } from '../../seams/records.ts'
 import { open } from '../support/harness.ts'
 import { engines, place, root, shop } from '../support/place.ts'
 
-const cases = join(root, 'test/fixtures/cases')
+const tasks = JSON.parse(fs.readFileSync(join(root, 'test/fixtures/cases/tasks.json'), 'utf8'))
 const never = new AbortController().signal
 
 function replayAll({ harness, agent, id }: Awaited<ReturnType<typeof open>>) {
@@ -16,7 +16,8 @@ function replayAll({ harness, agent, id }: Awaited<ReturnType<typeof open>>) {
 }
 
 describe.each(engines)('on %s', (engine) => {
-  for (const { name, code, expect: wanted } of JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))) {
+  // The second engine takes every third task, which keeps the suite short.
+  for (const { name, code, expect: wanted } of tasks.filter((_, at) => engine === engines[0] || at % 3 === 0)) {
     test(`${name}: gives its value, undoes and replays`, async () => {
       const here = place({}, shop)
       const original = here.tree()

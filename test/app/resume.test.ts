@@ -42,7 +42,7 @@ test('25 kills of a program with 200 effects repeat none and lose none', { timeo
   for (let kill = 0; kill < 25; kill++) {
     const { child, done } = here.start(['run', kill === 0 ? '-' : '--resume', ...flags], { input: code })
     const target = Math.min(200, Math.max(effects() + 1, kill * 7 + random(7)))
-    await expect.poll(() => child.exitCode !== null || effects() >= target, { interval: 1 }).toBe(true)
+    await expect.poll(() => child.exitCode !== null || effects() >= target, { interval: 5 }).toBe(true)
     child.kill('SIGKILL')
     expect(await done).toMatchObject({ code: null })
   }

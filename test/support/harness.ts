@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { afterAll, onTestFinished } from 'vitest'
+import { onTestFinished } from 'vitest'
 import { Runtime } from '../../isolate/runtime.ts'
 import { settingsSchema } from '../../isolate/settings.ts'
 import { definePlugin } from '../../kernel/index.ts'
@@ -7,6 +7,7 @@ import { type StartOptions, start } from '../../presets/start.ts'
 import { allOf, type EventType } from '../../seams/events.ts'
 import type { ModelRequest, ModelStream, Reply } from '../../seams/llm.ts'
 import type { Tool } from '../../seams/tools.ts'
+import { perFile } from './per-file.ts'
 import type { Place } from './place.ts'
 
 /** Text is a final answer, and `code` a program. */
@@ -34,12 +35,12 @@ export interface Options extends Partial<StartOptions> {
   ownRuntime?: boolean
 }
 
-const runtimes = new Map<Options['engine'], Runtime>()
-afterAll(() => Promise.all([...runtimes.values()].map((runtime) => runtime.dispose())))
-
 function sharingRuntime({ engine, patch = [], plugins = [] }: Options): Options {
-  const runtime = runtimes.get(engine) ?? new Runtime(settingsSchema.parse({ engine }))
-  runtimes.set(engine, runtime)
+  const runtime = perFile(
+    `runtime ${engine}`,
+    () => new Runtime(settingsSchema.parse({ engine })),
+    (it) => it.dispose(),
+  )
   const shared = definePlugin({ name: 'shared-runtime', apply: (ctx) => ctx.provide('codeRuntime', runtime) })
   return { patch: [...patch, join(import.meta.dirname, 'no-runtime.yaml')], plugins: [shared, ...plugins] }
 }
