@@ -17,10 +17,12 @@ import { syncPath } from './values.ts'
 
 /** How far apart the places are from which the file can be read back. */
 const markBytes = 65_536
-/** The longest that an event waits to be written with others. */
+/** How long an event waits to be written with others. */
 const batchMs = 15
 /** A result this long is encoded only at the flush, so that the program gets it first and works on it meanwhile. */
 const lateChars = 1 << 20
+/** The time that such a result is given to cross to the program, which a write would interrupt. */
+const lateMs = 50
 
 export interface WriterOptions extends Codec {
   /** Claims the session, and returns the release. */
@@ -82,17 +84,18 @@ export class SessionWriter implements Session {
 
   /** Appends an event that already has its number and time. */
   copy(event: SessionEvent, valueJson?: string): void {
+    const late = (valueJson?.length ?? 0) > lateChars
     this.#guard(() => {
       if (this.#pending.length === 0) this.#pendingFrom = event.seq
       const encode = (): string => encodeEvent(event, this.#options, valueJson)
-      const line = (valueJson?.length ?? 0) > lateChars ? encode : encode()
+      const line = late ? encode : encode()
       this.#pending.push(line)
       this.#pendingChars += typeof line === 'string' ? line.length : markBytes
     })
     this.#seq = event.seq
     if (isHistory(event)) this.history.push(event)
     if (this.#pendingChars > 4 * markBytes) this.flush()
-    else this.#timer ??= setTimeout(() => this.#flushQuietly(), batchMs)
+    else if (late || !this.#timer) this.#flushIn(late ? lateMs : batchMs)
   }
 
   flush(seq = this.#seq): void {
@@ -149,6 +152,11 @@ export class SessionWriter implements Session {
   #write(text: string): void {
     if (this.#file) writeFileSync(this.#file.descriptor, text)
     this.#size += Buffer.byteLength(text)
+  }
+
+  #flushIn(ms: number): void {
+    clearTimeout(this.#timer)
+    this.#timer = setTimeout(() => this.#flushQuietly(), ms)
   }
 
   #flushQuietly(): void {
