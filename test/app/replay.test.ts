@@ -16,8 +16,7 @@ function replayAll({ harness, agent, id }: Awaited<ReturnType<typeof open>>) {
 }
 
 describe.each(engines)('on %s', (engine) => {
-  // The second engine takes every third task, which keeps the suite short.
-  for (const { name, code, expect: wanted } of tasks.filter((_, at) => engine === engines[0] || at % 3 === 0)) {
+  for (const { name, code, expect: wanted } of tasks) {
     test(`${name}: gives its value, undoes and replays`, async () => {
       const here = place({}, shop)
       const original = here.tree()
