@@ -19,25 +19,22 @@ export interface Codec {
   unmask(text: string): string
 }
 
-const isStored = (json = ''): boolean => json.length > inlineLength
-
-/** `valueJson` is `data.value` as JSON, if the caller has that already. */
-export function encodeEvent({ seq, time, type, data }: SessionEvent, codec: Codec, valueJson?: string): string {
-  const whole = isStored(valueJson) ? undefined : JSON.stringify(data)
-  const json = whole && !isStored(whole) ? codec.mask(whole) : encodeFields(data, codec, valueJson)
-  return `{"seq":${seq},"time":${time},"type":${JSON.stringify(type)},"data":${json}}\n`
-}
-
-function encodeFields(data: object, { values, mask }: Codec, valueJson?: string): string {
-  const fields: string[] = []
-  const stored: Record<string, string> = {}
-  for (const [key, value] of Object.entries(data)) {
-    const json: string | undefined = (key === 'value' && valueJson) || JSON.stringify(value)
-    if (isStored(json)) stored[key] = values.put(mask(json))
-    else if (json !== undefined) fields.push(`${JSON.stringify(key)}:${mask(json)}`)
+export function encodeEvent(
+  { seq, time, type, data }: SessionEvent,
+  { values, mask }: Codec,
+  valueJson?: string,
+): string {
+  let fields = ''
+  let stored: Record<string, string> | undefined
+  for (const key in data) {
+    const json: string | undefined =
+      (key === 'value' && valueJson) || JSON.stringify((data as Record<string, unknown>)[key])
+    if (json === undefined) continue
+    if (json.length > inlineLength) stored = { ...stored, [key]: values.put(mask(json)) }
+    else fields += `,${JSON.stringify(key)}:${mask(json)}`
   }
-  if (Object.keys(stored).length > 0) fields.push(`"$stored":${JSON.stringify(stored)}`)
-  return `{${fields.join(',')}}`
+  if (stored) fields += `,"$stored":${JSON.stringify(stored)}`
+  return `{"seq":${seq},"time":${time},"type":${JSON.stringify(type)},"data":{${fields.slice(1)}}}\n`
 }
 
 export function decodeHeader(bytes: Buffer, file: string): { header: SessionHeader; end: number } {
