@@ -2,9 +2,6 @@
 import { programFile, type Site } from '../protocol.ts'
 import { exec, lock, NativeError, SafeMap } from './primordials.ts'
 
-type Callee = (...args: never[]) => unknown
-
-const { captureStackTrace } = NativeError as Partial<ErrorConstructor>
 const programFrame = new RegExp(`^ +at .*?${programFile}:(\\d+:\\d+)`, 'm')
 const maxOrigins = 1000
 const origins = new SafeMap<unknown, Site>()
@@ -20,12 +17,8 @@ function siteIn(stack: unknown): Site {
   return (typeof stack === 'string' && exec(programFrame, stack)?.[1]) || ''
 }
 
-/** `callee` is a function on the stack. V8 is spared printing its frame and those above it. */
-export function currentSite(callee?: Callee): Site {
-  if (!callee || !captureStackTrace) return siteIn(new NativeError().stack)
-  const holder = { __proto__: null, stack: '' }
-  captureStackTrace(holder, callee)
-  return siteIn(holder.stack)
+export function currentSite(): Site {
+  return siteIn(new NativeError().stack)
 }
 
 /** Wraps the argument of a call that is written `tools.name(…)`, and so runs just before the callee. */
@@ -36,10 +29,10 @@ export function noteCall<Args>(line: number, args: Args): Args {
 }
 
 /** Reading the stack costs as much as all the rest of a call, so one whose line was noted is spared it. */
-export function siteOfCall(args: unknown, callee: Callee): Site {
+export function siteOfCall(args: unknown): Site {
   const line = notedArgs === args ? notedLine : 0
   noteCall(0, undefined)
-  return line ? `${line}:0` : currentSite(callee)
+  return line ? `${line}:0` : currentSite()
 }
 
 /** Remembers where a value was thrown, unless it is an error from elsewhere, which keeps the line of its stack. */

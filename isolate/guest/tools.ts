@@ -24,8 +24,8 @@ define(ToolCallError.prototype, 'name', 'ToolCallError')
 /** Stands in when the program is not on the stack, as in `promise.then(tools.read)`. */
 let lastSite: Site = ''
 
-function call(toolName: string, index: number, args: unknown, callee: () => unknown): Promise<unknown> {
-  const site = siteOfCall(args, callee) || lastSite
+function call(toolName: string, index: number, args: unknown): Promise<unknown> {
+  const site = siteOfCall(args) || lastSite
   lastSite = site
   let text = ''
   let invalid: CallError | undefined
@@ -50,8 +50,7 @@ function bind(table: ToolTable, prefix: string): object {
   const target = create(null)
   for (let row = 0; row < table.length; row++) {
     const { 0: name, 1: index } = table[row] as ToolTable[number]
-    const tool = (args: unknown = {}): Promise<unknown> => call(prefix + name, index, args, tool)
-    target[name] = tool
+    target[name] = (args: unknown = {}) => call(prefix + name, index, args)
   }
   return target
 }
