@@ -1,9 +1,9 @@
 import { dirname, resolve } from 'node:path'
 import { z } from 'zod'
-import { DshError, messageOf } from '../kernel/index.ts'
+import { DshError } from '../kernel/index.ts'
 import { isObject } from '../seams/json.ts'
 import { nearest } from '../seams/nearest.ts'
-import { parseWith, readUserText } from '../seams/user-files.ts'
+import { parseWith, readYamlFile } from '../seams/user-files.ts'
 import { expandHome } from '../tools/policy/rules.ts'
 
 const change = z.strictObject({
@@ -33,17 +33,7 @@ export interface ComposedRow {
 }
 
 export async function readYaml(file: string): Promise<Record<string, unknown>> {
-  const text = readUserText(file)
-  const { parse } = await import('yaml')
-  let value: unknown
-  try {
-    value = parse(text) ?? {}
-  } catch (error) {
-    throw new DshError(
-      'config-invalid',
-      `${file} is not valid YAML: ${messageOf(error).split('\n')[0]?.replace(/:$/, '.')}`,
-    )
-  }
+  const value = await readYamlFile(file)
   if (isObject(value)) return value
   throw new DshError('config-invalid', `${file} must map row ids to { use, config, disabled }.`)
 }

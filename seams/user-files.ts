@@ -35,6 +35,20 @@ export function readJsonFile<Value>(file: string, schema: ZodType<Value>): Value
   return parseWith(schema, value, file)
 }
 
+/** An empty file gives an empty object. */
+export async function readYamlFile(file: string): Promise<unknown> {
+  const text = readUserText(file)
+  const { parse } = await import('yaml')
+  try {
+    return parse(text) ?? {}
+  } catch (error) {
+    throw new DshError(
+      'config-invalid',
+      `${file} is not valid YAML: ${messageOf(error).split('\n')[0]?.replace(/:$/, '.')}`,
+    )
+  }
+}
+
 export function writeJsonFile(file: string, value: unknown): void {
   writePrivate(file, `${JSON.stringify(value, null, 2)}\n`)
 }

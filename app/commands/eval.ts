@@ -29,7 +29,7 @@ export async function evaluate(suite: string | undefined, flags: EvalFlags): Pro
   const { home } = environmentOf(flags)
   const out = outFolder(flags.out ?? join(home, 'eval'))
   const skip = [out, home]
-  const tasks = readSuite(suite ?? distFile('../examples/eval'), skip)
+  const tasks = await readSuite(suite ?? distFile('../examples/eval'), skip)
   const counter = scripted ? await tokenCounter() : undefined
   // Set-up is judged in an empty folder, since the configuration of the current one applies to no run.
   const cwd = mkdtempSync(join(tmpdir(), 'dsh-eval-'))

@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto'
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
-import { parse } from 'yaml'
 import { z } from 'zod'
-import { DshError, messageOf } from '../../kernel/index.ts'
-import { parseWith, readUserText } from '../../seams/user-files.ts'
+import { DshError } from '../../kernel/index.ts'
+import { parseWith, readYamlFile } from '../../seams/user-files.ts'
 
 const text = z.string().regex(/\S/, 'must not be empty')
 
@@ -57,18 +56,20 @@ export const digestOf = (value: unknown): string => createHash('sha256').update(
 const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory()
 
 /** A suite is a YAML file, or a folder of them. `skip` are paths that are no part of any workspace. */
-export function readSuite(path: string, skip: string[]): Task[] {
+export async function readSuite(path: string, skip: string[]): Promise<Task[]> {
   const names = isFolder(path) ? readdirSync(path).filter((name) => /\.ya?ml$/.test(name)) : undefined
   if (!existsSync(path) || names?.length === 0)
     throw new DshError('usage', `There is no suite at ${path}. Name a YAML file of tasks, or a folder of such files.`)
-  const tasks = (names?.sort().map((name) => join(path, name)) ?? [path]).flatMap((file) => readTasks(file, skip))
+  const tasks: Task[] = []
+  for (const file of names?.sort().map((name) => join(path, name)) ?? [path])
+    tasks.push(...(await readTasks(file, skip)))
   const twice = tasks.find(({ name }, at) => tasks.findIndex((other) => other.name === name) < at)
   if (twice) throw new DshError('config-invalid', `${path}: two tasks are named ${twice.name}. Rename one.`)
   return tasks
 }
 
-function readTasks(file: string, skip: string[]): Task[] {
-  const given = parseWith(suite, readYaml(file), file)
+async function readTasks(file: string, skip: string[]): Promise<Task[]> {
+  const given = parseWith(suite, await readYamlFile(file), file)
   const folder = dirname(resolve(file))
   const digests = new Map<string, string>()
   return given.tasks.map((task) => {
@@ -95,15 +96,6 @@ function fitsFile(workspace: string, name: string): boolean {
     const stat = lstatSync(join(workspace, ...parts.slice(0, at + 1)), { throwIfNoEntry: false })
     return !stat || (at < parts.length - 1 ? stat.isDirectory() : !stat.isDirectory())
   })
-}
-
-function readYaml(file: string): unknown {
-  const source = readUserText(file)
-  try {
-    return parse(source) ?? {}
-  } catch (error) {
-    throw new DshError('config-invalid', `${file} is not valid YAML: ${messageOf(error).split(/:?\n/)[0]}.`)
-  }
 }
 
 function folderDigest(folder: string, skip: string[]): string {
