@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { codeOf, DshError, definePlugin, messageOf, type Services } from '../kernel/index.ts'
 import type { Agent, TurnResult } from '../seams/agent.ts'
-import { type Input, lastOf, type TurnEnd } from '../seams/events.ts'
+import { type Input, lastOf, openTurn, type TurnEnd } from '../seams/events.ts'
 import type { Reply } from '../seams/llm.ts'
 import { answerCalls } from './model-calls.ts'
 
@@ -29,11 +29,11 @@ class Turn {
   async run(maxSteps: number): Promise<TurnResult> {
     const { session } = this.#agent
     const last = lastOf(session.history, 'turn/start')
-    const cutOff = last && last.seq > (lastOf(session.history, 'turn/end')?.seq ?? 0)
-    const { turn } = cutOff ? last.data : session.append('turn/start', { turn: (last?.data.turn ?? 0) + 1 }).data
+    const cutOff = openTurn(session.history)
+    const { turn } = cutOff ? cutOff.data : session.append('turn/start', { turn: (last?.data.turn ?? 0) + 1 }).data
     let end: TurnEnd | undefined
     try {
-      if (cutOff) end = await this.#recover(last.seq)
+      if (cutOff) end = await this.#recover(cutOff.seq)
       for (let steps = 0; !end; steps++) {
         end =
           steps < maxSteps

@@ -1,5 +1,5 @@
 import { DshError } from '../kernel/index.ts'
-import { allOf, lastOf, type SessionEvent, type SessionEvents } from '../seams/events.ts'
+import { allOf, openTurn, type SessionEvent, type SessionEvents } from '../seams/events.ts'
 import type { FileSystem } from '../seams/fs.ts'
 import { argsOf, type CallRecord, CallTree } from '../seams/records.ts'
 import type { Session, Sessions } from '../seams/session.ts'
@@ -80,9 +80,8 @@ function record(session: Session, undone: Undone, calls: CallRecord[]): void {
   // What was cut off must not be resumed on top of files that are back as they were.
   const error = { code: 'outcome-unknown', message: 'It was interrupted, and its file changes were then undone.' }
   for (const { id, result } of calls) if (!result) session.append('tool/result', { call: id, status: 'unknown', error })
-  const turn = lastOf(session.history, 'turn/start')
-  if (turn && turn.seq > (lastOf(session.history, 'turn/end')?.seq ?? 0))
-    session.append('turn/end', { ...turn.data, reason: 'cancelled' })
+  const turn = openTurn(session.history)
+  if (turn) session.append('turn/end', { ...turn.data, reason: 'cancelled' })
   session.append('undo', undone)
   session.append('user/message', {
     source: 'notice',

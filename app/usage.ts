@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander'
+import { modes } from '../seams/agent.ts'
 
 export interface CommandSpec {
   /** Its words and its argument, as in `tools new <name>`. A parent comes before its subcommands. */
@@ -28,7 +29,7 @@ export const commonOptions = [
   flag('--dump-config', 'print the resulting configuration, and the layer behind each row'),
   flag('--model <provider/name>', 'default: deepseek/deepseek-flash'),
   flag('--base-url <url>', "the address of the model's API"),
-  flag('--mode <mode>', 'default: workspace-write').choices(['read-only', 'workspace-write', 'full-access']),
+  flag('--mode <mode>', 'default: workspace-write').choices(modes),
   flag('--engine <engine>', 'what runs programs').choices(['isolated-vm', 'quickjs']),
   number('--timeout <seconds>', "one program's wall time"),
   number('--max-steps <count>', 'stop a turn after this many requests'),

@@ -1,9 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
-import { createRequire } from 'node:module'
 import type { Socket } from 'node:net'
 import path from 'node:path'
 import { messageOf } from '../kernel/index.ts'
 import type { Engine } from '../seams/code-runtime.ts'
+import { distFile } from '../seams/dist.ts'
 import { tether } from '../seams/watchdog.ts'
 import { locateEngine } from './engines.ts'
 import { encodeFrame, FrameReader } from './frames.ts'
@@ -20,7 +20,7 @@ export interface RunnerListener {
 const maxStderrChars = 2000
 
 function nodeArguments(engine: Engine, { memoryMb }: Settings): string[] {
-  const script = createRequire(import.meta.url).resolve('#dist/runner.js')
+  const script = distFile('runner.js')
   const modulePath = locateEngine(engine)
   const packages = modulePath.replace(/(?<=[\\/]node_modules)[\\/].*/, '')
   const readable = [path.dirname(script), packages, '/etc/alpine-release']

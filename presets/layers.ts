@@ -1,10 +1,10 @@
 import { dirname, resolve } from 'node:path'
 import { z } from 'zod'
 import { DshError } from '../kernel/index.ts'
+import { expandHome } from '../seams/fs.ts'
 import { isObject } from '../seams/json.ts'
 import { nearest } from '../seams/nearest.ts'
 import { parseWith, readYamlFile } from '../seams/user-files.ts'
-import { expandHome } from '../tools/policy/rules.ts'
 
 const change = z.strictObject({
   use: z.string().min(1).optional(),

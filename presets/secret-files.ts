@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { realPath } from '../providers/disk.ts'
+import { expandHome } from '../seams/fs.ts'
 import { defaultSecrets, SecretFiles } from '../tools/policy/paths.ts'
-import { expandHome } from '../tools/policy/rules.ts'
 import { configure, environmentOf, type Settings } from './configure.ts'
 
 /** Tells whether policy, as configured for the workspace `cwd`, holds a file to be secret. */

@@ -13,7 +13,7 @@ import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
-import type { FileStat, FileSystem } from '../seams/fs.ts'
+import { expandHome, type FileStat, type FileSystem } from '../seams/fs.ts'
 import type { Subprocess } from '../seams/subprocess.ts'
 import { ripgrep } from './ripgrep.ts'
 
@@ -34,7 +34,7 @@ export function localDisk(root: string, subprocess: Subprocess): FileSystem {
     stat,
     ...ripgrep(subprocess, { root, stat }, locateRipgrep),
     async realPath(path) {
-      const expanded = path.replace(/^~(?=\/|$)/, homedir)
+      const expanded = expandHome(path)
       // Not `resolve`: `link/..` is the parent of the link's target.
       return realPath(isAbsolute(expanded) ? expanded : `${root}/${expanded}`)
     },

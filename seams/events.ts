@@ -144,6 +144,12 @@ export function allOf<Type extends EventType>(events: readonly SessionEvent[], t
   return events.filter((event) => event.type === type) as SessionEvent<Type>[]
 }
 
+/** The start of the last turn, if it has not ended. */
+export function openTurn(events: readonly SessionEvent[]): SessionEvent<'turn/start'> | undefined {
+  const start = lastOf(events, 'turn/start')
+  return start && start.seq > (lastOf(events, 'turn/end')?.seq ?? 0) ? start : undefined
+}
+
 export function thisTurn(events: readonly SessionEvent[]): readonly SessionEvent[] {
   return events.slice(events.findLastIndex(({ type }) => type === 'turn/start') + 1)
 }

@@ -1,3 +1,4 @@
+import { homedir } from 'node:os'
 import { posix } from 'node:path'
 import type { Mode } from './agent.ts'
 
@@ -68,4 +69,9 @@ export function displayPath(root: string, path: string): string {
 
 export function absolutePath(root: string, path: string): string {
   return posix.resolve(root, path)
+}
+
+/** `home` is this machine's, unless given. */
+export function expandHome(path: string, home?: string): string {
+  return path.replace(/^~(?=\/|$)/, () => home ?? homedir())
 }

@@ -12,3 +12,11 @@ export function formatPath(path: readonly PropertyKey[]): string {
     typeof key === 'string' && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`
   return path.map(step).join('').replace(/^\./, '')
 }
+
+export function parseJson(text: string): Json | undefined {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}

@@ -240,6 +240,12 @@ export function lineage(call: Call): Call[] {
   return above ? [call, ...lineage(above)] : [call]
 }
 
+/** The topmost call, across subagents. */
+export const rootOf = (call: Call): Call => lineage(call).at(-1) ?? call
+
+/** The call that the model made, to which pictures and notes rise. */
+export const outermost = (call: Call): Call => (call.parent ? outermost(call.parent) : call)
+
 export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
   tool: ToolDefinition<Input, Output>,
 ): ToolDefinition {

@@ -1,7 +1,7 @@
 import { DshError } from '../../kernel/index.ts'
 import type { Harness } from '../../presets/start.ts'
 import type { Agent, TurnResult } from '../../seams/agent.ts'
-import { type Input, lastOf } from '../../seams/events.ts'
+import { type Input, lastOf, openTurn } from '../../seams/events.ts'
 import { readAttachment, withAttachments } from '../attachments.ts'
 import { askAtTerminal } from '../text/ask.ts'
 import { showProgress } from '../text/progress.ts'
@@ -39,7 +39,7 @@ export async function work(agent: Agent, harness: Harness, input: Input | undefi
   const { ctx } = harness
   const { session } = agent
   const [started, ended] = [lastOf(session.history, 'turn/start'), lastOf(session.history, 'turn/end')]
-  const cutOff = (started?.seq ?? 0) > (ended?.seq ?? 0)
+  const cutOff = openTurn(session.history) !== undefined
   if (input || started) ctx.get('llm')?.adapter(agent.model)
   const signal = interruption()
   signal.addEventListener('abort', () => agent.cancel())

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
+import { distFile } from '../../seams/dist.ts'
 import { plainJson } from '../view/plain.ts'
 import type { PageData } from '../view/report.ts'
 
-const built = (name: string): string => readFileSync(createRequire(import.meta.url).resolve(`#dist/${name}`), 'utf8')
+const built = (name: string): string => readFileSync(distFile(name), 'utf8')
 const hash = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`
 
 /** One page that can load nothing, and can run only its own script. */

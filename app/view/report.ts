@@ -58,7 +58,7 @@ export function reportCall(call: AuditCall): ReportCall {
   return { ...call, changes: call.changes?.map(reportChange), calls: call.calls?.map(reportCall) }
 }
 
-function reportChange(change: Change & { shared?: boolean }): ReportChange {
+export function reportChange(change: Change & { shared?: boolean }): ReportChange {
   const { path, before, after, shared } = change
   return { path, created: !before, deleted: !after, diff: diffOf(change), shared }
 }

@@ -26,7 +26,6 @@ export class Transcript {
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 }
   /** The size of the latest request and its reply. */
   contextTokens = 0
-  model: string | undefined
   inTurn = false
   lastEnd: TurnEnd | undefined
   #speech: Speech | undefined
@@ -74,9 +73,6 @@ export class Transcript {
           source: data.source ?? 'user',
           images: data.images?.length ?? 0,
         })
-      case 'request/settings':
-        this.model = data.model
-        return undefined
       case 'request/retry':
         this.#dropSpeech()
         return notice(`${data.message} Retrying in ${(data.delayMs / 1000).toFixed(1)} s (attempt ${data.attempt}).`)

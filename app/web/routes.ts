@@ -11,7 +11,7 @@ import { withAttachments } from '../attachments.ts'
 import { effectsOf } from '../changes.ts'
 import { inspectCall } from '../inspect.ts'
 import { summarise } from '../summary.ts'
-import { reportOf } from '../view/report.ts'
+import { reportChange } from '../view/report.ts'
 import type { Routes } from './api.ts'
 import type { Desk } from './desk.ts'
 import { streamUpdates } from './stream.ts'
@@ -110,8 +110,7 @@ function reading(desk: Desk) {
       return results
     },
     'GET /api/sessions/:id/changes': (id) =>
-      reportOf({ session: id, programs: [], calls: [] }, netChanges(effectsOf(desk.events(id), desk.sessions).changes))
-        .changes,
+      netChanges(effectsOf(desk.events(id), desk.sessions).changes).map(reportChange),
     'GET /api/sessions/:id/variables/:call': (id, request) =>
       inspectCall(
         harness.service('programs'),

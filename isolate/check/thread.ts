@@ -1,5 +1,5 @@
-import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
+import { distFile } from '../../seams/dist.ts'
 import type { Refusal } from './rule.ts'
 
 export interface Request {
@@ -25,7 +25,7 @@ export class CheckerThread {
   #settle: ((answer: Answer) => void) | undefined
 
   constructor() {
-    this.#worker = new Worker(createRequire(import.meta.url).resolve('#dist/checker.js'), {
+    this.#worker = new Worker(distFile('checker.js'), {
       workerData: this.#compilerPid,
       env: {},
       execArgv: [],

@@ -17,10 +17,10 @@ export function parseScript(text: string): File {
   return babel.parse(text, options)
 }
 
-/** The expression that `text` is, if it is one. Its offsets count from `startIndex`. */
-export function parseExpression(text: string, startIndex = 0): Expression | undefined {
+/** The expression that `text` is, if it is one. */
+export function parseExpression(text: string): Expression | undefined {
   try {
-    return babel.parseExpression(text, { ...options, startIndex, startColumn: 0 })
+    return babel.parseExpression(text, options)
   } catch {
     return undefined
   }

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import type { Mode } from '../../seams/agent.ts'
-import { type AgentProgram, eventsOf, parseJson } from './program.ts'
+import { parseJson } from '../../seams/json.ts'
+import { type AgentProgram, eventsOf } from './program.ts'
 
 // Each of these, left to the user's own Codex settings, could let a command out of the sandbox or onto the network.
 const confined = [

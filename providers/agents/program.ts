@@ -1,6 +1,6 @@
 import type { ZodType } from 'zod'
 import type { Mode } from '../../seams/agent.ts'
-import type { Json } from '../../seams/json.ts'
+import { type Json, parseJson } from '../../seams/json.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { Delegation } from '../../seams/subagents.ts'
 
@@ -32,14 +32,6 @@ export interface AgentProgram {
   invoke(job: Job): Promise<{ args: string[]; input: string }>
   /** Nothing if the output holds no end of a run. */
   read(stdout: string): Report | undefined
-}
-
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
 }
 
 /** The JSON lines of this shape. Others are skipped: new versions add events, and wrappers print banners. */

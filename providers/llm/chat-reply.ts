@@ -1,9 +1,9 @@
-import type { Json, JsonObject } from '../../seams/json.ts'
+import { type Json, type JsonObject, parseJson } from '../../seams/json.ts'
 import type { ModelCall, ModelStream, Reply, Usage } from '../../seams/llm.ts'
 import type { ChatState } from './chat-request.ts'
 import type { Exchange } from './exchange.ts'
 import { classify } from './failures.ts'
-import { finished, parseJson } from './portable.ts'
+import { finished } from './portable.ts'
 
 // What servers send, which is looser than the client's types.
 interface Part {

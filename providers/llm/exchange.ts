@@ -1,8 +1,8 @@
+import { parseJson } from '../../seams/json.ts'
 import { ModelError } from '../../seams/llm.ts'
 import { brief } from '../../seams/text.ts'
 import type { Endpoint } from './endpoint.ts'
 import { classify, failureOf } from './failures.ts'
-import { parseJson } from './portable.ts'
 
 /** Node's own fetch gives up on a silence of this length. */
 const nodeIdleMs = 300_000

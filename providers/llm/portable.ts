@@ -1,15 +1,7 @@
 // What one model wrote, in a form that any API accepts.
 import { createHash } from 'node:crypto'
-import { isObject } from '../../seams/json.ts'
+import { isObject, parseJson } from '../../seams/json.ts'
 import type { Image, ModelCall, Reply } from '../../seams/llm.ts'
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
-}
 
 /** Half a character can hide in opaque state and in a tool's description, where history does not look. */
 export function wellFormed<Value>(value: Value): Value {

@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import { DshError } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
-import { isObject } from '../../seams/json.ts'
+import { isObject, parseJson } from '../../seams/json.ts'
 import type { SessionHeader } from '../../seams/session.ts'
 import type { Values } from './values.ts'
 
@@ -39,7 +39,7 @@ export function encodeEvent(
 
 export function decodeHeader(bytes: Buffer, file: string): { header: SessionHeader; end: number } {
   const end = bytes.indexOf(newline) + 1 || bytes.length
-  const header = parse(new TextDecoder().decode(bytes.subarray(0, end)))
+  const header = parseJson(new TextDecoder().decode(bytes.subarray(0, end)))
   if (isObject(header) && typeof header.version === 'number' && header.version > 1) {
     const message = `${file} has log format version ${header.version}, and this dsh reads version 1. Upgrade to a newer dsh.`
     throw new DshError('log-version', message)
@@ -60,7 +60,7 @@ export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { e
     const end = bytes.indexOf(newline, start + blockBytes) + 1 || bytes.length
     const lines = bytes.toString('utf8', start, end).split('\n')
     const unended = lines.pop() as string
-    if (parse(unended) !== undefined) lines.push(unended)
+    if (parseJson(unended) !== undefined) lines.push(unended)
     else if (unended !== '') torn = bytes.length - bytes.lastIndexOf(newline) - 1
     for (const line of lines) events.push(decodeEvent(line, firstSeq + events.length, codec))
     start = end
@@ -75,7 +75,7 @@ export function decodeLast(bytes: Buffer, type: EventType, codec: Codec): Sessio
     if (found < 0) break
     before = bytes.lastIndexOf(newline, found)
     const line = bytes.toString('utf8', before + 1, bytes.indexOf(newline, found) + 1 || bytes.length)
-    const event = parse(line)
+    const event = parseJson(line)
     // The same text may stand in the arguments or the result of a call.
     if (isObject(event) && event.type === type) return decodeEvent(line, Number(event.seq), codec)
   }
@@ -83,7 +83,7 @@ export function decodeLast(bytes: Buffer, type: EventType, codec: Codec): Sessio
 }
 
 function decodeEvent(line: string, seq: number, codec: Codec): SessionEvent {
-  const event = parse(codec.unmask(line))
+  const event = parseJson(codec.unmask(line))
   if (!isObject(event) || typeof event.type !== 'string' || !isObject(event.data)) {
     throw damaged(codec.file, seq + 1, 'it is not an event')
   }
@@ -98,14 +98,6 @@ function loadOnDemand(data: Record<string, unknown>, { values, unmask }: Codec):
     Object.defineProperty(data, key, { enumerable: true, get: () => (value ??= values.get(hash, unmask)) })
   }
   delete data.$stored
-}
-
-function parse(line: string): unknown {
-  try {
-    return JSON.parse(line)
-  } catch {
-    return undefined
-  }
 }
 
 function damaged(file: string, line: number, why: string): DshError {

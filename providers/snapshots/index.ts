@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { codeOf, definePlugin, messageOf } from '../../kernel/index.ts'
 import { lastOf } from '../../seams/events.ts'
+import { parseJson } from '../../seams/json.ts'
 import type { Session } from '../../seams/session.ts'
 import { lstat } from '../disk.ts'
 import { Claim, heartbeatMs } from './claims.ts'
@@ -99,7 +100,9 @@ class Windows {
         if (!found) return
         const { seq = 0, data } = lastOf(session.read(), 'file/snapshot') ?? {}
         if (!data?.before) return claim.release()
-        const before = { folders: [], large: [], ...parseNote(found.note), snapshot: data.before }
+        // A power cut may have cost the claim its note. The files can be compared without it.
+        const note = parseJson(found.note) as Partial<Picture> | undefined
+        const before = { folders: [], large: [], ...note, snapshot: data.before }
         const until = found.aliveAt + 2 * heartbeatMs
         await this.#log({ session, claim, seq, before, call: data.call, shared: true, until })
       })
@@ -164,13 +167,4 @@ function largeChanges(before: Picture, after: Picture): string | undefined {
   const [old, now] = [new Map(before.large), new Map(after.large)]
   const changed = [...new Set([...old.keys(), ...now.keys()])].filter((path) => old.get(path) !== now.get(path))
   return changed.length > 0 ? `too large or unreadable: ${changed.join(', ')}` : undefined
-}
-
-/** A power cut may have cost the claim its note. The files can be compared without it. */
-function parseNote(note: string): Partial<Picture> {
-  try {
-    return JSON.parse(note)
-  } catch {
-    return {}
-  }
 }

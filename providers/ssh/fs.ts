@@ -1,7 +1,7 @@
 import { constants } from 'node:fs'
 import { z } from 'zod'
 import { codeOf, DshError, definePlugin } from '../../kernel/index.ts'
-import type { FileStat, FileSystem } from '../../seams/fs.ts'
+import { expandHome, type FileStat, type FileSystem } from '../../seams/fs.ts'
 import type { Subprocess } from '../../seams/subprocess.ts'
 import { partOf } from '../disk.ts'
 import { withPendingWrites } from '../overlay.ts'
@@ -65,7 +65,7 @@ function remoteDisk(ssh: Connection, subprocess: Subprocess, rg: string): FileSy
     list: (...args) => list(...args).catch(explainSearch),
     search: (...args) => search(...args).catch(explainSearch),
     async realPath(path) {
-      const expanded = path.replace(/^~(?=\/|$)/, () => home)
+      const expanded = expandHome(path, home)
       const absolute = expanded.startsWith('/') ? expanded : `${root}/${expanded}`
       const real = await ssh.request('realpath', [absolute]).catch((error) => {
         throw codeOf(error) === 'ELOOP' ? new DshError('link-loop', `${absolute} is a loop of links.`) : error

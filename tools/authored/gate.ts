@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { type Disposer, DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import { absolutePath, displayPath } from '../../seams/fs.ts'
-import { type Call, lineage } from '../../seams/tools.ts'
+import { type Call, rootOf } from '../../seams/tools.ts'
 
 type Needs = Injected<'tools' | 'modules' | 'environment'>
 
@@ -26,7 +26,7 @@ export default definePlugin({
     ctx.on('tools/execute', async (call, next) => {
       const { tool, agent } = call
       const acts = !tool.readOnly && (!tool.composite || tool.access?.(call.args).ask !== undefined)
-      const root = lineage(call).at(-1) ?? call
+      const root = rootOf(call)
       if (agent.mode !== 'full-access' && acts && !open.has(root)) open.set(root, modules.expose())
       if (root !== call) return next()
       return next().finally(async () => {

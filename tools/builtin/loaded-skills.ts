@@ -6,8 +6,7 @@ import type { Json } from '../../seams/json.ts'
 import { CallTree, walk } from '../../seams/records.ts'
 import { perSession } from '../../seams/session.ts'
 import { cutMiddle } from '../../seams/text.ts'
-import type { Call, Tool } from '../../seams/tools.ts'
-import { outermost } from './read-image.ts'
+import { type Call, outermost, type Tool } from '../../seams/tools.ts'
 
 export const skillOutput = z.object({
   name: z.string(),

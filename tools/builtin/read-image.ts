@@ -2,11 +2,8 @@ import { z } from 'zod'
 import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
 import { assertImageSize, imageOf, maxImages } from '../../seams/image.ts'
 import { plural } from '../../seams/text.ts'
-import type { Call } from '../../seams/tools.ts'
+import { type Call, outermost } from '../../seams/tools.ts'
 import { locate, missing, readBytes } from './text-files.ts'
-
-/** The call that the model made, to which pictures and notes rise. */
-export const outermost = (call: Call): Call => (call.parent ? outermost(call.parent) : call)
 
 export default definePlugin({
   name: 'read-image',

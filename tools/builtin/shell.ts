@@ -7,13 +7,25 @@ export const escalate = z
   .object({ reason: z.string(), network: z.boolean().optional(), paths: z.array(z.string()).optional() })
   .optional()
 
+export const shellConfig = z.strictObject({ timeoutMs: z.int().min(1).default(120_000) })
+
+export const shellOutput = z.object({
+  exitCode: z.number().nullable(),
+  stdout: z.string(),
+  stderr: z.string(),
+  timedOut: z.boolean(),
+})
+
+export const renderShell = ({ exitCode, stdout, stderr, timedOut }: z.output<typeof shellOutput>): string =>
+  [stdout, stderr && `[stderr]\n${stderr}`, timedOut ? '[timed out]' : `[exit ${exitCode}]`].filter(Boolean).join('\n')
+
 /** The system's limit on one argument, less a margin. */
 const maxCommandBytes = 120_000
 
 export default definePlugin({
   name: 'bash',
   inject: ['tools', 'fs', 'subprocess'],
-  config: z.strictObject({ timeoutMs: z.int().min(1).default(120_000) }),
+  config: shellConfig,
   apply(ctx, config) {
     ctx.tools.register(ctx, {
       name: 'bash',
@@ -29,17 +41,9 @@ export default definePlugin({
           .optional(),
         escalate,
       }),
-      output: z.object({
-        exitCode: z.number().nullable(),
-        stdout: z.string(),
-        stderr: z.string(),
-        timedOut: z.boolean(),
-      }),
+      output: shellOutput,
       access: ({ command, escalate }) => ({ command, escalate }),
-      render: ({ exitCode, stdout, stderr, timedOut }) =>
-        [stdout, stderr && `[stderr]\n${stderr}`, timedOut ? '[timed out]' : `[exit ${exitCode}]`]
-          .filter(Boolean)
-          .join('\n'),
+      render: renderShell,
       async run({ command, workdir, timeoutMs = config.timeoutMs }, { call, signal }) {
         const child = await startShell(ctx, call, { command, workdir })
         const { exitCode, stdout, stderr, timedOut } = await collect(child, { signal, timeoutMs })

@@ -1,5 +1,5 @@
 import type { Agent } from '../../seams/agent.ts'
-import { type Call, lineage } from '../../seams/tools.ts'
+import { type Call, rootOf } from '../../seams/tools.ts'
 import { Scheduler } from '../scheduler.ts'
 
 /** How many agents are above this one. */
@@ -20,7 +20,7 @@ export class Slots {
   /** A call that is aborted while it waits rejects at once. Work that has begun is awaited. */
   run<Result>(call: Call, level: number, work: () => Promise<Result>): Promise<Result> {
     const { signal } = call
-    const { agent } = lineage(call).at(-1) ?? call
+    const { agent } = rootOf(call)
     const levels = this.#levels.get(agent) ?? []
     const scheduler = levels[level] ?? new Scheduler(this.#limit)
     levels[level] = scheduler

@@ -1,6 +1,7 @@
 import { definePlugin } from '../../kernel/index.ts'
+import { shellConfig } from '../builtin/shell.ts'
 import { editorTool } from './editor.ts'
-import { registerShell, shellConfig } from './shell.ts'
+import { registerShell } from './shell.ts'
 
 export default definePlugin({
   name: 'minimal-tools',

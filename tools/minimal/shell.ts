@@ -4,16 +4,8 @@ import { DshError, type Injected } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Call } from '../../seams/tools.ts'
 import { Background } from '../builtin/background.ts'
-import { escalate, startShell } from '../builtin/shell.ts'
+import { escalate, renderShell, type shellConfig, shellOutput, startShell } from '../builtin/shell.ts'
 
-export const shellConfig = z.strictObject({ timeoutMs: z.int().min(1).default(120_000) })
-
-const output = z.object({
-  exitCode: z.number().nullable(),
-  stdout: z.string(),
-  stderr: z.string(),
-  timedOut: z.boolean(),
-})
 const maxChars = 32 * 2 ** 20
 const fresh = 'in the workspace root, without the earlier variables'
 
@@ -52,12 +44,9 @@ export function registerShell(
       timeoutMs: z.number().positive().optional(),
       escalate,
     }),
-    output,
+    output: shellOutput,
     access: ({ command, escalate }) => ({ command, escalate, background: !escalate }),
-    render: ({ exitCode, stdout, stderr, timedOut }) =>
-      [stdout, stderr && `[stderr]\n${stderr}`, timedOut ? '[timed out]' : `[exit ${exitCode}]`]
-        .filter(Boolean)
-        .join('\n'),
+    render: renderShell,
     async run({ command, timeoutMs = config.timeoutMs, escalate }, { call, signal }) {
       const shell = await (escalate ? start(call) : shellOf(call))
       try {
@@ -77,7 +66,7 @@ async function runIn(
   command: string,
   timeoutMs: number,
   signal: AbortSignal,
-): Promise<z.input<typeof output>> {
+): Promise<z.input<typeof shellOutput>> {
   const mark = randomUUID()
   const report = `{ builtin printf '${mark}%d;' $? >&98; builtin printf '${mark}' >&99; } 2>/dev/null`
   shell.child.stdin?.write(`builtin eval '${command.replaceAll("'", "'\\''")}' </dev/null 98>&- 99>&-; ${report}\n`)

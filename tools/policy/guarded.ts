@@ -1,6 +1,6 @@
 import { basename, join } from 'node:path'
 import type { Environment } from '../../seams/environment.ts'
-import { displayPath, type FileSystem, isInside } from '../../seams/fs.ts'
+import { displayPath, expandHome, type FileSystem, isInside } from '../../seams/fs.ts'
 import { runsOnHost, SecretFiles } from './paths.ts'
 import { ordinaryBeside, pathMatches, type Rule } from './rules.ts'
 import { gitControls, linkTargets, reach, Survey } from './survey.ts'
@@ -24,7 +24,7 @@ export class GuardedFiles {
     this.#fs = fs
     this.#home = home
     this.#remote = remote !== undefined
-    const patterns = secrets.map((pattern) => pattern.replace(/^~(?=\/|$)/, () => fs.home))
+    const patterns = secrets.map((pattern) => expandHome(pattern, fs.home))
     this.#secrets = new SecretFiles(remote ? [...patterns, join(fs.home, '.dsh-code')] : patterns, fs.root)
     this.#denied = deny.filter(({ path }) => path)
     const notable = (path: string): boolean =>

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
+import { expandHome } from '../../seams/fs.ts'
 import { confineShells } from './confine.ts'
 import { GuardedFiles } from './guarded.ts'
 import { Judge } from './judge.ts'
@@ -27,9 +28,7 @@ export default definePlugin({
   apply(ctx, { secrets, allow, ask, deny }) {
     // The home is that of the machine where the files are.
     const placed = (list: Rule[]): Rule[] =>
-      list.map((rule) =>
-        rule.path?.startsWith('~') ? { ...rule, path: rule.path.replace(/^~(?=\/|$)/, () => ctx.fs.home) } : rule,
-      )
+      list.map((rule) => (rule.path?.startsWith('~') ? { ...rule, path: expandHome(rule.path, ctx.fs.home) } : rule))
     const rules = { allow: placed(allow), ask: placed(ask), deny: placed(deny) }
     const added = (paths: string[] = []): string[] => {
       ctx.emit('files/protected', paths)

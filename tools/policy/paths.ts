@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { basename, posix } from 'node:path'
 import picomatch from 'picomatch'
-import { displayPath, isInside } from '../../seams/fs.ts'
-import { expandHome } from './rules.ts'
+import { displayPath, expandHome, isInside } from '../../seams/fs.ts'
 import { reach } from './survey.ts'
 
 export const defaultSecrets = [
@@ -38,7 +37,7 @@ export class SecretFiles {
   readonly #excepted: (path: string) => boolean
 
   constructor(patterns: string[], root = '/') {
-    const all = patterns.map(expandHome)
+    const all = patterns.map((pattern) => expandHome(pattern))
     const isPlace = (pattern: string): boolean => pattern.startsWith('/') && !picomatch.scan(pattern).isGlob
     this.places = all.filter(isPlace)
     this.#named = matcher(

@@ -3,7 +3,7 @@ import { type Disposer, DshError, definePlugin, type Injected, type Plugin } fro
 import type { Agent, Mode } from '../../seams/agent.ts'
 import type {} from '../../seams/commands.ts'
 import { type Decision, lastOf } from '../../seams/events.ts'
-import { type Call, lineage } from '../../seams/tools.ts'
+import { type Call, rootOf } from '../../seams/tools.ts'
 
 declare module '../../seams/events.ts' {
   interface SessionEvents {
@@ -27,7 +27,7 @@ export default definePlugin({
     })
     // Policy judges after this listener, and a subagent's mode is never wider than its parent's.
     ctx.on('tools/pre-execute', async (call, next) => {
-      const { agent } = lineage(call).at(-1) ?? call
+      const { agent } = rootOf(call)
       plans.record(agent)
       const decision = await next()
       const submits = call.name === toolName && plans.isOn(agent) && decision.kind !== 'deny'

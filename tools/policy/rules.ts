@@ -1,8 +1,8 @@
-import { homedir } from 'node:os'
 import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
 import type { Decision } from '../../seams/events.ts'
+import { expandHome } from '../../seams/fs.ts'
 
 const rule = z
   .strictObject({
@@ -47,10 +47,6 @@ function matches(pattern: string, text: string, options: { dot: boolean; bash?: 
 
 export function literalGlob(text: string): string {
   return text.replace(/[\\*?[\]{}()!|]/g, '\\$&')
-}
-
-export function expandHome(path: string): string {
-  return path.replace(/^~(?=\/|$)/, homedir)
 }
 
 /** As in .gitignore, a pattern without a slash matches at any depth, and a folder covers what is in it. */

@@ -2,7 +2,7 @@ import { type Context, DshError } from '../../kernel/index.ts'
 import { allOf, type Decision } from '../../seams/events.ts'
 import { isObject } from '../../seams/json.ts'
 import type { Session } from '../../seams/session.ts'
-import { type Access, type Call, lineage } from '../../seams/tools.ts'
+import { type Access, type Call, rootOf } from '../../seams/tools.ts'
 import { matchesHost } from './address.ts'
 
 declare module '../../seams/events.ts' {
@@ -12,7 +12,7 @@ declare module '../../seams/events.ts' {
   }
 }
 
-const sessionOf = (call: Call): Session => (lineage(call).at(-1) ?? call).agent.session
+const sessionOf = (call: Call): Session => rootOf(call).agent.session
 
 export function urlOf(args: unknown): URL | undefined {
   const url = isObject(args) ? args.url : undefined

@@ -9,7 +9,7 @@ import { type AuditCall, byLine, descriptionOf, duration, programStatus, tally }
 import { subjectOf } from '../../view/glimpse.ts'
 import { highlight } from '../../view/highlight.ts'
 import { plain } from '../../view/plain.ts'
-import { reportOf } from '../../view/report.ts'
+import { reportChange } from '../../view/report.ts'
 import { Ending } from '../inspector/outline.tsx'
 import { Diffs, Mark, Text } from '../inspector/pieces.tsx'
 
@@ -103,7 +103,7 @@ export function CallCard({ record, session, busy }: Props): VNode {
       </header>
       {isProgram && <Code code={sourceOf(record)} line={program?.end?.error?.line} beside={beside} />}
       {error && <Text text={error.message} tone="error" />}
-      <Diffs changes={reportOf({ session, programs: [], calls: [] }, changes.slice(0, maxDiffs)).changes} />
+      <Diffs changes={changes.slice(0, maxDiffs).map(reportChange)} />
       {changes.length > maxDiffs && <p class="faint">and {plural(changes.length - maxDiffs, 'more file')}</p>}
       {program && <Ending program={{ logs: program.logs.slice(-200), value: program.end?.value }} />}
     </section>

@@ -25,13 +25,11 @@ export function Sidebar({ live, onLeave }: { live: Live; onLeave(): void }): VNo
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
       <nav aria-label="Sessions">
-        {sessions?.map(({ id, title, status, updatedAt, parent }) => (
+        {sessions?.map(({ id, title, status, updatedAt }) => (
           <a key={id} href={`#/chat/${id}`} title={id} aria-current={id === live.id} onClick={onLeave}>
             <span>{plain(title) || 'Untitled'}</span>
             <small class="faint">
-              {[age(updatedAt), parent && 'subagent', !/^(ok|done)$/.test(status) && status]
-                .filter(Boolean)
-                .join(' · ')}
+              {[age(updatedAt), !/^(ok|done)$/.test(status) && status].filter(Boolean).join(' · ')}
             </small>
           </a>
         ))}
