@@ -1,7 +1,7 @@
 import { codeOf } from '../kernel/index.ts'
 import type { FileChange, SessionEvent } from '../seams/events.ts'
 import type { FolderChanges } from '../seams/file-state.ts'
-import { type CallRecord, CallTree, walk } from '../seams/records.ts'
+import { type CallRecord, CallTree, neverMade, walk } from '../seams/records.ts'
 import type { Sessions } from '../seams/session.ts'
 
 export interface Effects {
@@ -65,15 +65,6 @@ function shellGaps(events: SessionEvent[]): string[] {
   }
   if (open.size > 0) gaps.push('What the shell changed just before dsh was interrupted is not recorded.')
   return gaps
-}
-
-/** A file tool logs its change first, and may then fail to make it. */
-function neverMade(record: CallRecord | undefined): boolean {
-  return (
-    record?.start?.data.effects === 'files' &&
-    record.result?.data.status === 'error' &&
-    record.result.data.error?.code !== 'hook-failed'
-  )
 }
 
 function readIfThere(sessions: Sessions, id: string, unmask: boolean): SessionEvent[] | undefined {

@@ -103,3 +103,12 @@ export function* walk(records: readonly CallRecord[]): Generator<CallRecord> {
     if (record.children.length > 0) yield* walk(record.children)
   }
 }
+
+/** A file tool logs its change first, and may then fail to make it. A hook fails only after it is made. */
+export function neverMade(record: CallRecord | undefined): boolean {
+  return (
+    record?.start?.data.effects === 'files' &&
+    record.result?.data.status === 'error' &&
+    record.result.data.error?.code !== 'hook-failed'
+  )
+}

@@ -2,7 +2,7 @@ import type { CallError, ProgramError } from '../../seams/code-runtime.ts'
 import type { Change } from '../../seams/diff.ts'
 import type { CallStatus, Decision } from '../../seams/events.ts'
 import { isObject, type Json } from '../../seams/json.ts'
-import { argsOf, type CallRecord, sourceOf } from '../../seams/records.ts'
+import { argsOf, type CallRecord, neverMade, sourceOf } from '../../seams/records.ts'
 
 export type ProgramStatus = 'ok' | 'failed' | 'refused' | 'interrupted'
 
@@ -98,7 +98,7 @@ export function programStatus({ program, result, start }: CallRecord): ProgramSt
 
 export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
   const { id, time, call, start, result, children, changes, program, session } = record
-  const made = result?.data.status === 'error' && start?.data.effects === 'files' ? [] : changes
+  const made = neverMade(record) ? [] : changes
   const stored = result && Object.getOwnPropertyDescriptor(result.data, 'value')?.get
   const audited: AuditCall = {
     step: ++counter.step,

@@ -83,3 +83,17 @@ throw new Error(content)`)
   expect(stdout).toContain('\\x1b]0;title\\x07')
   for (const sequence of ['\x1b]0', '\x07', '\x1b[5m', '\x9b']) expect(output + stdout).not.toContain(sequence)
 })
+
+test('a write that a post-execute hook then fails still shows its diff', async () => {
+  const here = place({ 'a.txt': 'old' })
+  const dsh = await open(here)
+  dsh.ctx.on('tools/post-execute', ({ call }, next) =>
+    call.name === 'write' ? Promise.reject(new Error('no')) : next(),
+  )
+  await dsh.run(`await tools.write({ file_path: 'a.txt', content: 'new' })`)
+  await dsh.close()
+  expect(here.read('a.txt')).toBe('new')
+  expect((await here.json(['audit'])).programs[0].calls).toMatchObject([
+    { error: { code: 'hook-failed' }, changes: [{ path: 'a.txt' }] },
+  ])
+})

@@ -3,7 +3,7 @@ import { parse } from 'partial-json'
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import { netChanges } from '../../../seams/diff.ts'
-import { argsOf, type CallRecord, sourceOf, walk } from '../../../seams/records.ts'
+import { argsOf, type CallRecord, neverMade, sourceOf, walk } from '../../../seams/records.ts'
 import { plural } from '../../../seams/text.ts'
 import { type AuditCall, byLine, descriptionOf, duration, programStatus, tally } from '../../view/audit.ts'
 import { subjectOf } from '../../view/glimpse.ts'
@@ -82,11 +82,7 @@ export function CallCard({ record, session, busy }: Props): VNode {
   const status = isProgram && (result || !busy) ? programStatus(record) : statusOf(record, busy)
   const lines = byLine(children.map((child) => ({ line: child.call.line ?? 1, child })))
   const all = [...walk([record])]
-  const changes = netChanges(
-    all.flatMap((one) =>
-      one.result?.data.status === 'error' && one.start?.data.effects === 'files' ? [] : one.changes,
-    ),
-  )
+  const changes = netChanges(all.flatMap((one) => (neverMade(one) ? [] : one.changes)))
   const error = program?.end?.error ?? result?.data.error
   const beside = (line: number): ComponentChildren =>
     lines.has(line) && (
