@@ -24,10 +24,9 @@ export interface Setup {
   inspect?: { at: number[]; names: string[] }
 }
 
-export type Settled = { ok: true; value: Json } | { ok: false; error: CallError }
+export type Settled = [n: number, kind: 'value', value: Json] | [n: number, kind: 'error', error: CallError]
 
-/** Settled calls, and timers, which have no result. */
-export type Wake = { n: number; result: Settled | null }[]
+export type Wake = (Settled | [n: number, kind: 'timer'])[]
 
 export type Request =
   | [kind: 'call', n: number, tool: number, site: Site, args: Json]
@@ -65,5 +64,8 @@ export type Library = 'web' | 'inspect'
 /** The guest's one way out. `ask` waits for the host's answer; `library` gives the source of a lazy bundle. */
 export type Port = (operation: 'tell' | 'ask' | 'library', text: string) => string
 
-/** The runner's one way in. It gives the `idle` message, or no text if it must be stepped again after the microtasks. */
-export type Entry = (operation: 'start' | 'wake' | 'step', text: string) => string
+/**
+ * The runner's one way in, with the Setup the first time and with wakes later. It gives the `idle` message, or nothing
+ * if it must be called again, with no text, after the microtasks.
+ */
+export type Entry = (text?: string) => string | undefined

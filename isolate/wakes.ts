@@ -7,8 +7,8 @@ const aheadChars = 1 << 17
 const sent: CallResult = { ok: true, json: 'null' }
 
 function encode(n: number, result: CallResult | null): string {
-  if (!result?.ok) return `{"n":${n},"result":${JSON.stringify(result)}}`
-  return `{"n":${n},"result":{"ok":true,"value":${result.json}}}`
+  if (!result) return `[${n},"timer"]`
+  return result.ok ? `[${n},"value",${result.json}]` : `[${n},"error",${JSON.stringify(result.error)}]`
 }
 
 export function diverged(detail: string): Error {
@@ -28,7 +28,7 @@ export class Wakes {
   readonly #ahead = new Set<number>()
   /** How many recorded wakes the guest has been sent. */
   #sent = 0
-  /** The recorded wakes that follow those, each after a comma. */
+  /** The recorded wakes that follow those. */
   #prepared = { text: '', count: 0 }
   #settled: number[] = []
   #replayed = 0
@@ -98,7 +98,7 @@ export class Wakes {
     if (this.#prepared.count > 0) {
       const batch = this.#takePrepared()
       this.relive()
-      return `[${batch.slice(1)}]`
+      return `[${batch}]`
     }
     const live = !this.replaying
     const wake = live ? this.#nextLive() : this.#nextRecorded()
@@ -106,7 +106,7 @@ export class Wakes {
     if (live) woke(wake)
     const first = wake.map((n) => encode(n, this.#close(n)))
     this.prepare()
-    return `[[${first}]${this.#takePrepared()}]`
+    return this.#prepared.count > 0 ? `[[${first}],${this.#takePrepared()}]` : `[[${first}]]`
   }
 
   /**
@@ -114,19 +114,15 @@ export class Wakes {
    * The last of all never goes ahead: a program may spin after it, and by then all its calls must have been seen.
    */
   prepare(): void {
-    const batch = this.#prepared
-    while (this.#sent + batch.count < this.#past.length - 1 && batch.text.length < aheadChars) {
-      const wake = this.#past[this.#sent + batch.count] as number[]
-      const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.resultAhead(n)))
-      if (results.includes(undefined)) return
-      let members = ''
-      wake.forEach((n, at) => {
-        if (results[at]) this.#ahead.add(n)
-        members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
-      })
-      batch.text += `,[${members}]`
-      batch.count++
+    const wakes: string[] = []
+    for (let chars = 0; chars < aheadChars && this.#sent + wakes.length < this.#past.length - 1; ) {
+      const wake = this.#encodeAhead(this.#past[this.#sent + wakes.length] as number[])
+      if (wake === undefined) break
+      wakes.push(wake)
+      chars += wake.length
     }
+    // Joining now leaves nothing but a copy for when the guest is waiting.
+    this.#prepared = { text: wakes.join(), count: wakes.length }
   }
 
   /** Follows the guest, which has taken the next of the wakes that went ahead. */
@@ -144,9 +140,21 @@ export class Wakes {
     this.#timers.disarm()
   }
 
+  /** Gives nothing if a call of this wake has no result yet. */
+  #encodeAhead(wake: number[]): string | undefined {
+    const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.resultAhead(n)))
+    if (results.includes(undefined)) return undefined
+    let members = ''
+    for (let at = 0; at < wake.length; at++) {
+      const n = wake[at] as number
+      if (results[at]) this.#ahead.add(n)
+      members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
+    }
+    return `[${members}]`
+  }
+
   #takePrepared(): string {
     const { text, count } = this.#prepared
-    if (count === 0) return ''
     this.#sent += count
     this.#prepared = { text: '', count: 0 }
     return text

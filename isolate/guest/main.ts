@@ -13,7 +13,7 @@ import {
 } from './globals.ts'
 import { setPort } from './host.ts'
 import { define, global, lock, parse } from './primordials.ts'
-import { fail, setWakes, start, step } from './program.ts'
+import { fail, start, step, wakeWith } from './program.ts'
 import { installPromise, runAsync } from './promises.ts'
 import { setMaxCalls } from './requests.ts'
 import { lockStackTraces, noteCall, noteThrown } from './site.ts'
@@ -35,11 +35,13 @@ export function connect(port: Port): Entry {
   lock(global, '__dshCall', noteCall)
   lock(global, '__dshThrown', noteThrown)
   lock(global, '__dshScope', noteScope)
-  return (operation, text) => {
-    if (operation === 'wake') setWakes(parse(text))
-    if (operation !== 'start') return step()
+  let begun = false
+  return (text) => {
+    if (text === undefined) return step()
+    if (begun) return wakeWith(parse(text))
+    begun = true
     begin(parse(text))
-    return ''
+    return undefined
   }
 }
 

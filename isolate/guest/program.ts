@@ -29,10 +29,11 @@ export function start(program: () => unknown): void {
   subscribe(program(), succeed, fail)
 }
 
-export function setWakes(given: Wake[]): void {
+export function wakeWith(given: Wake[]): string | undefined {
   wakes = given
   taken = 0
   takeWake()
+  return step()
 }
 
 function takeWake(): void {
@@ -40,19 +41,19 @@ function takeWake(): void {
   delivered = 0
 }
 
-/** Gives the `idle` message, or no text if microtasks must run first. */
-export function step(): string {
+/** Gives the `idle` message, or nothing if microtasks must run first. */
+export function step(): string | undefined {
   if (!failure && delivered < wake.length) {
     deliver()
-    return ''
+    return undefined
   }
   const ending = currentEnding()
-  if (ending === undefined) return ''
+  if (ending === undefined) return undefined
   if (ending === '' && taken < wakes.length) {
     noteRelived(takeRequests())
     takeWake()
     deliver()
-    return ''
+    return undefined
   }
   flush()
   return `["idle",${takeRequests()}${ending === '' ? '' : `,${ending}`}]`
@@ -61,9 +62,10 @@ export function step(): string {
 /** Delivers a run of calls, or one timer: as in any event loop, microtasks run before and after each timer. */
 function deliver(): void {
   for (const first = delivered; delivered < wake.length; delivered++) {
-    const { n, result } = wake[delivered] as Wake[number]
-    if (result) {
-      calls.get(n)?.(result)
+    const member = wake[delivered] as Wake[number]
+    const n = member[0]
+    if (member[1] !== 'timer') {
+      calls.get(n)?.(member)
       calls.delete(n)
     } else {
       if (delivered > first) return

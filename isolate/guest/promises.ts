@@ -9,13 +9,41 @@ const nativeThen = NativePromise.prototype.then
 const unhandled = new SafeMap<object, unknown>()
 let internal = false
 let markHandled: (promise: object) => void
+let capturedResolve: Callback
+let capturedReject: Callback
+
+function capture(resolve: Callback, reject: Callback): void {
+  capturedResolve = resolve
+  capturedReject = reject
+}
 
 class TrackedPromise extends NativePromise<unknown> {
   #handled = false
 
   constructor(executor: (resolve: Callback, reject: Callback) => void, notesOrigin = true) {
-    super(notesOrigin ? (resolve, reject) => executor(resolve, (reason) => reject(noteThrown(reason))) : executor)
-    listen(this, undefined, (reason) => this.#handled || void unhandled.set(this, reason))
+    super(capture)
+    const resolve = capturedResolve
+    const reject = capturedReject
+    try {
+      executor(
+        (value) => {
+          if (typeof value === 'function' || (typeof value === 'object' && value !== null)) this.#watch()
+          resolve(value)
+        },
+        (reason) => {
+          this.#watch()
+          reject(notesOrigin ? noteThrown(reason) : reason)
+        },
+      )
+    } catch (error) {
+      this.#watch()
+      reject(error)
+    }
+  }
+
+  /** Watching takes another promise and a microtask, so it begins only once this one is unhandled and may reject. */
+  #watch(): void {
+    if (!this.#handled) listen(this, undefined, (reason) => this.#handled || void unhandled.set(this, reason))
   }
 
   static {

@@ -42,7 +42,7 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
     }
     if (invalid) return fail(invalid)
     stopIfInspected(nextNumber())
-    requestCall(index, site, text, (result) => (result.ok ? fulfil(resolve, result.value) : fail(result.error)))
+    requestCall(index, site, text, (result) => (result[1] === 'value' ? fulfil(resolve, result[2]) : fail(result[2])))
   })
 }
 

@@ -4,7 +4,7 @@ import type { EngineOptions, Realm } from './realm.ts'
 
 // The package is optional, so the little that is used of it is declared here.
 interface Reference {
-  applySync(receiver: undefined, args: unknown[], options?: object): unknown
+  applySync(receiver?: undefined, args?: unknown[], options?: object): unknown
 }
 interface Script {
   cachedData?: unknown
@@ -35,7 +35,9 @@ export function openIsolatedVm({ modulePath, guestSource, memoryMb, port }: Engi
     const entry = connect.applySync(undefined, [new ivm.Callback(port)], { result: { reference: true } }) as Reference
     return {
       load: (program) => void isolate.compileScriptSync(program, { filename: programFile }).runSync(context),
-      enter: (operation, text) => entry.applySync(undefined, [operation, text]) as string,
+      // Passing even one argument costs half as much again as the step itself.
+      enter: (text) =>
+        (text === undefined ? entry.applySync() : entry.applySync(undefined, [text])) as string | undefined,
       dispose: () => void (isolate.isDisposed || isolate.dispose()),
     }
   }

@@ -47,12 +47,12 @@ function runProgram(realm: Realm, start: string): boolean {
   try {
     realm.load(JSON.parse(start.slice(0, split)))
     failure = 'exception'
-    let idle = realm.enter('start', start.slice(split + 1))
+    let idle = realm.enter(start.slice(split + 1))
     for (;;) {
-      while (idle === '') idle = realm.enter('step', '')
+      while (idle === undefined) idle = realm.enter()
       const wake = port('ask', idle)
       if (wake === '') return true
-      idle = realm.enter('wake', wake)
+      idle = realm.enter(wake)
     }
   } catch (error) {
     port('ask', JSON.stringify(['idle', [], endingOf(error, failure)] satisfies Message))

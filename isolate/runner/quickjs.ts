@@ -35,8 +35,11 @@ function createRealm(vm: QuickJs.QuickJSContext, { guestSource, port }: EngineOp
   const entry = evaluate(`${guestSource}.connect`, 'dsh-guest.js').consume((connect) => call(connect, portHandle))
   return {
     load: (program) => evaluate(program, programFile).dispose(),
-    enter(operation, text) {
-      const reply = call(entry, vm.newString(operation), vm.newString(text)).consume((handle) => vm.getString(handle))
+    enter(text) {
+      const args = text === undefined ? [] : [vm.newString(text)]
+      const reply = call(entry, ...args).consume((handle) =>
+        vm.typeof(handle) === 'string' ? vm.getString(handle) : undefined,
+      )
       vm.unwrapResult(vm.runtime.executePendingJobs())
       return reply
     },
