@@ -1,8 +1,9 @@
 import { basename } from 'node:path'
 import { DshError } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
-import { isObject, parseJson } from '../../seams/json.ts'
+import { isObject, type Json, parseJson } from '../../seams/json.ts'
 import type { SessionHeader } from '../../seams/session.ts'
+import { CallLines } from './call-lines.ts'
 import type { Values } from './values.ts'
 
 /** A field of an event whose JSON is longer than this is stored by hash. */
@@ -54,18 +55,26 @@ export function decodeHeader(bytes: Buffer, file: string): { header: SessionHead
 /** Decodes lines, the first of which is event `firstSeq`. `end` is where a torn last line begins, if there is one. */
 export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { events: SessionEvent[]; end: number } {
   const events: SessionEvent[] = []
-  let start = 0
-  let torn = 0
-  while (start < bytes.length) {
-    const end = bytes.indexOf(newline, start + blockBytes) + 1 || bytes.length
-    const lines = bytes.toString('utf8', start, end).split('\n')
-    const unended = lines.pop() as string
-    if (parseJson(unended) !== undefined) lines.push(unended)
-    else if (unended !== '') torn = bytes.length - bytes.lastIndexOf(newline) - 1
-    for (const line of lines) events.push(decodeEvent(line, firstSeq + events.length, codec))
+  const ended = bytes.lastIndexOf(newline) + 1
+  for (let start = 0; start < ended; ) {
+    const end = bytes.indexOf(newline, start + blockBytes) + 1 || ended
+    decodeBlock(codec.unmask(bytes.toString('utf8', start, end)), firstSeq, codec, events)
     start = end
   }
-  return { events, end: bytes.length - torn }
+  const unended = parseJson(codec.unmask(bytes.toString('utf8', ended)))
+  if (unended === undefined) return { events, end: ended }
+  events.push(eventOf(unended, firstSeq + events.length, codec))
+  return { events, end: bytes.length }
+}
+
+function decodeBlock(text: string, firstSeq: number, codec: Codec, events: SessionEvent[]): void {
+  const calls = new CallLines(text)
+  for (let start = 0; start < text.length; ) {
+    const end = text.indexOf('\n', start)
+    const parsed = calls.read(start, end) ?? parseJson(text.slice(start, end))
+    events.push(eventOf(parsed, firstSeq + events.length, codec))
+    start = end + 1
+  }
 }
 
 /** The last whole event of a type, found without decoding the others. */
@@ -75,15 +84,14 @@ export function decodeLast(bytes: Buffer, type: EventType, codec: Codec): Sessio
     if (found < 0) break
     before = bytes.lastIndexOf(newline, found)
     const line = bytes.toString('utf8', before + 1, bytes.indexOf(newline, found) + 1 || bytes.length)
-    const event = parseJson(line)
+    const event = parseJson(codec.unmask(line))
     // The same text may stand in the arguments or the result of a call.
-    if (isObject(event) && event.type === type) return decodeEvent(line, Number(event.seq), codec)
+    if (isObject(event) && event.type === type) return eventOf(event, Number(event.seq), codec)
   }
   return undefined
 }
 
-function decodeEvent(line: string, seq: number, codec: Codec): SessionEvent {
-  const event = parseJson(codec.unmask(line))
+function eventOf(event: Json | undefined, seq: number, codec: Codec): SessionEvent {
   if (!isObject(event) || typeof event.type !== 'string' || !isObject(event.data)) {
     throw damaged(codec.file, seq + 1, 'it is not an event')
   }
