@@ -23,10 +23,10 @@ export async function run(file: string | undefined, given: Flags): Promise<numbe
   if (header && given.dryRun)
     throw new DshError('usage', '--dry-run cannot be added to a session that has had effects.')
   const flags = header ? continuing(given, header) : given
-  return withAgent(flags, header?.id, async (agent, harness) => {
+  const warm = (harness: Harness): void => harness.service('codeRuntime').warm({ checker: code?.includes('tools') })
+  return withAgent({ ...flags, onStarted: warm }, header?.id, async (agent, harness) => {
     const signal = interruption()
     const programs = harness.service('programs')
-    harness.service('codeRuntime').warm({ checker: code?.includes('tools') })
     noteEngine(harness, flags)
     askAtTerminal(harness.ctx)
     if (!flags.json)

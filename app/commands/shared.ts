@@ -32,14 +32,15 @@ export async function withHarness<Result>(
   }
 }
 
-/** The same with an agent, on a new session or the one given. */
+/** The same with an agent, on a new session or the one given. What `onStarted` begins runs while a long log is read. */
 export function withAgent<Result>(
-  options: Omit<StartOptions, 'onWarning'>,
+  options: Omit<StartOptions, 'onWarning'> & { onStarted?(harness: Harness): void },
   id: string | undefined,
   work: (agent: Agent, harness: Harness) => Promise<Result>,
 ): Promise<Result> {
   return withHarness(options, async (harness) => {
     const sessions = harness.service('sessions')
+    options.onStarted?.(harness)
     const agent = await harness.service('agents').create(id === undefined ? sessions.create() : sessions.open(id))
     return work(agent, harness).finally(agent.dispose)
   })

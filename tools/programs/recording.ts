@@ -23,34 +23,41 @@ export function resultOf({ value = null, error, json }: CallOutcome & { json?: s
 /** Follows a program that runs again, and throws where it leaves its record. */
 export class Recording {
   readonly program: ProgramRecord
-  readonly #calls = new Map<number | undefined, CallRecord>()
+  /** The calls that have yet to be made again, by number. */
+  readonly #calls: (CallRecord | undefined)[] = []
   readonly #same: (a: string, b: string) => boolean
   #last: CallRecord | undefined
+  #callsLeft = 0
   #outputs = 0
   #storeWrites = 0
 
   /** `mask` hides dsh's own keys, which the log may hold only as placeholders. */
   constructor(program: ProgramRecord, calls: CallRecord[], mask: (text: string) => string) {
     this.program = program
-    for (const record of calls) this.#calls.set(record.call.n, record)
+    for (const record of calls) {
+      if (record.call.n === undefined) continue
+      this.#calls[record.call.n] = record
+      this.#callsLeft++
+    }
     this.#same = (a, b) => a === b || mask(a) === mask(b)
   }
 
   /** Whether all recorded calls and output have been seen again. */
   get exhausted(): boolean {
-    return this.#calls.size === 0 && this.#outputs >= this.program.logs.length
+    return this.#callsLeft === 0 && this.#outputs >= this.program.logs.length
   }
 
   resultAhead(n: number): CallResult | null | undefined {
-    const record = this.#calls.get(n)
+    const record = this.#calls[n]
     return record ? record.result && resultOf(record.result.data) : null
   }
 
   /** The record of this call, if it has one. */
   call({ n, tool, args, line }: ProgramCall): CallRecord | undefined {
-    const record = this.#calls.get(n)
+    const record = this.#calls[n]
     if (!record) return undefined
-    this.#calls.delete(n)
+    this.#calls[n] = undefined
+    this.#callsLeft--
     this.#last = record
     if (fullName(tool) === record.call.tool && JSON.stringify(args) === JSON.stringify(record.call.args)) return record
     const [made, logged] = [describeCall(fullName(tool), args), describeCall(record.call.tool, record.call.args)]
@@ -79,7 +86,7 @@ export class Recording {
 
   /** Throws if the program has not made all its recorded calls. */
   assertAllCalled(): void {
-    const [left] = this.#calls.values()
+    const left = this.#calls.find((record) => record)
     if (!left) return
     const { tool, args, line } = left.call
     throw new Divergence(
