@@ -154,9 +154,9 @@ export function thisTurn(events: readonly SessionEvent[]): readonly SessionEvent
   return events.slice(events.findLastIndex(({ type }) => type === 'turn/start') + 1)
 }
 
-const detail = /^(tool\/(?!message$)|(program|store|file|approval)\/|(assistant\/chunk|request\/aside)$)/
-
 /** Whether an event belongs to the conversation, as opposed to the detail of calls and streams. */
 export function isHistory({ type }: SessionEvent): boolean {
-  return !detail.test(type)
+  return (
+    type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^(assistant\/chunk|request\/aside)$/.test(type)
+  )
 }

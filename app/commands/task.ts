@@ -17,7 +17,8 @@ export async function task(words: string[], given: Flags): Promise<number> {
     throw new DshError('usage', 'Give a task, as in: dsh "fix the failing test". See dsh --help.')
   const files = await Promise.all((given.attach ?? []).map(readAttachment))
   const input = text === '' && files.length === 0 ? undefined : withAttachments(text, files)
-  return withAgent(flags, id, (agent, harness) => work(agent, harness, input, flags))
+  const onStarted = ({ ctx }: Harness): void => void (id && ctx.get('codeRuntime')?.warm({}))
+  return withAgent({ ...flags, onStarted }, id, (agent, harness) => work(agent, harness, input, flags))
 }
 
 export async function sessionToResume(flags: Flags): Promise<{ flags: Flags; id?: string }> {

@@ -151,7 +151,8 @@ class SessionFiles implements Sessions {
       return false
     }
     if (!belongsTo(header, this.#ctx.environment) || header.parent || header.dryRun) return false
-    return !conversation || readFileSync(this.#file(id)).includes('"type":"turn/start"')
+    const turn = '"type":"turn/start"'
+    return !conversation || this.#head(id).includes(turn) || readFileSync(this.#file(id)).includes(turn)
   }
 
   #newestFirst(): { id: string; updatedAt: number }[] {

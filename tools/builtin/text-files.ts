@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import { DshError } from '../../kernel/index.ts'
-import type { FileState } from '../../seams/events.ts'
+import { allOf, type FileState } from '../../seams/events.ts'
 import { absolutePath, displayPath, type FileSystem, isInside } from '../../seams/fs.ts'
 import { perSession } from '../../seams/session.ts'
 import type { Call } from '../../seams/tools.ts'
@@ -26,7 +26,7 @@ const hashOf = (text: string): string => createHash('sha1').update(text).digest(
 /** For each file that the agent has read, the hash of what it believes is there. */
 const knownOf = perSession((session) => {
   const known = new Map<string, string>()
-  for (const { type, data } of session.read()) if (type === 'file/read') known.set(data.path, data.hash)
+  for (const { data } of allOf(session.read(), 'file/read')) known.set(data.path, data.hash)
   return known
 })
 
