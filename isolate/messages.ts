@@ -36,6 +36,7 @@ const isMessage = tagged({
   namespace: [isText],
   idle: [listOf(isRequest), (value) => value === undefined || isEnding(value)],
   relived: [listOf(listOf(isRequest))],
+  ahead: [],
   cpu: [isCount],
   limit: [(value) => value === 'maxCalls' || value === 'maxValueMb' || value === 'maxOutputMb', isText],
   variables: [isCount, (value) => isObject(value) && Object.values(value).every(isText)],

@@ -50,6 +50,8 @@ export type Message =
   | [kind: 'namespace', name: string]
   /** The requests at each pause after which the guest went on to a wake that it already had. */
   | [kind: 'relived', pauses: Request[][]]
+  /** Answered with the recorded wakes that follow those already sent, or none. The guest goes on meanwhile. */
+  | [kind: 'ahead']
   /** From the runner, just before a pause: the processor time that it has used since it last said. */
   | [kind: 'cpu', ms: number]
   /** Answered with one live Wake or many recorded ones, in an array, or with no text to discard the program. */
@@ -61,8 +63,11 @@ export type Message =
 
 export type Library = 'web' | 'inspect'
 
-/** The guest's one way out. `ask` waits for the host's answer; `library` gives the source of a lazy bundle. */
-export type Port = (operation: 'tell' | 'ask' | 'library', text: string) => string
+/**
+ * The guest's one way out. `ask` waits for the host's answer, and `take` for the answer to something that was told.
+ * `library` gives the source of a lazy bundle.
+ */
+export type Port = (operation: 'tell' | 'ask' | 'take' | 'library', text: string) => string
 
 /**
  * The runner's one way in, with the Setup the first time and with wakes later. It gives the `idle` message, or nothing

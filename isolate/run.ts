@@ -83,6 +83,8 @@ export class Run {
         return this.#paused(message[1], message[2])
       case 'relived':
         return this.#relived(message[1])
+      case 'ahead':
+        return this.#sendWakes(this.#wakes.ahead())
       case 'cpu':
         return this.#meter.countCpu(message[1])
       case 'clock':
@@ -168,9 +170,13 @@ export class Run {
     if (this.#meter.computing) return
     const wakes = this.#wakes.next((settled) => this.#options.host.woke(settled))
     if (!wakes || this.#end) return
+    this.#sendWakes(wakes)
+    this.#meter.resume()
+  }
+
+  #sendWakes(wakes: string): void {
     this.#options.runner.send(wakes)
     this.#wakes.prepare()
-    this.#meter.resume()
   }
 
   /** Fixes the outcome, which the first caller decides, and lets go of the runner. */

@@ -96,9 +96,9 @@ export class Wakes {
   next(woke: (settled: number[]) => void): string | undefined {
     if (this.#replayed < this.#sent) throw new Error('The runner skipped a wake.')
     if (this.#prepared.count > 0) {
-      const batch = this.#takePrepared()
+      const batch = this.ahead()
       this.relive()
-      return `[${batch}]`
+      return batch
     }
     const live = !this.replaying
     const wake = live ? this.#nextLive() : this.#nextRecorded()
@@ -107,6 +107,11 @@ export class Wakes {
     const first = wake.map((n) => encode(n, this.#close(n)))
     this.prepare()
     return this.#prepared.count > 0 ? `[[${first}],${this.#takePrepared()}]` : `[[${first}]]`
+  }
+
+  /** The prepared wakes as a message, even if there are none. */
+  ahead(): string {
+    return `[${this.#takePrepared()}]`
   }
 
   /**

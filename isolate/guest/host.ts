@@ -1,5 +1,5 @@
 // The guest's side of the conversation with the host.
-import type { GuestLimit, Library, Port } from '../protocol.ts'
+import type { GuestLimit, Library, Port, Wake } from '../protocol.ts'
 import { realNow, takeReadings } from './clock.ts'
 import { parse } from './primordials.ts'
 import { currentSite } from './site.ts'
@@ -11,6 +11,8 @@ const maxRelivedMs = 50
 let port: Port
 let relived = ''
 let relivedSinceMs = 0
+let askedAhead = false
+let ahead = ''
 
 export function setPort(value: Port): void {
   port = value
@@ -38,8 +40,28 @@ export function tell(message: string): void {
   port('tell', message)
 }
 
+/** Asks for more recorded wakes, so that they are there when the guest has used up those that it has. */
+export function askAhead(): void {
+  tell('["ahead"]')
+  askedAhead = true
+}
+
+export function takeAhead(): Wake[] {
+  receiveAhead()
+  const wakes = ahead === '' ? [] : parse(ahead)
+  ahead = ''
+  return wakes
+}
+
+/** Answers come in order, so this one must be out of the way before the guest waits for another. */
+export function receiveAhead(): void {
+  if (askedAhead) ahead = port('take', '')
+  askedAhead = false
+}
+
 export function ask<Answer>(message: string): Answer {
   flush()
+  receiveAhead()
   return parse(port('ask', message))
 }
 

@@ -1,7 +1,7 @@
 // The life of the program: starts it, hands it what has settled, and decides when and how it has ended.
 import type { Wake } from '../protocol.ts'
 import { showBare } from './format.ts'
-import { flush, noteRelived } from './host.ts'
+import { askAhead, flush, noteRelived, receiveAhead, takeAhead } from './host.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
 import { calls, takeRequests, timers } from './requests.ts'
@@ -30,10 +30,16 @@ export function start(program: () => unknown): void {
 }
 
 export function wakeWith(given: Wake[]): string | undefined {
-  wakes = given
-  taken = 0
+  setWakes(given)
   takeWake()
   return step()
+}
+
+function setWakes(given: Wake[]): void {
+  wakes = given
+  taken = 0
+  // Only recorded wakes come several at a time.
+  if (given.length > 1) askAhead()
 }
 
 function takeWake(): void {
@@ -49,6 +55,7 @@ export function step(): string | undefined {
   }
   const ending = currentEnding()
   if (ending === undefined) return undefined
+  if (taken === wakes.length) setWakes(takeAhead())
   if (ending === '' && taken < wakes.length) {
     noteRelived(takeRequests())
     takeWake()
@@ -56,6 +63,7 @@ export function step(): string | undefined {
     return undefined
   }
   flush()
+  receiveAhead()
   return `["idle",${takeRequests()}${ending === '' ? '' : `,${ending}`}]`
 }
 

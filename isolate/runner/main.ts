@@ -34,6 +34,7 @@ function reportCpu(): void {
 
 const port: Port = (operation, text) => {
   if (operation === 'library') return readBundle(text === 'web' ? 'guest-web' : 'guest-inspect')
+  if (operation === 'take') return receive()
   if (pause.test(text)) reportCpu()
   send(text)
   return operation === 'ask' ? receive() : ''

@@ -3,6 +3,15 @@ import type { CallResult, ProgramCall } from '../../seams/code-runtime.ts'
 import { onEachEngine } from './harness.ts'
 
 const instantly = async ({ args }: ProgramCall): Promise<CallResult> => ({ ok: true, json: JSON.stringify(args) })
+const padded = (n: number): CallResult => ({ ok: true, json: JSON.stringify({ n, padding: 'x'.repeat(1000) }) })
+
+/** Calls in turn, with more results than are sent at once. */
+const longPast = (count: number) => ({
+  wakes: Array.from({ length: count }, (_, n) => [n]),
+  clock: [],
+  stop: true,
+  calls: { resultAhead: padded, relived() {} },
+})
 
 onEachEngine('replay', {}, (run, engine) => {
   test('the past decides races, timers, the clock and random numbers', async () => {
@@ -57,6 +66,45 @@ onEachEngine('replay', {}, (run, engine) => {
   test.each([[[[3]]], [[[0], [1]]]])('a program that does not fit the wakes %j has diverged', async (wakes) => {
     const { error } = await run('await tools.echo()', { past: { wakes, clock: [], stop: true } })
     expect(error).toEqual({ kind: 'aborted', message: expect.stringContaining('diverged from its log') })
+  })
+
+  test('a long past is relived in order, whatever else the program asks of the host meanwhile', async () => {
+    const code = `let sum = 0
+      for (let n = 0; n < 600; n++) {
+        sum += (await tools.echo()).n
+        if (n % 7 === 0) sum += store.get('one')
+        if (n === 300) sum += Object.keys(tools['my web']).length
+      }
+      return sum`
+    const end = await run(code, { past: longPast(600), host: { call: async ({ n }) => padded(n), storeGet: () => 1 } })
+    expect(end).toMatchObject({ value: (599 * 600) / 2 + 86 + 1, wakes: [], events: ['caughtUp'] })
+  })
+
+  test.each([2, 200])(
+    'a program that ends after %i calls of a long past has diverged, and the next runs',
+    async (count) => {
+      const { error } = await run(`for (let n = 0; n < ${count}; n++) await tools.echo()`, { past: longPast(600) })
+      expect(error?.message).toContain('it ended early')
+      expect((await run('return tools.echo({ a: 1 })')).value).toEqual({ a: 1 })
+    },
+  )
+
+  // A log does not hold the order of microtasks, so a change to it would make stored logs diverge.
+  test('promises settle in the order that logs were recorded with', async () => {
+    const code = `const order = []
+      const chains = {
+        resolved: Promise.resolve(1),
+        rejected: Promise.reject(1).catch(() => {}),
+        adopted: new Promise((go) => go(Promise.resolve(1))),
+        thenable: Promise.resolve({ then: (go) => go(1) }),
+        awaited: (async () => { await 1; await Promise.resolve(1) })(),
+        raced: Promise.race([Promise.resolve(1)]).finally(() => {}),
+      }
+      await Promise.all(Object.entries(chains).map(([name, p]) => p.then(() => order.push(name)).then(() => order.push(name))))
+      return order.join(' ')`
+    expect((await run(code)).value).toBe(
+      'resolved rejected thenable resolved rejected adopted thenable awaited adopted awaited raced raced',
+    )
   })
 
   test('the clock is reported before what depends on it', async () => {
