@@ -11,6 +11,7 @@ import {
   type Sessions,
 } from '../../seams/session.ts'
 import { pruneStore } from '../snapshots/claims.ts'
+import { readBackwards } from './backwards.ts'
 import { decodeEvents, decodeHeader, decodeLast } from './format.ts'
 import { claims, lock } from './lock.ts'
 import { Values } from './values.ts'
@@ -82,9 +83,11 @@ class SessionFiles implements Sessions {
 
   last<Type extends EventType>(id: string, type: Type): SessionEvent<Type> | undefined {
     const options = this.#options(id)
-    return decodeLast(readFileSync(options.file), type, { ...options, unmask: String }) as
-      | SessionEvent<Type>
-      | undefined
+    for (const lines of readBackwards(options.file)) {
+      const event = decodeLast(lines, type, { ...options, unmask: String })
+      if (event) return event as SessionEvent<Type>
+    }
+    return undefined
   }
 
   list(): SessionEntry[] {

@@ -1,6 +1,8 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { readBackwards } from '../../providers/log/backwards.ts'
 import { open } from '../support/harness.ts'
 import { place, root } from '../support/place.ts'
 
@@ -80,6 +82,27 @@ test.each([
   expect(fs.readFileSync(file)).toEqual(bytes)
   sessions.remove(id)
   expect(fs.existsSync(file)).toBe(false)
+})
+
+test('the last event of a type is found, however far back it is', async () => {
+  const { sessions, id } = await logWith('first', 'second')
+  const session = sessions.open(id)
+  for (let count = 0; count < 100; count++) session.append('program/output', { call: 1, text: 'é'.repeat(5000) })
+  session.close()
+  expect(sessions.last(id, 'user/message')).toMatchObject({ seq: 2, data: { text: 'second' } })
+  expect(sessions.last(id, 'program/output')?.seq).toBe(102)
+  expect(sessions.last(id, 'turn/start')).toBeUndefined()
+})
+
+test('a file is read backwards in whole lines, however long they are', () => {
+  const file = join(place().cwd, 'lines')
+  const property = fc.property(fc.string({ unit: fc.constantFrom('a', 'é', '\n'), size: 'medium' }), (text) => {
+    fs.writeFileSync(file, text)
+    const runs = Array.from(readBackwards(file, 4), String).reverse()
+    expect(runs.join('')).toBe(text)
+    expect(runs.slice(0, -1).filter((run) => !run.endsWith('\n'))).toEqual([])
+  })
+  fc.assert(property, { seed: 7 })
 })
 
 test('a session has one writer, and cannot be deleted under it', async () => {

@@ -1,0 +1,19 @@
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
+
+/** A file in runs of whole lines, from its end. Each run is overwritten by the next. */
+export function* readBackwards(file: string, runBytes = 1 << 18): Generator<Buffer> {
+  const descriptor = openSync(file, 'r')
+  try {
+    let buffer = Buffer.allocUnsafe(runBytes)
+    for (let end = fstatSync(descriptor).size; end > 0; ) {
+      const start = Math.max(0, end - buffer.length)
+      const bytes = buffer.subarray(0, readSync(descriptor, buffer, 0, end - start, start))
+      const partial = start === 0 ? 0 : bytes.indexOf(10) + 1 || end - start
+      if (start + partial === end) buffer = Buffer.allocUnsafe(2 * buffer.length)
+      else yield bytes.subarray(partial)
+      end = start + partial
+    }
+  } finally {
+    closeSync(descriptor)
+  }
+}
