@@ -4,7 +4,7 @@ import { setTimeout } from 'node:timers/promises'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/node'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import type { Process } from '../../seams/subprocess.ts'
+import { drain, type Process } from '../../seams/subprocess.ts'
 import * as protocol from './protocol.ts'
 
 /** A server may publish several times for one change: syntax first, then types. */
@@ -86,6 +86,7 @@ export class Server {
           `${about} gave no answer in ${this.#timeoutMs} ms. Raise lsp.config.timeoutMs.`,
         )
       if (this.running) throw new DshError('lsp-failed', `${about} failed: ${messageOf(error)}`)
+      await drain(this.#child.stderr)
       throw new DshError(
         'lsp-exited',
         `${about} exited. Check its command in lsp.config.servers. ${this.#stderr}`.trim(),
