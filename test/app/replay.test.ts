@@ -115,3 +115,67 @@ test.each(engines)(
     }
   },
 )
+
+test.each(engines)('on %s, a stack is not compared, and the text around it is', async (engine) => {
+  const here = place()
+  const dsh = await open(here, { engine })
+  // A timer's callback is reached through other frames when it is relived.
+  const { error } = await dsh.run(`await tools.glob({ pattern: '*' })
+    const stack: string = await new Promise((go) => setTimeout(() => go(String(new Error('x').stack)), 1))
+    console.log(stack + '\\naf' + 'ter')
+    for (let more = 14; more < 250; more++) console.log(stack.slice(0, stack.indexOf('dsh-program.js') + more))
+    store.set('lines', stack.split('\\n'))
+    await tools.write({ file_path: 'error.json', content: JSON.stringify({ stack, next: 'ne' + 'ighbour' }) })
+    await tools.write({ file_path: 'other.txt', content: 'Error\\n    at els' + 'ewhere.js:1:1' })
+    return stack`)
+  expect(error).toBeUndefined()
+  expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
+  const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
+  const log = fs.readFileSync(file, 'utf8')
+  for (const word of ['\\nafter', 'neighbour', 'elsewhere']) {
+    fs.writeFileSync(file, log.replace(word, `${word}-altered`))
+    expect(await replayAll(dsh)).toMatchObject([{ status: 'diverged', message: expect.stringContaining('-altered') }])
+  }
+})
+
+test('a log with the stack frames of another build replays and resumes', async () => {
+  const here = place()
+  fs.cpSync(join(root, 'test/fixtures/logs/v1-stack'), here.home, { recursive: true })
+  const file = join(here.home, 'sessions/0123456789ab.jsonl')
+  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"cwd":"/work"', `"cwd":${JSON.stringify(here.cwd)}`))
+  expect((await here.json(['replay'])).programs).toMatchObject([{ status: 'cut-off' }])
+  expect(await here.json(['run', '--resume'])).toMatchObject({ ok: true, value: 'done' })
+  expect([here.read('stack.txt'), here.read('last.txt')]).toEqual([null, 'last'])
+})
+
+test('a stored value that is gone is named, and the steps before it still replay', async () => {
+  const here = place(
+    Object.fromEntries([0, 1, 2, 3].map((n) => [`${n}.txt`, `${`file ${n} `.repeat(10)}\n`.repeat(400)])),
+  )
+  const dsh = await open(here)
+  await dsh.run(`for (let n = 0; n < 4; n++)\n  await tools.read({ file_path: n + '.txt' })`)
+  await dsh.close()
+  const folder = join(here.home, 'values', dsh.id)
+  const gone = fs.readdirSync(folder).filter((name) => fs.readFileSync(join(folder, name), 'utf8').includes('file 2'))
+  expect(gone).toHaveLength(1)
+  fs.rmSync(join(folder, gone[0]))
+  expect((await here.json(['replay'])).programs).toMatchObject([
+    { status: 'diverged', line: 2, message: expect.stringContaining(`stored value ${gone[0]}`) },
+  ])
+  expect((await here.json(['audit', '--step', '2'])).variables).toMatchObject({ n: '1' })
+})
+
+test('a resume fails, and does not wait, when the log has lost a call that the program heard from', async () => {
+  const here = place({ 'a.txt': '' })
+  const dsh = await open(here)
+  await dsh.run(
+    `await tools.read({ file_path: 'a.txt' })\nawait tools.glob({ pattern: '*' })\nawait tools.glob({ pattern: '**' })`,
+  )
+  await dsh.close()
+  const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
+  const log = fs.readFileSync(file, 'utf8')
+  const cut = log.slice(0, log.lastIndexOf('\n', log.lastIndexOf('"type":"tool/call"')) + 1)
+  fs.writeFileSync(file, cut.replace('"n":1', '"lost":1'))
+  const { code, stderr } = await here.dsh(['run', '--resume'])
+  expect([code, stderr]).toEqual([1, expect.stringContaining('Line 2 calls glob, whose result is missing')])
+})

@@ -12,7 +12,7 @@ import type {
 import type { SessionEvents } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import { type Call, type Dispatcher, fullName, type Tool, type Tools } from '../../seams/tools.ts'
-import { Recording, resultOf } from './recording.ts'
+import { Divergence, Recording, resultOf } from './recording.ts'
 import { storeOf } from './store.ts'
 
 export interface ProgramRun extends ProgramEnd {
@@ -116,6 +116,9 @@ class LiveHost implements ProgramHost, PastCalls {
         })
     const held = earlier?.result ? undefined : this.#held
     if (!held) return dispatch()
+    // The program could never catch up, and so this call would be held for ever.
+    if (this.#recording?.woke(n))
+      throw new Divergence(`Line ${line} calls ${fullName(tool)}, whose result is missing from the log.`, line)
     return new Promise((resolve) => held.push(() => resolve(this.#failed.signal.aborted ? notRun : dispatch())))
   }
 

@@ -20,13 +20,23 @@ export function resultOf({ value = null, error, json }: CallOutcome & { json?: s
   return error ? { ok: false, error } : { ok: true, json: json ?? JSON.stringify(value) }
 }
 
+const lineBreak = String.raw`(?:\n|\\{1,4}n|",")`
+/** Frames as text, inside JSON or split into an array, with what is left of one that was cut short. */
+const frames = new RegExp(String.raw`(?:${lineBreak}? {4}at [^\n"\\]*)+(?:${lineBreak} {0,4}(?:at?)?(?=$|"))?`, 'g')
+
+/** A program's stack runs through dsh's own code, which differs between versions and between a run and its replay. */
+function withoutStacks(text: string): string {
+  return /dsh-(?:program|guest)\.js/.test(text) ? text.replace(frames, '') : text
+}
+
 /** Follows a program that runs again, and throws where it leaves its record. */
 export class Recording {
   readonly program: ProgramRecord
   /** The calls that have yet to be made again, by number. */
   readonly #calls: (CallRecord | undefined)[] = []
-  readonly #same: (a: string, b: string) => boolean
+  readonly #mask: (text: string) => string
   #last: CallRecord | undefined
+  #woken: Set<number> | undefined
   #callsLeft = 0
   #outputs = 0
   #storeWrites = 0
@@ -39,12 +49,18 @@ export class Recording {
       this.#calls[record.call.n] = record
       this.#callsLeft++
     }
-    this.#same = (a, b) => a === b || mask(a) === mask(b)
+    this.#mask = mask
   }
 
   /** Whether all recorded calls and output have been seen again. */
   get exhausted(): boolean {
     return this.#callsLeft === 0 && this.#outputs >= this.program.logs.length
+  }
+
+  /** Whether the program was woken with this call's result. */
+  woke(n: number): boolean {
+    this.#woken ??= new Set(this.program.wakes.flat())
+    return this.#woken.has(n)
   }
 
   resultAhead(n: number): CallResult | null | undefined {
@@ -60,11 +76,13 @@ export class Recording {
     this.#callsLeft--
     this.#last = record
     if (fullName(tool) === record.call.tool && JSON.stringify(args) === JSON.stringify(record.call.args)) return record
-    const [made, logged] = [describeCall(fullName(tool), args), describeCall(record.call.tool, record.call.args)]
-    if (this.#same(made, logged)) return record
-    const [now, then] = aroundDifference(made, logged)
+    const difference = this.#difference(
+      describeCall(fullName(tool), args),
+      describeCall(record.call.tool, record.call.args),
+    )
+    if (!difference) return record
     throw new Divergence(
-      `Line ${line} calls ${fullName(tool)}, and differs from call ${record.id} in the log.\n  now: ${now}\n  log: ${then}`,
+      `Line ${line} calls ${fullName(tool)}, and differs from call ${record.id} in the log.\n${difference}`,
       line,
     )
   }
@@ -110,12 +128,20 @@ export class Recording {
   }
 
   #compare(what: string, made: string, logged: string): void {
-    if (this.#same(made, logged)) return
-    const [now, then] = aroundDifference(made, logged)
+    const difference = this.#difference(made, logged)
+    if (!difference) return
     const last =
       this.#last &&
       ` The last call before it is call ${this.#last.id}, ${this.#last.call.tool} at line ${this.#last.call.line}.`
-    throw new Divergence(`${what} differs from the log.${last ?? ''}\n  now: ${now}\n  log: ${then}`)
+    throw new Divergence(`${what} differs from the log.${last ?? ''}\n${difference}`)
+  }
+
+  #difference(made: string, logged: string): string | undefined {
+    if (made === logged) return undefined
+    const [a, b] = [withoutStacks(this.#mask(made)), withoutStacks(this.#mask(logged))]
+    if (a === b) return undefined
+    const [now, then] = aroundDifference(a, b)
+    return `  now: ${now}\n  log: ${then}`
   }
 }
 

@@ -1,3 +1,4 @@
+import { messageOf } from '../../kernel/index.ts'
 import type {
   CallResult,
   CodeRuntime,
@@ -67,39 +68,42 @@ class ReplayHost implements ProgramHost, PastCalls {
   readonly #recording: Recording
   readonly #cutOff: boolean
   readonly #seen: Map<string, Json | undefined>
-  readonly #woken: Set<number>
   readonly #unanswered: (() => void)[] = []
 
   constructor(recording: Recording, cutOff: boolean) {
     this.#recording = recording
     this.#cutOff = cutOff
     this.#seen = new Map(recording.program.stored)
-    this.#woken = new Set(recording.program.wakes.flat())
     this.#stopIfDone()
   }
 
   call(made: ProgramCall, signal: AbortSignal): Promise<CallResult> {
-    const record = this.#watch(() => {
+    const result = this.#watch(() => {
       const found = this.#recording.call(made)
-      if (found || (this.#cutOff && !this.#woken.has(made.n))) return found
+      if (found || (this.#cutOff && !this.#recording.woke(made.n))) return found?.result && resultOf(found.result.data)
       const call = brief(describeCall(fullName(made.tool), made.args), 160)
       throw new Divergence(`Line ${made.line} calls ${call}, which is not in the log.`, made.line)
-    })
+    }, made.line)
     this.#stopIfDone()
-    if (record?.result) return Promise.resolve(resultOf(record.result.data))
+    if (result) return Promise.resolve(result)
     return new Promise((resolve) => {
       const answer = (): void => resolve({ ok: false, error: { code: 'aborted', message: 'The log ends here.' } })
       if (this.#unanswered.push(answer) === 1) signal.addEventListener('abort', () => this.failing())
-      if (signal.aborted || this.#woken.has(made.n)) answer()
+      if (signal.aborted || this.#recording.woke(made.n)) answer()
     })
   }
 
   resultAhead(n: number): CallResult | null | undefined {
-    return this.#recording.resultAhead(n)
+    try {
+      return this.#recording.resultAhead(n)
+    } catch {
+      // A stored value that cannot be read is reported when its call is reached, so that earlier calls still replay.
+      return undefined
+    }
   }
 
   relived(made: ProgramCall): void {
-    this.#watch(() => this.#recording.call(made))
+    this.#watch(() => this.#recording.call(made), made.line)
     this.#stopIfDone()
   }
 
@@ -137,11 +141,11 @@ class ReplayHost implements ProgramHost, PastCalls {
     if (this.#cutOff && this.#recording.exhausted) setTimeout(() => this.stopped.abort(), 300).unref()
   }
 
-  #watch<Result>(step: () => Result): Result {
+  #watch<Result>(step: () => Result, line?: number): Result {
     try {
       return step()
     } catch (error) {
-      if (error instanceof Divergence) this.divergence ??= error
+      this.divergence ??= error instanceof Divergence ? error : new Divergence(messageOf(error), line)
       throw error
     }
   }
