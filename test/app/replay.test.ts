@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { undo } from '../../app/undo.ts'
 import { CallTree } from '../../seams/records.ts'
 import { open } from '../support/harness.ts'
-import { engines, place, root, shop } from '../support/place.ts'
+import { copyLog, engines, place, root, shop } from '../support/place.ts'
 
 const tasks = JSON.parse(fs.readFileSync(join(root, 'test/fixtures/cases/tasks.json'), 'utf8'))
 const never = new AbortController().signal
@@ -140,9 +140,7 @@ test.each(engines)('on %s, a stack is not compared, and the text around it is', 
 
 test('a log with the stack frames of another build replays and resumes', async () => {
   const here = place()
-  fs.cpSync(join(root, 'test/fixtures/logs/v1-stack'), here.home, { recursive: true })
-  const file = join(here.home, 'sessions/0123456789ab.jsonl')
-  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"cwd":"/work"', `"cwd":${JSON.stringify(here.cwd)}`))
+  copyLog(here, 'v1-stack')
   expect((await here.json(['replay'])).programs).toMatchObject([{ status: 'cut-off' }])
   expect(await here.json(['run', '--resume'])).toMatchObject({ ok: true, value: 'done' })
   expect([here.read('stack.txt'), here.read('last.txt')]).toEqual([null, 'last'])

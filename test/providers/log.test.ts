@@ -4,16 +4,13 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readBackwards } from '../../providers/log/backwards.ts'
 import { open } from '../support/harness.ts'
-import { place, root } from '../support/place.ts'
+import { copyLog, place } from '../support/place.ts'
 
 // Users keep their logs. This test and its fixture, recorded with a scripted model, stay as they are for good.
 test('the committed version 1 log is audited, replayed, resumed and undone', async () => {
   const here = place({ 'notes.txt': 'second\r\n', 'shell.txt': 'made\n', 'out/length.txt': '21000' })
   for (const name of ['notes.txt', 'shell.txt']) fs.chmodSync(join(here.cwd, name), 0o644)
-  fs.cpSync(join(root, 'test/fixtures/logs/v1'), here.home, { recursive: true })
-  const id = '0123456789ab'
-  const file = join(here.home, 'sessions', `${id}.jsonl`)
-  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"cwd":"/work"', `"cwd":${JSON.stringify(here.cwd)}`))
+  const id = copyLog(here, 'v1')
 
   const calls = [{ tool: 'read', line: 1 }, { tool: 'edit', line: 3 }, { tool: 'bash', line: 4 }, { status: 'error' }]
   expect((await here.json(['audit', id])).programs).toMatchObject([{ status: 'ok', calls }, { status: 'interrupted' }])

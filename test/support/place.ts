@@ -85,6 +85,15 @@ export function place(files: Record<string, Content> = {}, copyOf?: string) {
   return { cwd, home, write, read, tree, env, start, dsh, json }
 }
 
+/** Puts a committed log in the home, as if it had been written in this workspace. */
+export function copyLog({ home, cwd }: Place, name: string) {
+  fs.cpSync(join(root, 'test/fixtures/logs', name), home, { recursive: true })
+  const id = '0123456789ab'
+  const file = join(home, 'sessions', `${id}.jsonl`)
+  fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('"cwd":"/work"', `"cwd":${JSON.stringify(cwd)}`))
+  return id
+}
+
 export function isAlive(pid: number) {
   const state = spawnSync('ps', ['-o', 'stat=', '-p', String(pid)])
     .stdout.toString()
