@@ -53,7 +53,9 @@ export async function bundleGenerator() {
 
 /** The licence of each package that has code in the builds. */
 export function licences(root, builds) {
-  const inputs = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs))
+  const inputs = builds
+    .flatMap(({ metafile }) => Object.keys(metafile.inputs))
+    .filter((input) => !input.startsWith('(disabled):'))
   const folders = new Set(inputs.flatMap((input) => /^(.*\/)?node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []))
   const texts = [...folders].sort().map((folder) => {
     const read = (file) => readFileSync(path.join(root, folder, file), 'utf8')
