@@ -4,6 +4,7 @@ import { codeOf, DshError, definePlugin, messageOf, type Services } from '../ker
 import type { Agent, TurnResult } from '../seams/agent.ts'
 import { type Input, lastOf, openTurn, type TurnEnd } from '../seams/events.ts'
 import type { Reply } from '../seams/llm.ts'
+import { runPreStep, runRequest, runRequestFailed, runTurnStopping } from './hooks.ts'
 import { answerCalls } from './model-calls.ts'
 
 export default definePlugin({
@@ -69,12 +70,12 @@ class Turn {
   /** Gives the end of the turn, or nothing if it goes on. */
   async #takeStep(): Promise<TurnEnd | undefined> {
     const [agent, signal] = [this.#agent, this.#signal]
-    const { ctx, session } = agent
+    const { session } = agent
     signal.throwIfAborted()
     const step = { agent, step: this.#step + 1, input: agent.claim(), signal }
     const verdict = await this.#service('tools')
       .refresh(agent, signal)
-      .then(() => ctx.waterfall('agent/pre-step', step, async ({ input }) => ({ input })))
+      .then(() => runPreStep(step))
       .catch((error: unknown) => {
         this.#log(step.input)
         throw error
@@ -104,11 +105,7 @@ class Turn {
         ...(await llm.settings(agent.model, signal)),
         tools: tools.offered(agent).map(({ offer }) => offer),
       }
-      const chosen = await agent.ctx.waterfall(
-        'agent/request',
-        { agent, settings: wanted },
-        async (last) => last.settings,
-      )
+      const chosen = await runRequest(agent, wanted)
       const settings = JSON.parse(JSON.stringify(chosen))
       if (!isDeepStrictEqual(settings, lastOf(agent.session.history, 'request/settings')?.data)) {
         agent.session.append('request/settings', settings)
@@ -116,7 +113,7 @@ class Turn {
       try {
         return await llm.ask(agent, signal)
       } catch (error) {
-        if (signal.aborted || !(await agent.ctx.serial('agent/request-failed', agent, error, signal))) throw error
+        if (signal.aborted || !(await runRequestFailed(agent, error, signal))) throw error
         await prompt.tell(agent)
       }
     }
@@ -130,7 +127,7 @@ class Turn {
     this.#endStep()
     this.#signal.throwIfAborted()
     if (reply.calls.length > 0 || agent.steered) return undefined
-    const more = await agent.ctx.serial('agent/turn-stopping', agent)
+    const more = await runTurnStopping(agent)
     if (more) return void agent.inject({ source: 'notice', ...more })
     if (reply.finish === 'refusal') return { reason: 'error', message: 'The model refused to go on.' }
     if (reply.finish === 'length')

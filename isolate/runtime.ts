@@ -1,4 +1,12 @@
-import type { CodeRuntime, Engine, Program, ProgramEnd, ProgramError, ProgramHost } from '../seams/code-runtime.ts'
+import type {
+  CheckOptions,
+  CodeRuntime,
+  Engine,
+  Program,
+  ProgramEnd,
+  ProgramError,
+  ProgramHost,
+} from '../seams/code-runtime.ts'
 import { globals } from './check/globals.ts'
 import { Checker } from './check/index.ts'
 import { cancelled } from './endings.ts'
@@ -35,11 +43,18 @@ export class Runtime implements CodeRuntime {
     this.#loadCompiler().catch(() => {})
   }
 
-  async check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined> {
+  async check(
+    code: string,
+    declarations: string,
+    signal: AbortSignal,
+    options: CheckOptions = {},
+  ): Promise<ProgramError | undefined> {
     if (this.#tooLong(code)) return limitError('maxSourceMb', this.#settings)
-    if (this.#settings.check) return this.#checker.check(code, declarations, signal)
+    if (this.#settings.check) return this.#checker.check(code, declarations, signal, options)
     const compiled = await (await this.#loadCompiler()).compile(code, false, this.engine)
-    return 'error' in compiled ? compiled.error : undefined
+    if ('error' in compiled) return compiled.error
+    options.onUnchecked?.('the check is turned off (code-runtime.check)')
+    return undefined
   }
 
   async run(program: Program, host: ProgramHost, signal: AbortSignal): Promise<ProgramEnd> {

@@ -60,6 +60,7 @@ export class Context {
   /** Mounts a child plugin. Throws at once on a bad `config`; a failure of `apply` is the fiber's state. */
   plugin(plugin: Plugin, config: unknown = {}): Fiber {
     const { hub, fiber: parent } = this.#place
+    this.bail('kernel/mounting', plugin)
     const fiber = new Fiber(plugin, plugin.config?.parse(config), {
       hub,
       parent,
@@ -90,11 +91,20 @@ export class Context {
 
   /** Listeners run in the order of the plugin tree; those marked `first` go before the others. */
   on<Name extends EventName>(event: Name, listener: Events[Name], { first = false } = {}): Disposer {
+    this.bail('kernel/listening', event, this)
     return this.effect(() => this.#place.hub.listen(event, { owner: this, first, call: listener as Listener['call'] }))
   }
 
   listens(event: EventName): boolean {
     return this.#listeners(event).length > 0
+  }
+
+  /** The listeners that this context sees, in order, for a caller that must hear every one of their answers. */
+  listeners<Name extends EventName>(event: Name): { plugin: string; call: Events[Name] }[] {
+    return this.#listeners(event).map(({ owner, call }) => ({
+      plugin: owner.fiber.plugin.name,
+      call: call as Events[Name],
+    }))
   }
 
   /** Calls every listener now. A failure goes to `kernel/error` and does not starve the rest. */
@@ -134,17 +144,22 @@ export class Context {
     for (const result of results) if (result.status === 'rejected') throw result.reason
   }
 
-  /** Passes `value` down the listeners to `last`. Each call of `next` runs the whole rest of the chain. */
+  /**
+   * Passes `value` down the listeners to `last`. Each call of `next` runs the whole rest of the chain.
+   * `check` is given each listener's answer before the listener around it sees that answer, and may throw.
+   */
   waterfall<Name extends EventName>(
     event: Name,
     value: Args<Name>[0],
     last: (value: Args<Name>[0]) => Result<Name>,
+    check?: (answer: Result<Name>, plugin: string) => Result<Name>,
   ): Result<Name> {
     const listeners = this.#listeners(event)
     const step = (index: number, current: Args<Name>[0]): Result<Name> => {
       const listener = listeners[index]
       if (!listener) return last(current)
-      return listener.call(current, (next = current) => step(index + 1, next)) as Result<Name>
+      const answer = listener.call(current, (next = current) => step(index + 1, next)) as Result<Name>
+      return check ? check(answer, listener.owner.fiber.plugin.name) : answer
     }
     return step(0, value)
   }

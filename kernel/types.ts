@@ -1,3 +1,6 @@
+import type { Context } from './context.ts'
+import type { Plugin } from './plugin.ts'
+
 /** Every service by name. Extend it by declaration merging. */
 // biome-ignore lint/suspicious/noEmptyInterface: filled by declaration merging
 export interface Services {}
@@ -6,6 +9,10 @@ export interface Services {}
 export interface Events {
   /** A failure that has no caller to throw to: in an `emit` listener or a disposer. */
   'kernel/error'(error: unknown): void
+  /** A plugin is about to be mounted. Throw to refuse it. */
+  'kernel/mounting'(plugin: Plugin): void
+  /** A listener is about to be added. Throw to refuse it. */
+  'kernel/listening'(event: string, owner: Context): void
 }
 
 export type ServiceName = keyof Services

@@ -1,4 +1,6 @@
 import { DshError, definePlugin, type Plugin } from '../kernel/index.ts'
+import { isObject } from '../seams/json.ts'
+import { assertSwitches, checkKeys } from '../seams/known-keys.ts'
 import type { Outcome, ToolDefinition } from '../seams/tools.ts'
 import type { Settings } from './configure.ts'
 import { start } from './start.ts'
@@ -35,7 +37,26 @@ export interface Dsh {
   dispose(): Promise<void>
 }
 
-export async function boot({ tools = [], plugins = [], ...settings }: BootOptions = {}): Promise<Dsh> {
+/** Every setting that a flag can give is accepted, including those that `BootOptions` leaves out. */
+const optionKeys = `cwd home preset model baseUrl mode engine timeout maxSteps maxTokens maxCost patch mcpConfig trust
+  tools plugins profile plan remote dryRun only`.split(/\s+/)
+
+const warn = (message: string): void => process.emitWarning(message, 'dsh')
+
+function checkOptions(options: BootOptions): void {
+  const subject = 'The argument of boot'
+  if (!isObject(options)) throw new DshError('usage', `${subject} must be an object of options, such as { cwd }.`)
+  for (const warning of checkKeys(options, optionKeys, subject, 'usage')) warn(warning)
+  assertSwitches(options, ['trust', 'plan', 'dryRun'], subject, 'usage')
+  for (const key of ['tools', 'plugins', 'patch', 'mcpConfig'] as const) {
+    if (options[key] !== undefined && !Array.isArray(options[key]))
+      throw new DshError('usage', `${subject} has a ${key} of type ${typeof options[key]}. Expected an array.`)
+  }
+}
+
+export async function boot(options: BootOptions = {}): Promise<Dsh> {
+  checkOptions(options)
+  const { tools = [], plugins = [], ...settings } = options
   const given = definePlugin({
     name: 'boot-tools',
     inject: ['tools'],
@@ -46,21 +67,23 @@ export async function boot({ tools = [], plugins = [], ...settings }: BootOption
   const harness = await start({
     ...settings,
     plugins: [given, ...plugins],
-    onWarning: (message) => process.emitWarning(message, 'dsh'),
+    onWarning: warn,
   })
   const agent = await harness.service('agents').create(harness.service('sessions').create())
   const running = new Map<AbortController, Promise<unknown>>()
   let disposed: Promise<void> | undefined
 
-  function assertUsable(text: unknown, what: string): void {
+  function assertUsable(text: unknown, what: string, options: object): void {
+    for (const warning of checkKeys(options, ['signal'], `The options for ${what}`, 'usage')) warn(warning)
     if (disposed) throw new DshError('disposed', 'This harness is disposed. Boot another.')
     if (typeof text !== 'string')
       throw new DshError('usage', `Expected ${what} as a string, and received ${typeof text}.`)
   }
 
   return {
-    async run(code, { signal } = {}) {
-      assertUsable(code, 'a program')
+    async run(code, options = {}) {
+      assertUsable(code, 'a program', options)
+      const { signal } = options
       const stop = new AbortController()
       const either = signal ? AbortSignal.any([stop.signal, signal]) : stop.signal
       const run = harness
@@ -70,8 +93,9 @@ export async function boot({ tools = [], plugins = [], ...settings }: BootOption
       running.set(stop, run)
       return (await run.finally(() => running.delete(stop))).outcome
     },
-    async ask(task, { signal } = {}) {
-      assertUsable(task, 'a task')
+    async ask(task, options = {}) {
+      assertUsable(task, 'a task', options)
+      const { signal } = options
       signal?.throwIfAborted()
       harness.service('llm').adapter(agent.model)
       const cancel = (): void => agent.cancel()

@@ -2,6 +2,7 @@ import { type Context, createRoot, type Disposer, DshError, messageOf, type Serv
 import { ModuleFiles } from '../providers/modules/index.ts'
 import type { Environment } from '../seams/environment.ts'
 import { environmentOf } from './configure.ts'
+import { checkPluginNames } from './plugin-names.ts'
 import { LiveRows, type RowOptions } from './rows.ts'
 import { needsTrust } from './trust.ts'
 
@@ -23,6 +24,7 @@ export async function start(options: StartOptions): Promise<Harness> {
   const { ctx, dispose } = createRoot()
   ctx.on('warning', options.onWarning)
   ctx.on('kernel/error', (error) => ctx.emit('warning', `A plugin failed: ${messageOf(error)}`))
+  checkPluginNames(ctx)
   const skipped = environment.trusted || options.only ? [] : needsTrust(environment.cwd)
   if (skipped.length > 0) {
     options.onWarning(

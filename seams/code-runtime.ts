@@ -96,6 +96,11 @@ export interface ProgramEnd {
   variables?: Record<number, Record<string, string>>
 }
 
+export interface CheckOptions {
+  /** Called, with the reason, if the program is let through without having been checked. */
+  onUnchecked?(reason: string): void
+}
+
 export interface CodeRuntime {
   readonly engine: Engine
   /** All that are installed. */
@@ -105,7 +110,12 @@ export interface CodeRuntime {
   /** Starts the runner in the background, and the checker if asked. */
   warm(options: { checker?: boolean; declarations?: string }): void
   /** Why the program must not run, if it must not. `declarations` declares `tools`, and `args` if there are any. */
-  check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined>
+  check(
+    code: string,
+    declarations: string,
+    signal: AbortSignal,
+    options?: CheckOptions,
+  ): Promise<ProgramError | undefined>
   /** Resolves, after every call has settled, with the program's failure as data. */
   run(program: Program, host: ProgramHost, signal: AbortSignal): Promise<ProgramEnd>
 }

@@ -111,6 +111,8 @@ export interface SessionEvents {
     code?: string
     args?: Json
   }
+  /** The program was let through without the check. */
+  'program/unchecked': { call: number; reason: string }
   'program/wake': { call: number; settled: number[] }
   'program/clock': { call: number; readings: ClockReadings }
   'program/output': { call: number; text: string }

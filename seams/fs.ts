@@ -1,5 +1,6 @@
 import { homedir } from 'node:os'
 import { posix } from 'node:path'
+import type { Context } from '../kernel/index.ts'
 import type { Mode } from './agent.ts'
 
 export interface FileStat {
@@ -56,6 +57,11 @@ declare module '../kernel/types.ts' {
     /** Whether a search must leave this file out. */
     'fs/hidden'(reader: { tool: string; mode: Mode }, path: string): true | undefined
   }
+}
+
+/** Whether any listener hides the file. Each one is asked, so that a `false` from one cannot silence the next. */
+export function isHidden(ctx: Context, reader: { tool: string; mode: Mode }, path: string): boolean {
+  return ctx.listeners('fs/hidden').some(({ call }) => call(reader, path))
 }
 
 export function isInside(folder: string, path: string): boolean {

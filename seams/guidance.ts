@@ -4,7 +4,7 @@ import { readFile, stat } from 'node:fs/promises'
 import { posix } from 'node:path'
 import { type Context, DshError } from '../kernel/index.ts'
 import type { Agent } from './agent.ts'
-import { displayPath, type FileSystem, isInside } from './fs.ts'
+import { displayPath, type FileSystem, isHidden, isInside } from './fs.ts'
 
 // Instructions and skills reach a model without an approval, so these readers decide what may be read that way.
 
@@ -24,7 +24,7 @@ export async function projectFolders(fs: FileSystem): Promise<[string, ...string
 
 /** Whether policy keeps a file from `read`. Full access makes no exception, because nobody asked for this file. */
 export function isWithheld(agent: Agent, path: string): boolean {
-  return /\/\.git\//i.test(path) || agent.ctx.bail('fs/hidden', { tool: 'read', mode: 'read-only' }, path) === true
+  return /\/\.git\//i.test(path) || isHidden(agent.ctx, { tool: 'read', mode: 'read-only' }, path)
 }
 
 /** A file of the repository at `top`, or nothing if there is none. Throws if it is secret or leads out of `top`. */

@@ -15,6 +15,22 @@ export function nearMiss(name: string, candidates: Iterable<string>): string | u
   )
 }
 
+/**
+ * The candidate that `name` is almost certainly a misspelling of: it differs in letter case or separators, by two
+ * swapped letters, or by one letter in five. This is stricter than `nearMiss`, because callers refuse such a name.
+ */
+export function misspelling(name: string, candidates: Iterable<string>): string | undefined {
+  const wanted = squash(name)
+  const letters = (text: string): string => [...text].sort().join('')
+  const isClose = (candidate: string): boolean => {
+    const other = squash(candidate)
+    const edits = distance(wanted, other)
+    const swapped = edits === 2 && letters(wanted) === letters(other)
+    return swapped || edits <= Math.min(2, Math.ceil(Math.min(wanted.length, other.length) / 5))
+  }
+  return nearest(name, [...candidates].filter(isClose))
+}
+
 /** The closest candidate, however far it is. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
   const cost = (candidate: string): number => distance(squash(name), squash(candidate))

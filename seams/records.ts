@@ -28,6 +28,8 @@ export interface CallRecord {
   children: CallRecord[]
   changes: FileChange[]
   program?: ProgramRecord
+  /** Why its program was let through without the check, if it was. */
+  unchecked?: string
   /** The id of the call's own session. */
   session?: string
   sessionFrom?: number
@@ -55,6 +57,8 @@ export class CallTree {
     else if (event.type === 'tool/session') [record.session, record.sessionFrom] = [event.data.session, event.data.from]
     else if (event.type === 'file/change') record.changes.push(event.data)
     else if (event.type === 'program/wake') programOf(record).wakes.push(event.data.settled)
+    // Saving a program checks it without running it, which does not make the call a program.
+    else if (event.type === 'program/unchecked') record.unchecked = event.data.reason
     else if (/^(program|store)\//.test(event.type)) this.#addToProgram(programOf(record), event)
     return record
   }

@@ -3,7 +3,8 @@ import { type Context, type Disposer, DshError, type Waterfall } from '../kernel
 import type { Agent } from './agent.ts'
 import type { Engine, ProgramError, ToolName } from './code-runtime.ts'
 import type { Answer, CallOutcome, Decision } from './events.ts'
-import type { Json, JsonSchema } from './json.ts'
+import { isObject, type Json, type JsonSchema } from './json.ts'
+import { assertSwitches, checkKeys } from './known-keys.ts'
 import type { Image, ToolOffer } from './llm.ts'
 import type { CallRecord } from './records.ts'
 
@@ -214,7 +215,7 @@ declare module '../kernel/types.ts' {
   interface Events {
     /** Allows, asks or denies. To rewrite the arguments, answer with `args`. A listener that throws denies. */
     'tools/pre-execute': Waterfall<Call, Promise<Decision & { args?: Json }>>
-    /** Sees the final arguments. Return a reason to deny the call; nothing overrules it. */
+    /** Sees the final arguments. Return a reason to deny the call; nothing overrules it. Every guard is asked. */
     'tools/guard'(call: Call): string | undefined | Promise<string | undefined>
     'tools/execute': Waterfall<Call, Promise<Json>>
     'tools/post-execute': Waterfall<{ call: Call; outcome: CallOutcome }, Promise<CallOutcome>>
@@ -224,7 +225,7 @@ declare module '../kernel/types.ts' {
     'tools/refresh'(agent: Agent, signal?: AbortSignal): void | Promise<void>
     'tools/refreshed'(): void | Promise<void>
     'tools/changed'(): void
-    /** Return nothing if there is no person to ask. */
+    /** Return nothing if there is no person to ask. Only the kinds `once`, `program` and `always` grant. */
     'approval/ask'(question: Question): Promise<Answer | undefined> | undefined
     'user/ask'(question: UserQuestion): Promise<string | undefined> | undefined
   }
@@ -250,7 +251,34 @@ export function defineTool<Input extends Schema, Output extends Schema = JsonSch
   tool: ToolDefinition<Input, Output>,
 ): ToolDefinition {
   assertTool(tool, 'The argument of defineTool')
+  checkToolKeys(tool)
   return tool
+}
+
+const toolKeys = Object.keys({
+  name: true,
+  description: true,
+  input: true,
+  output: true,
+  readOnly: true,
+  overlap: true,
+  run: true,
+  namespace: true,
+  composite: true,
+  added: true,
+  modelOnly: true,
+  observed: true,
+  access: true,
+  preview: true,
+  recover: true,
+  render: true,
+} satisfies Record<keyof Tool, true>)
+
+/** Throws for a misspelt key, and gives a warning for each other key that a tool does not have. */
+export function checkToolKeys(tool: Tool): string[] {
+  const subject = `Tool ${fullName(tool)}`
+  assertSwitches(tool, ['readOnly', 'overlap', 'composite'], subject, 'tool-invalid')
+  return checkKeys(tool, toolKeys, subject, 'tool-invalid')
 }
 
 export function assertTool(value: unknown, origin: string): asserts value is Tool {
@@ -261,5 +289,8 @@ export function assertTool(value: unknown, origin: string): asserts value is Too
     (typeof input !== 'object' || input === null) && 'an input schema',
     typeof run !== 'function' && 'a run function',
   ].filter(Boolean)
-  if (lacks.length > 0) throw new DshError('tool-invalid', `${origin} is not a tool: it lacks ${lacks.join(', ')}.`)
+  if (lacks.length === 0) return
+  // A key that is missing is often there under a misspelt name, which is the more useful thing to say.
+  if (isObject(value)) checkKeys(value, toolKeys, origin, 'tool-invalid')
+  throw new DshError('tool-invalid', `${origin} is not a tool: it lacks ${lacks.join(', ')}.`)
 }

@@ -3,7 +3,8 @@ import type { Agent } from '../seams/agent.ts'
 import type { CallOutcome, Decision } from '../seams/events.ts'
 import { didYouMean } from '../seams/nearest.ts'
 import { type Call, type CallRequest, type Dispatcher, fullName, type Tool } from '../seams/tools.ts'
-import { failure, perform } from './pipeline.ts'
+import { failure } from './hooks.ts'
+import { perform } from './pipeline.ts'
 import { Scheduler } from './scheduler.ts'
 
 type Settled = Awaited<ReturnType<Dispatcher['call']>>

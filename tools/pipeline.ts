@@ -1,18 +1,14 @@
 import { codeOf, DshError, messageOf } from '../kernel/index.ts'
-import type { Agent } from '../seams/agent.ts'
 import type { CallOutcome, Decision, SessionEvents } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
 import { argsOf } from '../seams/records.ts'
 import { type Call, lineage } from '../seams/tools.ts'
+import { failure, runGuards, runPostExecute, runPreExecute } from './hooks.ts'
 import { invoke } from './invoke.ts'
 import { parseArgs, parseResult } from './schema.ts'
 import { toJson } from './to-json.ts'
 
 const maxDepth = 16
-
-export function failure(status: CallOutcome['status'], code: string, message: string): CallOutcome {
-  return { status, error: { code, message } }
-}
 
 /** Takes a logged call from its arguments to its outcome. Throws only if the log cannot be written. */
 export async function perform(call: Call): Promise<CallOutcome> {
@@ -23,13 +19,7 @@ export async function perform(call: Call): Promise<CallOutcome> {
     const when = call.decision?.kind === 'allow' ? 'while it ran' : 'before it started'
     return failure('error', 'aborted', `${call.name} was aborted ${when}.`)
   })
-  try {
-    const final = await call.agent.ctx.waterfall('tools/post-execute', { call, outcome }, async (last) => last.outcome)
-    return final.status === 'ok' && final.value !== outcome.value ? { ...final, value: toJson(final.value) } : final
-  } catch (error) {
-    // The hook may have been there to redact, so the value does not pass.
-    return failure('error', 'hook-failed', `A post-execute hook failed on ${call.name}: ${messageOf(error)}`)
-  }
+  return runPostExecute(call, outcome)
 }
 
 async function attempt(call: Call): Promise<CallOutcome> {
@@ -41,7 +31,7 @@ async function attempt(call: Call): Promise<CallOutcome> {
   }
   const submitted = call.args
   let args = await parseArgs(call)
-  let decision = await decide(call)
+  let decision = await runPreExecute(call)
   if (decision.kind !== 'deny' && call.args !== submitted) args = await parseArgs(call)
   if (decision.kind !== 'deny') decision = (await guard(call, args)) ?? decision
   if (decision.kind === 'ask') {
@@ -74,39 +64,14 @@ async function attempt(call: Call): Promise<CallOutcome> {
   return { status: 'ok', value: value === own ? value : toJson(value) }
 }
 
-/** Leaves the final arguments on the call. */
-async function decide(call: Call): Promise<Decision> {
-  try {
-    const { args, ...decision } = await call.agent.ctx.waterfall('tools/pre-execute', call, async (last) => ({
-      kind: 'allow' as const,
-      by: 'default',
-      args: last.args,
-    }))
-    if (args !== undefined && args !== call.args) call.args = toJson(args)
-    if (!['allow', 'ask', 'deny'].includes(decision.kind)) throw new Error('its kind must be allow, ask or deny')
-    return { by: 'hook', ...decision }
-  } catch (error) {
-    return { kind: 'deny', by: 'hook', reason: `A pre-execute hook failed: ${messageOf(error)}` }
-  }
-}
-
 async function guard(call: Call, args: unknown): Promise<Decision | undefined> {
   const above = lineage(call).slice(1)
   const reader = call.tool.readOnly || isComposite(call, args) ? undefined : above.find(({ tool }) => tool.readOnly)
   const reason =
     (reader && `${reader.name} is read-only, so it can make only read-only calls.`) ||
     (above.length > maxDepth && `Calls are nested more than ${maxDepth} deep.`) ||
-    (await objection(call).catch((error) => `A guard failed: ${messageOf(error)}`))
+    (await runGuards(call))
   return reason ? { kind: 'deny', by: 'guard', reason } : undefined
-}
-
-/** A subagent is also held to the guards of the agents above it. */
-async function objection(call: Call): Promise<string | undefined> {
-  for (let agent: Agent | undefined = call.agent; agent; agent = agent.parent?.agent) {
-    const reason = await agent.ctx.serial('tools/guard', call)
-    if (reason) return reason
-  }
-  return undefined
 }
 
 /** A call that needs approval for itself acts on its own, even if the tool's other calls do not. */

@@ -9,7 +9,15 @@ import type { CallOutcome } from '../seams/events.ts'
 import { isObject, type Json, type JsonSchema } from '../seams/json.ts'
 import type { ToolOffer } from '../seams/llm.ts'
 import { compareText, cutMiddle } from '../seams/text.ts'
-import { assertTool, type Call, type Dispatcher, fullName, type Tool, type Tools } from '../seams/tools.ts'
+import {
+  assertTool,
+  type Call,
+  checkToolKeys,
+  type Dispatcher,
+  fullName,
+  type Tool,
+  type Tools,
+} from '../seams/tools.ts'
 import { SiblingCalls, toolNamed } from './dispatcher.ts'
 import { jsonSchemasOf } from './schema.ts'
 
@@ -69,6 +77,7 @@ class Registry implements Tools {
 
   register(owner: Context, tool: Tool): Disposer {
     assertTool(tool, 'The value to register')
+    for (const warning of checkToolKeys(tool)) this.#ctx.emit('warning', warning)
     return owner.effect(() => {
       const [top, name] = [tool.namespace ?? tool.name, fullName(tool)]
       const group = this.#entries.get(top) ?? new Map<string, { owner: Context; tool: Tool }[]>()

@@ -38,6 +38,7 @@ function programLines(program: AuditProgram, number: number, style: AuditStyle):
   ]
   return [
     `${paint(`Program ${number}${description ? `: ${brief(description, 100)}` : ''}`, 'bold')}  ${paint(status, status === 'ok' ? 'green' : 'red')}  ${paint(facts, 'dim')}`,
+    ...(program.unchecked ? [paint(`  It was not checked, because ${program.unchecked}.`, 'yellow')] : []),
     ...annotated(program.code, calls, style),
     ...(logs.length > 0 ? section('Output', logs.join('\n')) : []),
     ...(value === undefined ? [] : section('Value', typeof value === 'string' ? value : JSON.stringify(value))),

@@ -41,6 +41,8 @@ export interface AuditProgram {
   code: string
   status: ProgramStatus
   engine?: string
+  /** Why it ran without the check, if it did. */
+  unchecked?: string
   startedAt: number
   durationMs?: number
   logs: string[]
@@ -75,6 +77,7 @@ export function programOf(record: CallRecord, counter = { step: 0 }): AuditProgr
     code: sourceOf(record),
     status: programStatus(record),
     engine: program?.start?.engine,
+    unchecked: record.unchecked,
     startedAt: time,
     durationMs: result && result.time - time,
     logs: program?.logs ?? [],

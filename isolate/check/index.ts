@@ -1,13 +1,13 @@
-import type { ProgramError } from '../../seams/code-runtime.ts'
-import type { Refusal } from './rule.ts'
-import { CheckerThread, type Request } from './thread.ts'
+import { messageOf } from '../../kernel/index.ts'
+import type { CheckOptions, ProgramError } from '../../seams/code-runtime.ts'
+import { type Answer, CheckerThread, type Request } from './thread.ts'
 
 const ATTEMPTS = 2
 const ABORTED: ProgramError = { kind: 'aborted', message: 'The program was cancelled before it ran.' }
 
 /**
- * Refuses programs by the rule in rule.ts. A program that cannot be checked, in time or at all, is let through:
- * its arguments are still validated when it runs.
+ * Refuses programs by the rule in rule.ts. A program that cannot be checked, in time or at all, is let through, and
+ * the caller is told why. Its arguments are still validated when it runs.
  */
 export class Checker {
   readonly #limitMs: number
@@ -26,15 +26,21 @@ export class Checker {
   }
 
   /** If `signal` aborts first, resolves with an error of kind `aborted`. */
-  async check(code: string, declarations: string, signal: AbortSignal): Promise<ProgramError | undefined> {
+  async check(
+    code: string,
+    declarations: string,
+    signal: AbortSignal,
+    options: CheckOptions = {},
+  ): Promise<ProgramError | undefined> {
     this.#judge ??= import('./judge.ts')
     const { judge } = await this.#judge
     if (signal.aborted) return ABORTED
     const hasArgs = code.includes('args') && /^declare const args\b/m.test(declarations)
-    const withTypes = (): Promise<Refusal[]> =>
-      this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal)
-    const refusal = await judge(code, hasArgs, withTypes)
-    return signal.aborted ? ABORTED : refusal
+    const withTypes = (): Promise<Answer> => this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal)
+    const { refusal, unchecked } = await judge(code, hasArgs, withTypes)
+    if (signal.aborted) return ABORTED
+    if (unchecked && !refusal) options.onUnchecked?.(unchecked)
+    return refusal
   }
 
   async dispose(): Promise<void> {
@@ -43,35 +49,38 @@ export class Checker {
     await this.#queue
   }
 
-  #wait(answer: Promise<Refusal[]>, signal: AbortSignal): Promise<Refusal[]> {
+  #wait(pending: Promise<Answer>, signal: AbortSignal): Promise<Answer> {
     return new Promise((resolve) => {
       // The thread never keeps the host alive; a caller who waits for it does.
       const keepAlive = setInterval(() => {}, this.#limitMs)
-      const finish = (mistakes: Refusal[]): void => {
+      const finish = (answer: Answer): void => {
         clearInterval(keepAlive)
         signal.removeEventListener('abort', abort)
-        resolve(mistakes)
+        resolve(answer)
       }
-      const abort = (): void => finish([])
+      const abort = (): void => finish({ failure: 'the check was cancelled' })
       signal.addEventListener('abort', abort)
-      void answer.then(finish)
+      void pending.then(finish)
     })
   }
 
-  #enqueue(request: Request, signal?: AbortSignal): Promise<Refusal[]> {
-    const answer = this.#queue.then(() => this.#ask(request, signal)).catch(() => [])
+  #enqueue(request: Request, signal?: AbortSignal): Promise<Answer> {
+    const answer = this.#queue
+      .then(() => this.#ask(request, signal))
+      .catch((error: unknown) => ({ failure: `the checker did not start (${messageOf(error)})` }))
     this.#queue = answer
     return answer
   }
 
-  async #ask(request: Request, signal?: AbortSignal): Promise<Refusal[]> {
+  async #ask(request: Request, signal?: AbortSignal): Promise<Answer> {
+    let answer: Answer = { failure: 'the checker has been stopped' }
     for (let attempt = 0; attempt < ATTEMPTS && !this.#disposed && !signal?.aborted; attempt++) {
       if (!this.#thread?.alive) this.#thread = new CheckerThread()
-      const answer = await this.#thread.ask(request, this.#limitMs)
-      if (Array.isArray(answer)) return answer
+      answer = await this.#thread.ask(request, this.#limitMs)
+      if (Array.isArray(answer)) break
       await this.#thread.stop()
-      if (answer === 'timed-out') break
+      if (answer.timedOut) break
     }
-    return []
+    return answer
   }
 }

@@ -2,7 +2,8 @@
 import type { ProgramError } from '../../seams/code-runtime.ts'
 import { type Shaped, shapeProgram } from '../shape.ts'
 import { report } from './report.ts'
-import { findMistakes, type Refusal, usesSdk } from './rule.ts'
+import { findMistakes, usesSdk } from './rule.ts'
+import type { Answer } from './thread.ts'
 import { Tree } from './tree.ts'
 
 /** Longer programs always go to the thread, where they have a time limit and cannot stall the host. */
@@ -12,22 +13,23 @@ const MAX_INLINE_CHARS = 10_000
 export async function judge(
   code: string,
   hasArgs: boolean,
-  withTypes: () => Promise<Refusal[]>,
-): Promise<ProgramError | undefined> {
+  withTypes: () => Promise<Answer>,
+): Promise<{ refusal?: ProgramError; unchecked?: string }> {
   const shaped = shapeProgram(code)
-  if ('error' in shaped) return shaped.error
-  return report(code, [...shaped.mistakes, ...(judgeByNames(shaped, hasArgs) ?? (await withTypes()))])
+  if ('error' in shaped) return { refusal: shaped.error }
+  const answer = judgeByNames(shaped, hasArgs) ?? (await withTypes())
+  if (Array.isArray(answer)) return { refusal: report(code, [...shaped.mistakes, ...answer]) }
+  return { refusal: report(code, shaped.mistakes), unchecked: answer.failure }
 }
 
 /** The mistakes of a short program that needs no types, or undefined for any other. */
-function judgeByNames(shaped: Shaped, hasArgs: boolean): Refusal[] | undefined {
+function judgeByNames(shaped: Shaped, hasArgs: boolean): Answer | undefined {
   if (shaped.source.length > MAX_INLINE_CHARS) return undefined
   try {
     const tree = new Tree(shaped)
     return usesSdk(tree) ? undefined : findMistakes(shaped, hasArgs, undefined, tree)
   } catch (error) {
-    // Nested too deeply to follow.
-    if (error instanceof RangeError) return []
+    if (error instanceof RangeError) return { failure: 'it is nested too deeply to follow' }
     throw error
   }
 }

@@ -1,5 +1,6 @@
 import { Worker } from 'node:worker_threads'
 import { distFile } from '../../seams/dist.ts'
+import { brief } from '../../seams/text.ts'
 import type { Refusal } from './rule.ts'
 
 export interface Request {
@@ -9,8 +10,8 @@ export interface Request {
   hasArgs?: boolean
 }
 
-/** The mistakes, or why there is no answer. After either failure the thread is of no more use. */
-export type Answer = Refusal[] | 'failed' | 'timed-out'
+/** The mistakes, or why there is no answer. After a failure the thread is of no more use. */
+export type Answer = Refusal[] | { failure: string; timedOut?: true }
 
 const EXIT_GRACE_MS = 300
 
@@ -31,15 +32,20 @@ export class CheckerThread {
       execArgv: [],
       resourceLimits: { maxYoungGenerationSizeMb: 4, maxOldGenerationSizeMb: 512 },
     })
-    this.#worker.on('message', (reply: Refusal[] | string) => this.#settle?.(Array.isArray(reply) ? reply : 'failed'))
-    // An error is followed by the exit.
-    this.#worker.on('error', () => {})
+    this.#worker.on('message', (reply: Refusal[] | string) =>
+      this.#settle?.(Array.isArray(reply) ? reply : { failure: `the checker failed (${brief(reply, 200)})` }),
+    )
+    // An error is followed by the exit, where it is reported.
+    let cause = 'its process ended'
+    this.#worker.on('error', (error) => {
+      cause = brief(error.message, 200)
+    })
     this.#exited = new Promise((resolve) => {
       this.#worker.on('exit', () => {
         this.#alive = false
         this.#killCompiler()
         process.off('exit', this.#killCompiler)
-        this.#settle?.('failed')
+        this.#settle?.({ failure: `the checker stopped (${cause})` })
         resolve()
       })
     })
@@ -57,7 +63,8 @@ export class CheckerThread {
     const declarations = request.declarations === this.#declarations ? undefined : request.declarations
     this.#declarations = request.declarations ?? this.#declarations
     return new Promise((resolve) => {
-      const timer = setTimeout(() => this.#settle?.('timed-out'), limitMs).unref()
+      const late: Answer = { failure: `the check took more than ${limitMs / 1000} s`, timedOut: true }
+      const timer = setTimeout(() => this.#settle?.(late), limitMs).unref()
       this.#settle = (answer) => {
         clearTimeout(timer)
         this.#settle = undefined

@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { readFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
 import { build } from 'esbuild'
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { Checker } from '../../isolate/check/index.ts'
 import { sdk } from './check-sdk.ts'
 
@@ -50,8 +50,13 @@ test('checks made at once each get their own answer, against their own declarati
   const checker = open()
   checker.warm(sdk)
   const other = 'declare const tools: { read(args: { path: string }): Promise<any> }'
-  const checks = [0, 1, 2, 3, 4, 5].map((n) => checker.check('\n'.repeat(n) + wrong, n % 2 ? other : sdk, signal))
+  // A checker that has crashed also lets a program through, but says so.
+  const onUnchecked = vi.fn()
+  const checks = [0, 1, 2, 3, 4, 5].map((n) =>
+    checker.check('\n'.repeat(n) + wrong, n % 2 ? other : sdk, signal, { onUnchecked }),
+  )
   expect((await Promise.all(checks)).map((error) => error?.line)).toEqual([1, undefined, 3, undefined, 5, undefined])
+  expect(onUnchecked).not.toHaveBeenCalled()
 })
 
 test('a checker that has died is replaced', async () => {
@@ -66,7 +71,9 @@ test('a check that hangs lets the program run, and the next check works', async 
   await expect.poll(() => checker.check(wrong, sdk, signal), patiently).toBeDefined()
   const stuck = await compilerOf(checker)
   process.kill(stuck, 'SIGSTOP')
-  expect(await checker.check(wrong, sdk, signal)).toBeUndefined()
+  const onUnchecked = vi.fn()
+  expect(await checker.check(wrong, sdk, signal, { onUnchecked })).toBeUndefined()
+  expect(onUnchecked.mock.calls).toEqual([['the check took more than 3 s']])
   expect(isRunning(stuck)).toBe(false)
   await expect.poll(() => checker.check(wrong, sdk, signal), patiently).toBeDefined()
 })
@@ -105,10 +112,11 @@ test('thousands of tools are searched for the one that was meant', async () => {
   expect(error?.message.length).toBeLessThan(1000)
 })
 
-test('a program too deep to follow is let through', async () => {
-  expect(
-    await open(1000).check(`const a = {}\nreturn a${'.b'.repeat(20_000)} + tools.nope`, sdk, signal),
-  ).toBeUndefined()
+test('a program too deep to follow is let through, and the caller is told', async () => {
+  const onUnchecked = vi.fn()
+  const code = `const a = {}\nreturn a${'.b'.repeat(20_000)} + tools.nope`
+  expect(await open(1000).check(code, sdk, signal, { onUnchecked })).toBeUndefined()
+  expect(onUnchecked.mock.calls).toEqual([['the check took more than 1 s']])
 })
 
 // Under dist/, where the bundle finds the packages and the checker.

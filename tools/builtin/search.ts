@@ -2,7 +2,7 @@ import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
-import { displayPath } from '../../seams/fs.ts'
+import { displayPath, isHidden } from '../../seams/fs.ts'
 import { compareText } from '../../seams/text.ts'
 import type { Call } from '../../seams/tools.ts'
 import { realPathOf } from '../judged-path.ts'
@@ -61,7 +61,7 @@ function registerGrep(ctx: Needs): void {
       const verdicts = new Map<string, boolean>()
       const judge = (file: string): boolean =>
         (included(relative(real, file)) || included(displayPath(fs.root, file))) &&
-        !call.agent.ctx.bail('fs/hidden', { tool: call.name, mode: call.agent.mode }, file)
+        !isHidden(call.agent.ctx, { tool: call.name, mode: call.agent.mode }, file)
       const keep = (file: string): boolean => verdicts.get(file) ?? verdicts.set(file, judge(file)).get(file) === true
       const matches = await fs.search({ pattern, path: real, ignoreCase, literal, keep }, signal)
       for (const match of matches) match.path = displayPath(fs.root, match.path)

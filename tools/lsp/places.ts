@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url'
 import { z } from 'zod'
 import { DshError } from '../../kernel/index.ts'
-import { displayPath, type FileSystem, isInside } from '../../seams/fs.ts'
+import { displayPath, type FileSystem, isHidden, isInside } from '../../seams/fs.ts'
 import { brief, compareText, plural } from '../../seams/text.ts'
 import type { Call } from '../../seams/tools.ts'
 import { readText } from '../builtin/text-files.ts'
@@ -59,7 +59,7 @@ async function fileAt(fs: FileSystem, call: Call, uri: string): Promise<{ path: 
   const named = fileURLToPath(uri)
   const real = await fs.realPath(named)
   const reader = { tool: call.name, mode: call.agent.mode }
-  if ([named, real].some((path) => call.agent.ctx.bail('fs/hidden', reader, path))) return undefined
+  if ([named, real].some((path) => isHidden(call.agent.ctx, reader, path))) return undefined
   const path = displayPath(fs.root, real)
   const state = isInside(fs.root, real) ? await readText(fs, { real, path }).catch(() => null) : null
   return { path, lines: linesOf(state?.text ?? '') }

@@ -2,6 +2,7 @@ import { posix } from 'node:path'
 import { z } from 'zod'
 import { codeOf, DshError, type Injected } from '../../kernel/index.ts'
 import type { Agent, Mode } from '../../seams/agent.ts'
+import { isHidden } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
 import { type Located, locate, missing, readText } from '../builtin/text-files.ts'
 import { Scheduler } from '../scheduler.ts'
@@ -58,7 +59,7 @@ export class Servers {
     const { fs } = this.#ctx
     const file = await locate(fs, call, given)
     // In this mode only deny rules hide a file. Policy has already asked about a secret one.
-    if (call.agent.ctx.bail('fs/hidden', { tool: call.name, mode: 'full-access' }, file.real))
+    if (isHidden(call.agent.ctx, { tool: call.name, mode: 'full-access' }, file.real))
       throw new DshError('file-denied', `A deny rule forbids reading ${file.path}.`)
     const [name, settings] = this.#settingsFor(file)
     const text = ((await readText(fs, file)) ?? missing(file)).text.replace(/^\uFEFF/, '')

@@ -1,10 +1,11 @@
 import { join } from 'node:path'
 import { z } from 'zod'
-import { definePlugin, type Injected } from '../../kernel/index.ts'
+import { codeOf, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Answer, Decision } from '../../seams/events.ts'
 import { displayPath } from '../../seams/fs.ts'
+import { notUnderstood } from '../../seams/hook-answers.ts'
 import { lineOf } from '../../seams/text.ts'
-import { type Approval, type Call, lineage } from '../../seams/tools.ts'
+import { type Approval, type Call, lineage, type Question } from '../../seams/tools.ts'
 import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
 import { Scheduler } from '../scheduler.ts'
 import { describeRule, literalGlob, type Rule } from './rules.ts'
@@ -42,10 +43,18 @@ class Approvals implements Approval {
     const ask = async (): Promise<Decision> => {
       const standing = once ? undefined : this.#standing(call, program, grant)
       if (standing) return standing
-      const answer = signal.aborted ? undefined : await this.#ask(call, reason, program, signal, once)
+      let answer: Answer | undefined
+      try {
+        if (!signal.aborted) answer = await this.#ask(call, reason, program, signal, once)
+      } catch (error) {
+        if (codeOf(error) === 'log-write') throw error
+        const problem = `An approval hook failed, so the call is denied. ${messageOf(error)}`
+        this.#ctx.emit('warning', problem)
+        return { kind: 'deny', by: 'hook', reason: problem }
+      }
       if (answer?.kind === 'no')
         return { kind: 'deny', by: 'user', reason: `The user said no${answer.reason ? `: ${answer.reason}` : '.'}` }
-      if (answer?.kind === 'always' && !once) writeJsonFile(this.#file, [...this.#saved(), grant])
+      if (answer?.kind === 'always') writeJsonFile(this.#file, [...this.#saved(), grant])
       if (answer?.kind === 'program' && program)
         this.#granted.set(program, new Set(this.#granted.get(program)).add(call.name))
       if (answer) return { kind: 'allow', by: `user (${answer.kind})`, reason }
@@ -106,7 +115,7 @@ class Approvals implements Approval {
     session.flush()
     const withdrawn = new Promise<undefined>((resolve) => signal.addEventListener('abort', () => resolve(undefined)))
     const question = { call, reason, source, diff, lasting, signal }
-    const answer = signal.aborted ? undefined : await Promise.race([ctx.serial('approval/ask', question), withdrawn])
+    const answer = signal.aborted ? undefined : await Promise.race([firstAnswer(question), withdrawn])
     if (answer) session.append('approval/answered', { call: call.id, answer })
     return answer
   }
@@ -132,6 +141,20 @@ class Approvals implements Approval {
       subject,
     }
   }
+}
+
+/** Asks the listeners in order until one answers. Throws for an answer that is none of the four kinds. */
+async function firstAnswer(question: Question): Promise<Answer | undefined> {
+  for (const listener of question.call.agent.ctx.listeners('approval/ask')) {
+    const answer = await listener.call(question)
+    if (answer === undefined || answer === null) continue
+    if (answer.kind === 'no') return answer
+    if (!['once', 'program', 'always'].includes(answer.kind))
+      throw notUnderstood('approval/ask', listener.plugin, answer, 'a kind of once, program, always or no')
+    // A lasting answer that was not on offer covers this call alone.
+    return { kind: question.lasting.find((kind) => kind === answer.kind) ?? 'once' }
+  }
+  return undefined
 }
 
 interface Grant {

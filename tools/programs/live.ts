@@ -12,6 +12,7 @@ import type {
 import type { SessionEvents } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import { type Call, type Dispatcher, fullName, type Tool, type Tools } from '../../seams/tools.ts'
+import { checkProgram } from './check.ts'
 import { Divergence, Recording, resultOf } from './recording.ts'
 import { storeOf } from './store.ts'
 
@@ -44,7 +45,7 @@ export async function runProgram(
   let start = earlier?.program?.start
   call.source = start?.code ?? code
   if (!start) {
-    const error = saved ? undefined : await codeRuntime.check(code, await tools.declare(dispatcher.tools), signal)
+    const error = saved ? undefined : await checkProgram(codeRuntime, call, code, await tools.declare(dispatcher.tools))
     if (error) return finish(call, { error, logs: [] })
     start = agent.session.append('program/start', {
       ...fresh(call, codeRuntime, dispatcher.tools),

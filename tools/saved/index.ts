@@ -9,6 +9,7 @@ import type { Call, Tool } from '../../seams/tools.ts'
 import { writePrivate } from '../../seams/user-files.ts'
 import { ToolFolders } from '../authored/folders.ts'
 import { schemaFault } from '../json-schema.ts'
+import { checkProgram } from '../programs/check.ts'
 import { runProgram } from '../programs/live.ts'
 import { formatSaved, header, readSaved, type SavedProgram } from './file.ts'
 
@@ -83,7 +84,7 @@ async function assertChecks(
   tools: readonly Tool[],
   { code, input }: SavedProgram,
 ): Promise<void> {
-  const error = await ctx.codeRuntime.check(code, await ctx.tools.declare(tools, input), call.signal)
+  const error = await checkProgram(ctx.codeRuntime, call, code, await ctx.tools.declare(tools, input))
   if (error) throw new DshError('program-refused', `The program was refused (${error.kind} error).\n${error.message}`)
 }
 

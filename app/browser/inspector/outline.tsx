@@ -49,6 +49,11 @@ export function Heading({ section: { title, program } }: { section: Section }): 
     <header>
       <h2>{plain(title)}</h2>
       {program && <span class={`badge ${program.status}`}>{program.status}</span>}
+      {program?.unchecked && (
+        <span class="badge interrupted" title={`It was not checked, because ${program.unchecked}.`}>
+          not checked
+        </span>
+      )}
       <span class="faint">{facts.filter(Boolean).join(' · ')}</span>
     </header>
   )
