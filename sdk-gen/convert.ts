@@ -54,10 +54,7 @@ function convert(schema: unknown, outer: Scope): Type {
   if (!isSchema(schema)) return ANY
   if (outer.depth > MAX_DEPTH) throw new RangeError('The schema is nested too deeply.')
   const scope = { ...outer, depth: outer.depth + 1 }
-  // Before 2019-09 the siblings of `$ref` are ignored, and ignoring them is safe when the draft is not stated.
-  const onlyReference = '$ref' in schema && scope.document.dialect !== 'modern'
-  const parts = onlyReference ? [convertReference(schema, scope)] : constraints(schema, scope)
-  const type = parts.reduce((a, b) => intersect(a, b))
+  const type = constraints(schema, scope).reduce((a, b) => intersect(a, b))
   return schema.nullable === true ? union([type, NULL]) : type
 }
 
@@ -67,6 +64,7 @@ function constraints(schema: Schema, scope: Scope): Type[] {
   const parts = [own]
   if (schema.const !== undefined) parts.push(typeOfValue(schema.const))
   if (Array.isArray(schema.enum)) parts.push(union(schema.enum.map((value) => typeOfValue(value))))
+  // Drafts before 2019-09 ignore the keywords beside a `$ref`, but the validator of calls applies them in every draft.
   if ('$ref' in schema) parts.push(convertReference(schema, scope))
   for (const part of list(schema.allOf)) parts.push(convert(part, scope))
   for (const branches of [list(schema.anyOf), list(schema.oneOf)]) {

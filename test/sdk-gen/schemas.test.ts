@@ -65,7 +65,21 @@ const cases: Case[] = [
   ['a $ref into properties', closed({ 'a/b': string, c: { $ref: '#/properties/a~1b' } }), [{ c: '' }], [{ c: 1 }]],
   ['a $ref to an anchor', { $ref: '#x', definitions: { a: { $anchor: 'x', ...string } } }, [''], [1]],
   ['siblings of a $ref since 2019', { $schema, $ref: '#/$defs/a', enum: ['a'], $defs: { a: string } }, ['a'], ['b']],
-  ['siblings of a $ref in an unstated draft', { $ref: '#/$defs/a', enum: ['a'], $defs: { a: string } }, ['b'], [1]],
+  ['siblings of a $ref in an unstated draft', { $ref: '#/$defs/a', enum: ['a'], $defs: { a: string } }, ['a'], ['b']],
+  ...[undefined, 'http://json-schema.org/draft-07/schema#', $schema].map(
+    (draft): Case => [
+      `properties beside a top-level $ref in draft ${draft}`,
+      {
+        $schema: draft,
+        $ref: '#/definitions/base',
+        properties: { b: number },
+        required: ['b'],
+        definitions: { base: { type: 'object', properties: { a: string }, required: ['a'] } },
+      },
+      [{ a: '', b: 1 }],
+      [{ a: '' }, { b: 1 }, { a: '', b: '' }],
+    ],
+  ),
   ['recursion', { $ref: '#/$defs/N', $defs: { N: node } }, [{ next: { next: {} } }], [{ next: { next: 1 } }]],
   ['recursion through the root', closed({ self: { $ref: '#' } }), [{ self: { self: {} } }], [{ self: { a: 1 } }]],
   [
