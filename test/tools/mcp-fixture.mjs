@@ -18,6 +18,7 @@ const tools = {
   give: ({ result }) => result,
   state: () => text(state),
   big: ({ size }) => text(['é'.repeat(size)]),
+  separators: () => text(['a\u2028b\u2029c']),
   hang: () => new Promise(() => state.hanging++),
   work,
   look: work,

@@ -47,6 +47,11 @@ test('one program joins data across the three reference servers', async () => {
   expect(entities).toEqual([{ name: 'Zoë', entityType: 'buyer', observations: [expect.stringContaining('42')] }])
 })
 
+test('a reply may hold the Unicode line and paragraph separators', async () => {
+  const { value } = await boot({ s: fixture() })
+  expect(await value('return tools.s.separators({})')).toEqual(['a\u2028b\u2029c'])
+})
+
 test('a program gets data whole, errors throw, and pictures go to the model', async () => {
   const { value, report } = await boot({ s: fixture() })
   const long = '{"id":12345678901234567890,"s":"\\" 12345678901234567890","f":0.12345678901234567890,"n":7}'

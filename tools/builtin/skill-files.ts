@@ -80,7 +80,9 @@ async function parseManual(text: string): Promise<Manual> {
   const matter = whole.slice(3, close.index).replaceAll('\u00a0', ' ')
   const strict = parse(matter)
   // People write `description: Use when: ...`, which is not YAML until it is made a block.
-  const lenient = strict.errors[0] ? parse(matter.replace(/^([\w-]+):[ \t]+(?![\s|>[{])/gm, '$1: >-\n ')) : strict
+  const lenient = strict.errors[0]
+    ? parse(matter.replace(/(?<=^|\n)([\w-]+):[ \t]+(?![\s|>[{])/g, '$1: >-\n '))
+    : strict
   if (lenient.errors[0]) throw invalid(`its front matter is not YAML. ${strict.errors[0]?.message.split(':\n')[0]}.`)
   const fields: unknown = lenient.toJS()
   const field = (key: string): string | undefined => {

@@ -1,9 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import { createInterface } from 'node:readline'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { tether } from '../../seams/watchdog.ts'
+import { readLines } from './lines.ts'
 
 const graceMs = 300
 
@@ -46,7 +46,7 @@ export class ProcessTransport implements Transport {
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-1000)
     })
-    createInterface({ input: child.stdout }).on('line', (line) => this.#receive(line))
+    readLines(child.stdout, (line) => this.#receive(line))
     child.on('exit', () => {
       this.#signal('SIGKILL')
       release()

@@ -25,7 +25,7 @@ export async function readSaved(file: string): Promise<SavedProgram> {
   const { parse } = await import('yaml')
   let fields: unknown
   try {
-    fields = parse(`\n${head.replace(/^\/\/ ?/gm, '')}`)
+    fields = parse(`\n${head.replace(/(?<=^|\n)\/\/ ?/g, '')}`)
   } catch (error) {
     throw new DshError('config-invalid', `The header of ${file} is not valid YAML: ${messageOf(error).split('\n')[0]}`)
   }
