@@ -10,13 +10,12 @@ import type {
 import { globals } from './check/globals.ts'
 import { Checker } from './check/index.ts'
 import { cancelled } from './endings.ts'
-import { defaultEngine, locateEngine } from './engines.ts'
+import { defaultEngine, isolatedVmProblem, locateEngine } from './engines.ts'
 import { Pool } from './pool.ts'
 import { Run } from './run.ts'
 import { limitError, mb, type Settings } from './settings.ts'
 
 export class Runtime implements CodeRuntime {
-  readonly engine: Engine
   readonly globals = globals
   readonly #settings: Settings
   readonly #pool: Pool
@@ -24,11 +23,19 @@ export class Runtime implements CodeRuntime {
   #compiler: Promise<typeof import('./compile.ts')> | undefined
 
   constructor(settings: Settings) {
-    this.engine = settings.engine ?? defaultEngine()
     // A missing engine fails the boot, not the first program.
     if (settings.engine) locateEngine(settings.engine)
     this.#settings = settings
     this.#pool = new Pool(settings)
+  }
+
+  /** Found when first asked for, so that a command which runs no program does not try to load isolated-vm. */
+  get engine(): Engine {
+    return this.#settings.engine ?? defaultEngine()
+  }
+
+  get fallbackReason(): string | undefined {
+    return this.#settings.engine ? undefined : isolatedVmProblem()
   }
 
   get engines(): Engine[] {

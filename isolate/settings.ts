@@ -4,7 +4,7 @@ import type { ProgramError } from '../seams/code-runtime.ts'
 const limit = (fallback: number) => z.number().positive().default(fallback)
 
 export const settingsSchema = z.strictObject({
-  /** Defaults to isolated-vm where it is installed for this Node. */
+  /** Defaults to isolated-vm where it loads, and otherwise to QuickJS. */
   engine: z.enum(['isolated-vm', 'quickjs']).optional(),
   check: z.boolean().default(true),
   timeoutSeconds: limit(1800),

@@ -105,6 +105,8 @@ export interface CodeRuntime {
   readonly engine: Engine
   /** All that are installed. */
   readonly engines: Engine[]
+  /** Why `engine` is not the faster one, unless the user chose it. */
+  readonly fallbackReason?: string
   /** The declarations of the globals other than `tools` and those of ES2023. */
   readonly globals: string
   /** Starts the runner in the background, and the checker if asked. */

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { dirname } from 'node:path'
 import type { ZodType } from 'zod'
 import { DshError, messageOf } from '../kernel/index.ts'
+import { throwImportFailure } from './install.ts'
 import { describeIssues, zodKeysAt } from './issues.ts'
 
 /** A UTF-8 file that a person wrote, without its byte-order mark, and with LF line endings. */
@@ -38,7 +39,7 @@ export function readJsonFile<Value>(file: string, schema: ZodType<Value>): Value
 /** An empty file gives an empty object. */
 export async function readYamlFile(file: string): Promise<unknown> {
   const text = readUserText(file)
-  const { parse } = await import('yaml')
+  const { parse } = await import('yaml').catch(throwImportFailure)
   try {
     return parse(text) ?? {}
   } catch (error) {

@@ -3,6 +3,7 @@ import { dirname } from 'node:path'
 import { messageOf } from '../../kernel/index.ts'
 import { type Harness, start } from '../../presets/start.ts'
 import { needsTrust } from '../../presets/trust.ts'
+import { blamesInstall } from '../../seams/install.ts'
 import { collect } from '../../seams/subprocess.ts'
 import { plural } from '../../seams/text.ts'
 import { painter, print } from '../text/style.ts'
@@ -23,11 +24,7 @@ const checks: Record<string, Check> = {
     const runtime = service('codeRuntime')
     const { error } = await runtime.run({ code: 'return 1', tools: [], seed: 1, timeZone: 'UTC' }, idleHost, signal)
     if (error) return ['failed', `${error.message} Reinstall dsh, or try another --engine.`]
-    if (runtime.engines.includes('isolated-vm')) return ['ok', runtime.engine]
-    return [
-      'warning',
-      'quickjs. For the faster isolated-vm, install dsh under Node 22 or later, with its optional dependencies.',
-    ]
+    return runtime.fallbackReason ? ['warning', `quickjs. ${runtime.fallbackReason}`] : ['ok', runtime.engine]
   },
   async checker({ service }, signal) {
     const refusal = await service('codeRuntime').check(
@@ -96,6 +93,7 @@ async function servers({ ctx }: Harness): Promise<Finding[]> {
   const all = (await ctx.get('mcp')?.status()) ?? []
   if (all.length === 0) return [{ name: 'mcp', status: 'ok', text: 'no servers are configured' }]
   return all.map(({ name, state, tools, problem, file }) => {
+    if (problem && blamesInstall(problem)) return { name: `mcp ${name}`, status: 'failed', text: problem }
     const fine = state === 'ready' || state === 'disabled'
     const text = fine
       ? `${state}, ${plural(tools, 'tool')}`

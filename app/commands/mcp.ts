@@ -14,7 +14,7 @@ export async function serve(flags: Flags): Promise<number> {
   return withAgent({ ...flags, profile: flags.profile ?? 'mcp' }, undefined, async (agent, harness) => {
     if (!harness.ctx.get('codePrompt'))
       throw new DshError('usage', 'dsh mcp serve offers code mode, which this preset turns off. Use --preset code.')
-    noteEngine(harness, flags)
+    noteEngine(harness)
     const signal = interruption()
     const programs = new ProgramQueue(harness, agent)
     const transport = new StdioServerTransport(process.stdin, output)

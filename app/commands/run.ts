@@ -27,7 +27,7 @@ export async function run(file: string | undefined, given: Flags): Promise<numbe
   return withAgent({ ...flags, onStarted: warm }, header?.id, async (agent, harness) => {
     const signal = interruption()
     const programs = harness.service('programs')
-    noteEngine(harness, flags)
+    noteEngine(harness)
     askAtTerminal(harness.ctx)
     if (!flags.json)
       harness.ctx.on(

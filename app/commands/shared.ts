@@ -68,11 +68,9 @@ export function workspaceOf(flags: Flags, { id, cwd, remote }: SessionHeader): P
   throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}, not in ${flags.remote}. Leave out --remote.`)
 }
 
-export function noteEngine({ ctx }: Harness, flags: Flags): void {
-  if (flags.engine || ctx.get('codeRuntime')?.engines.includes('isolated-vm') !== false) return
-  warn(
-    `Programs run in QuickJS. isolated-vm is faster, and needs dsh to be installed under Node 22 or later (this is ${process.version}).`,
-  )
+export function noteEngine({ ctx }: Harness, say: (message: string) => void = warn): void {
+  const reason = ctx.get('codeRuntime')?.fallbackReason
+  if (reason) say(`Programs run in QuickJS, which is slower. ${reason}`)
 }
 
 /** Aborts on Ctrl-C or a request to terminate. A second Ctrl-C exits at once. */

@@ -45,7 +45,7 @@ export async function work(agent: Agent, harness: Harness, input: Input | undefi
   const signal = interruption()
   signal.addEventListener('abort', () => agent.cancel())
   askAtTerminal(ctx)
-  if (!flags.json) noteEngine(harness, flags)
+  noteEngine(harness)
   const { mask } = harness.service('secrets')
   if (flags.json) ctx.on('session/event', (event, from) => void (from === session && print(mask(plainJson(event)))))
   else showProgress(ctx, session)

@@ -4,7 +4,7 @@ import { DshError } from '../../kernel/index.ts'
 import { print, warn } from '../text/style.ts'
 import { Desk } from '../web/desk.ts'
 import { serveDesk } from '../web/server.ts'
-import { type Flags, interruption } from './shared.ts'
+import { type Flags, interruption, noteEngine } from './shared.ts'
 
 export async function web(flags: Flags & { port: number; open: boolean }): Promise<number> {
   if (!Number.isInteger(flags.port) || flags.port > 65_535)
@@ -15,6 +15,7 @@ export async function web(flags: Flags & { port: number; open: boolean }): Promi
     const { url, close } = await serveDesk(desk, flags.port)
     print(url)
     warn('The web UI is at that address. Whoever has it can act as you. Ctrl-C stops it.')
+    noteEngine(desk.harness)
     if (flags.open) {
       const env = desk.harness.service('secrets').scrub(process.env)
       const opener = spawn(process.platform === 'darwin' ? 'open' : 'xdg-open', [url], {

@@ -3,7 +3,7 @@ import { ProcessTerminal, setCapabilities, TUI } from '@earendil-works/pi-tui'
 import { lastOf } from '../../seams/events.ts'
 import { CallTree } from '../../seams/records.ts'
 import { type Attachment, readAttachment, withAttachments } from '../attachments.ts'
-import { type Flags, withSessions } from '../commands/shared.ts'
+import { type Flags, noteEngine, withSessions } from '../commands/shared.ts'
 import { sessionToResume, task } from '../commands/task.ts'
 import { Conversation } from '../conversation.ts'
 import { print, warn } from '../text/style.ts'
@@ -91,6 +91,7 @@ class Terminal implements Host {
     let say = (message: string): void => void this.#early.push(message)
     const options = { ...flags, profile: flags.profile ?? 'terminal', onWarning: (message: string) => say(message) }
     const conversation = await Conversation.open(options, id, () => this.#tui.requestRender())
+    if (!this.#screen) noteEngine(conversation.harness, say)
     const { mask } = conversation.harness.service('secrets')
     say = (message) => {
       if (this.#screen) this.#screen.feed.note(mask(message), 'yellow')

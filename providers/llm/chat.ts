@@ -1,5 +1,6 @@
 import type OpenAI from 'openai'
 import { definePlugin } from '../../kernel/index.ts'
+import { throwImportFailure } from '../../seams/install.ts'
 import type { ModelAdapter, ModelFacts, ModelRequest, ModelStream, Reply } from '../../seams/llm.ts'
 import { plural } from '../../seams/text.ts'
 import { readChatReply } from './chat-reply.ts'
@@ -52,7 +53,7 @@ class ChatAdapter implements ModelAdapter {
   async describe(name: string, signal: AbortSignal): Promise<Partial<ModelFacts>> {
     const { facts, discover } = this.#vendor
     if (!discover) return facts?.(name) ?? {}
-    await import('openai') // Loading it is not the server's delay.
+    await import('openai').catch(throwImportFailure) // Loading it is not the server's delay.
     const soon = AbortSignal.any([signal, AbortSignal.timeout(discoveryMs)])
     const found = await discover(this.#endpoint, name, soon).catch((): Partial<ModelFacts> => ({}))
     signal.throwIfAborted()

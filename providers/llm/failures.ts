@@ -1,4 +1,5 @@
 import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
+import { brokenInstall } from '../../seams/install.ts'
 import { isObject } from '../../seams/json.ts'
 import { ModelError } from '../../seams/llm.ts'
 import { brief } from '../../seams/text.ts'
@@ -91,9 +92,11 @@ const unreachable: Record<string, string> = {
 /** For whatever a client throws. */
 export function failureOf(endpoint: Endpoint, error: unknown): DshError {
   if (error instanceof DshError) return error
-  if (isObject(error) && error.error) return classify(endpoint, { body: error.error })
   let cause = error
   while (cause instanceof Error && cause.cause) cause = cause.cause
+  const broken = brokenInstall(cause)
+  if (broken) return broken
+  if (isObject(error) && error.error) return classify(endpoint, { body: error.error })
   const [code, said] = [codeOf(cause) ?? '', brief(endpoint.mask(messageOf(cause)), 400)]
   const { address } = endpoint
   if (unreachable[code]) return new ModelError('transient', `Cannot reach ${address}: ${unreachable[code]}`)

@@ -7,6 +7,7 @@ import type { BuildFailure, Plugin } from 'esbuild'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import { distFile } from '../../seams/dist.ts'
 import type { Environment } from '../../seams/environment.ts'
+import { throwImportFailure } from '../../seams/install.ts'
 import { readUserText, writePrivate } from '../../seams/user-files.ts'
 
 const importSeconds = 30
@@ -22,7 +23,7 @@ export interface Compiled {
 
 /** Bundles a user's file with the files that it imports. Packages stay where they are; `dsh-code` is this dsh. */
 export async function compile(file: string, { cwd, home }: Pick<Environment, 'cwd' | 'home'>): Promise<Compiled> {
-  const { build } = await import('esbuild')
+  const { build } = await import('esbuild').catch(throwImportFailure)
   const packages = new Set<string>()
   const url = JSON.stringify(pathToFileURL(file).href)
   const result = await build({

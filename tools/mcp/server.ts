@@ -1,4 +1,5 @@
 import { type Disposer, DshError, type Injected, messageOf } from '../../kernel/index.ts'
+import { throwImportFailure } from '../../seams/install.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
 import type { Call, Tool } from '../../seams/tools.ts'
@@ -74,7 +75,7 @@ export class Server {
   }
 
   async #open(): Promise<Connection> {
-    const { Connection } = await import('./connection.ts')
+    const { Connection } = await import('./connection.ts').catch(throwImportFailure)
     if (this.#disposed) throw new DshError('mcp-unavailable', 'Its entry has been changed or removed.')
     const connection: Connection = new Connection(this.entry.config, {
       inherited: this.#host.inherited,
