@@ -1,7 +1,7 @@
-#!/usr/bin/env node
 import module from 'node:module'
 import { CommanderError } from 'commander'
 import { codeOf, messageOf } from '../kernel/error.ts'
+import { brokenInstall } from '../seams/install.ts'
 import { createProgram } from './program.ts'
 import { warn } from './text/style.ts'
 
@@ -24,7 +24,9 @@ try {
   if (error instanceof CommanderError) exitCode = error.exitCode === 0 ? 0 : 2
   else if (error instanceof Error && error.name === 'AbortError') exitCode = 130
   else {
-    warn(process.env.DSH_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error))
+    warn(
+      process.env.DSH_DEBUG && error instanceof Error ? String(error.stack) : messageOf(brokenInstall(error) ?? error),
+    )
     exitCode = usage.test(codeOf(error) ?? '') ? 2 : 1
   }
 }

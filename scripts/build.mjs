@@ -4,7 +4,8 @@ import { chmodSync, cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } f
 import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { build } from 'esbuild'
-import { licences, tsMorphPrinter, typescriptClient } from './bundling.mjs'
+import { bundledPackages, licences, tsMorphPrinter, typescriptClient } from './bundling.mjs'
+import { unsafeImports } from './installable.mjs'
 
 const root = path.join(import.meta.dirname, '..')
 const common = { absWorkingDir: root, bundle: true, outdir: 'dist', logLevel: 'warning', metafile: true }
@@ -15,15 +16,19 @@ const packages = Object.keys({
   ...manifest.peerDependencies,
 })
 // A library in devDependencies is bundled: Node is slow to load many small files, and some install ten times their code.
-// zod is installed as well, for the library's types, and TypeScript for its compiler.
+// zod is installed as well, for the library's types, and TypeScript for its compiler. OpenTelemetry's API is optional
+// for dsh, but the Anthropic and MCP libraries always import it.
+const bundledAnyway = ['zod', 'typescript', '@opentelemetry/api']
 const host = {
   ...common,
   platform: 'node',
   format: 'esm',
   target: 'node20',
-  external: packages.filter((name) => name !== 'zod' && name !== 'typescript'),
+  external: packages.filter((name) => !bundledAnyway.includes(name)),
   minifyWhitespace: true,
   lineLimit: 200,
+  sourcemap: true,
+  sourcesContent: false,
   plugins: [tsMorphPrinter, typescriptClient],
   banner: {
     js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
@@ -49,9 +54,15 @@ const builds = await Promise.all([
   // Built for a browser, these libraries would expect the very globals that they are to provide.
   build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
   build({ ...browser, entryPoints: { 'audit-page': 'app/browser/audit-page.tsx', web: 'app/browser/web/main.tsx' } }),
-  build({ ...host, splitting: true, entryPoints: { cli: 'app/cli.ts', index: 'index.ts' } }),
+  build({ ...host, splitting: true, entryPoints: { cli: 'app/bin.ts', index: 'index.ts' } }),
 ])
-writeFileSync(path.join(root, 'dist/LICENSES.txt'), licences(root, builds))
+const problems = builds.flatMap(({ metafile }) => unsafeImports(manifest, metafile))
+if (problems.length > 0) throw new Error(`${problems.join('\n')}\nBundle each package, or add it to dependencies.`)
+
+const bundled = bundledPackages(root, builds)
+const listed = bundled.map(({ name, version, license }) => ({ name, version, license }))
+writeFileSync(path.join(root, 'dist/bundled-packages.json'), `${JSON.stringify(listed, null, 2)}\n`)
+writeFileSync(path.join(root, 'dist/LICENSES.txt'), licences(bundled))
 const cli = path.join(root, 'dist/cli.js')
 chmodSync(cli, 0o755)
 execFileSync(path.join(root, 'node_modules/.bin/tsc'), ['-p', 'tsconfig.types.json'], { cwd: root, stdio: 'inherit' })

@@ -51,17 +51,25 @@ export async function bundleGenerator() {
   return module.exports.generateSdk
 }
 
-/** The licence of each package that has code in the builds. */
-export function licences(root, builds) {
+/** Each package that has code in the builds, with its folder. */
+export function bundledPackages(root, builds) {
   const inputs = builds
     .flatMap(({ metafile }) => Object.keys(metafile.inputs))
     .filter((input) => !input.startsWith('(disabled):'))
   const folders = new Set(inputs.flatMap((input) => /^(.*\/)?node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []))
-  const texts = [...folders].sort().map((folder) => {
-    const read = (file) => readFileSync(path.join(root, folder, file), 'utf8')
-    const { name, version, license } = JSON.parse(read('package.json'))
-    const files = readdirSync(path.join(root, folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file))
-    return [`# ${name} ${version} (${license})`, ...files.map(read)].join('\n\n')
+  return [...folders].sort().map((relative) => {
+    const folder = path.join(root, relative)
+    const { name, version, license } = JSON.parse(readFileSync(path.join(folder, 'package.json'), 'utf8'))
+    return { name, version, license, folder }
+  })
+}
+
+/** The licence texts of these packages, as one text. */
+export function licences(packages) {
+  const texts = packages.map(({ name, version, license, folder }) => {
+    const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file))
+    const contents = files.map((file) => readFileSync(path.join(folder, file), 'utf8'))
+    return [`# ${name} ${version} (${license})`, ...contents].join('\n\n')
   })
   return texts.join('\n\n')
 }

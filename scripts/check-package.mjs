@@ -1,67 +1,35 @@
-// Installs dsh outside the checkout, as a user would, and tries what the package must carry.
+// Installs dsh outside the checkout, as a user would, and takes it through every path that loads code late.
 // Usage: node scripts/check-package.mjs [SPEC]. Without an npm spec, such as a git URL, it packs the present build.
-import assert from 'node:assert/strict'
-import { execFileSync, spawn } from 'node:child_process'
-import { once } from 'node:events'
-import fs from 'node:fs'
-import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+// A feature that loads a package or a file of dist/ on first use gets a step in one of the lists below.
+import { steps as damage } from './package-check/damage.mjs'
+import { steps as frontEnds } from './package-check/front-ends.mjs'
+import { describeSize, install } from './package-check/install.mjs'
+import { steps as models } from './package-check/models.mjs'
+import { steps as tools } from './package-check/tools.mjs'
+import { Workspace } from './package-check/workspace.mjs'
 
-const cwd = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dsh-package-')))
-process.on('exit', () => fs.rmSync(cwd, { recursive: true, force: true }))
-const env = { PATH: process.env.PATH, HOME: cwd, DSH_HOME: join(cwd, 'home') }
-const bin = (name) => join(cwd, 'node_modules/.bin', name)
-const run = (program, args, options) =>
-  execFileSync(program, args, { cwd, env, encoding: 'utf8', stdio: 'pipe', ...options })
-const npm = (args, folder = cwd) => run('npm', [...args, '--loglevel=error'], { cwd: folder, env: process.env })
+const stepsAtOnce = 2
+const project = install(process.argv[2])
 
-const pack = () =>
-  join(
-    cwd,
-    npm(['pack', '--ignore-scripts', '--pack-destination', cwd], join(import.meta.dirname, '..'))
-      .trim()
-      .split('\n')
-      .at(-1),
-  )
-fs.writeFileSync(join(cwd, 'package.json'), '{ "type": "module" }')
-npm(['install', '--no-audit', '--no-fund', '--prefer-offline', process.argv[2] ?? pack()])
-
-const engine = Number.parseInt(process.versions.node, 10) >= 22 ? 'isolated-vm' : 'quickjs'
-assert.match(run(bin('dsh'), ['demo']), new RegExp(`Engine: ${engine}.*2 checks passed`, 's'))
-
-run(bin('dsh'), ['tools', 'new', 'words'])
-assert.match(
-  run(bin('dsh'), ['run', '-', '--trust'], { input: 'return (await tools.words({ text: "a b" })).words' }),
-  /^2\n$/,
-)
-run(bin('dsh'), ['audit', '--html', 'audit.html'])
-
-const program = `import { boot, defineTool, z } from 'dsh-code'
-const input = z.object({ n: z.number() })
-// @ts-expect-error: the types must know that n is a number
-defineTool({ name: 'bad', description: '', input, run: ({ n }) => n.trim() })
-const dsh = await boot({ tools: [defineTool({ name: 'twice', description: '', input, run: ({ n }) => n * 2 })] })
-const outcome = await dsh.run('return tools.twice({ n: 21 })')
-await dsh.dispose()
-console.log(outcome.value)`
-fs.writeFileSync(join(cwd, 'library.ts'), program)
-run(bin('tsc'), ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2023', 'library.ts'])
-assert.equal(run(process.execPath, ['library.js']), '42\n')
-
-const web = spawn(bin('dsh'), ['web', '--port', '0', '--no-open'], { cwd, env })
-try {
-  const [address] = await once(web.stdout, 'data')
-  for (const path of ['/', '/web.js', '/web.css'])
-    assert.equal((await fetch(new URL(path, String(address)))).status, 200, path)
-} finally {
-  web.kill()
-  await once(web, 'exit')
+async function runStep([name, step]) {
+  const workspace = new Workspace(project)
+  try {
+    await step(workspace)
+    console.log(`ok      ${name}`)
+  } catch (error) {
+    process.exitCode = 1
+    console.log(`FAILED  ${name}\n${error.stack}\n${error.stdout ?? ''}`)
+  } finally {
+    await workspace.close()
+  }
 }
 
-const megabytes = (path) => Math.round(Number.parseInt(run('du', ['-sk', path]), 10) / 1024)
-const packages = Object.keys(
-  JSON.parse(fs.readFileSync(join(cwd, 'node_modules/.package-lock.json'), 'utf8')).packages,
-).length
-console.log(
-  `The package works on Node ${process.version}: ${packages} packages, ${megabytes('node_modules')} MB, of which dsh is ${megabytes('node_modules/dsh-code')} MB.`,
-)
+const waiting = Object.entries({ ...models, ...tools, ...frontEnds })
+async function work() {
+  while (waiting.length > 0) await runStep(waiting.shift())
+}
+await Promise.all(Array.from({ length: stepsAtOnce }, work))
+// These take parts of the install away, so nothing may run beside them.
+for (const entry of Object.entries(damage)) await runStep(entry)
+
+console.log(`The package ${process.exitCode ? 'fails' : 'works'} on Node ${process.version}: ${describeSize(project)}.`)

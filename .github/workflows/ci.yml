@@ -12,7 +12,20 @@ jobs:
         node: [20, 24]
     steps:
       - uses: actions/checkout@v4
+        with:
+          # npm clones this checkout to try an install from a git URL.
+          fetch-depth: 0
       - uses: actions/setup-node@v4
         with:
           node-version: ${{ matrix.node }}
       - run: .ci/run
+      - run: node scripts/check-package.mjs "git+file://$PWD#$GITHUB_SHA"
+  audit:
+    runs-on: ubuntu-22.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      # The libraries that ship inside dist/ are devDependencies, so those are audited too.
+      - run: npm audit --include=dev

@@ -1,0 +1,42 @@
+import assert from 'node:assert/strict'
+import { scriptedModel } from './scripted-model.mjs'
+
+const program = `return tools.everything['get-sum']({ a: 40, b: 2 })`
+// The line separator must pass through each protocol's stream as ordinary text.
+const answer = 'The sum\u2028is known.'
+
+/** A whole task, whose program calls a real MCP server. */
+async function doTask(workspace, { model, keyVariable, path }) {
+  const { url, requests } = await scriptedModel(workspace, program, answer)
+  workspace.addMcpServer()
+  const flags = ['--preset', 'code', '--mode', 'full-access', '--model', model, '--base-url', url]
+  const printed = await workspace.dsh([...flags, 'Add 40 and 2.'], { env: { [keyVariable]: 'made-up-key' } })
+  assert.match(printed, /The sum.+is known\./s)
+  assert.equal(requests.length, 2)
+  assert.match(requests[1].path, path)
+  assert.match(requests[1].body, /sum of 40 and 2 is 42/)
+}
+
+export const steps = {
+  'a task over Chat Completions calls an MCP server': (workspace) =>
+    doTask(workspace, { model: 'deepseek/scripted', keyVariable: 'DEEPSEEK_API_KEY', path: /completions/ }),
+
+  'a task over Messages calls an MCP server': (workspace) =>
+    doTask(workspace, { model: 'anthropic/scripted', keyVariable: 'ANTHROPIC_API_KEY', path: /messages/ }),
+
+  'a task over Responses calls an MCP server': (workspace) =>
+    doTask(workspace, { model: 'openai/scripted', keyVariable: 'OPENAI_API_KEY', path: /responses/ }),
+
+  async 'Bedrock names the optional package that it needs'(workspace) {
+    const { url } = await scriptedModel(workspace, program, answer)
+    const args = ['--model', 'bedrock/scripted', '--base-url', url, 'Say hello.']
+    const printed = await workspace.failure(args, { env: { AWS_BEARER_TOKEN_BEDROCK: 'made-up-key' } })
+    assert.match(printed, /npm install @anthropic-ai\/bedrock-sdk/)
+  },
+
+  async 'telemetry names the optional packages that it needs'(workspace) {
+    const endpoint = await workspace.serve((_, response) => response.end())
+    workspace.configure({ telemetry: { config: { endpoint } } })
+    assert.match(await workspace.failure(['run', '-'], { input: 'return 1' }), /npm install @opentelemetry/)
+  },
+}

@@ -1,0 +1,61 @@
+import assert from 'node:assert/strict'
+import { join } from 'node:path'
+
+export const steps = {
+  async 'an authored tool is compiled, declared and called'(workspace) {
+    await workspace.dsh(['tools', 'new', 'words'])
+    assert.equal(await workspace.run('return (await tools.words({ text: "a b" })).words', ['--trust']), 2)
+  },
+
+  async 'the check refuses a faulty program'(workspace) {
+    const printed = await workspace.failure(['run', '-', '--json'], { input: 'await tools.read({ path: 1 })' })
+    assert.match(printed, /"kind":"type"/)
+  },
+
+  async 'a command runs in the sandbox'(workspace) {
+    const command = 'echo inside > made.txt; echo outside > ../home/escaped.txt'
+    await workspace.run(`await tools.bash({ command: '${command}' })`)
+    assert.equal(workspace.read('made.txt'), 'inside\n')
+    assert.throws(() => workspace.read('../home/escaped.txt'), { code: 'ENOENT' })
+  },
+
+  async 'a terminal runs a command'(workspace) {
+    const output = await workspace.run(`const { id } = await tools.terminal_open({})
+      return (await tools.terminal_send({ id, text: 'echo $((6 * 7))', waitMs: 20_000 })).output`)
+    assert.match(output, /42/)
+  },
+
+  async 'files and tools are searched'(workspace) {
+    workspace.write('a.txt', 'needle\n')
+    const [matches, found] = await workspace.run(`return [
+      (await tools.grep({ pattern: 'needle' })).matches.length,
+      await tools.find_tools({ query: 'fetch a page' }),
+    ]`)
+    assert.equal(matches, 1)
+    assert.match(found, /web_fetch/)
+  },
+
+  async 'a web page becomes Markdown'(workspace) {
+    const url = await workspace.serve((_, response) =>
+      response.writeHead(200, { 'content-type': 'text/html' }).end('<h1>Title</h1>'),
+    )
+    workspace.configure({ 'web-fetch': { config: { allowPrivate: [new URL(url).host] } } })
+    const page = await workspace.run(`return tools.web_fetch({ url: '${url}' })`, ['--mode', 'full-access'])
+    assert.match(page.content, /# Title/)
+  },
+
+  async 'a language server answers'(workspace) {
+    const command = join(workspace.modules, '.bin/tsc')
+    // The sandbox has a temporary folder of its own, in which the install is missing.
+    const ts = { command, args: ['--lsp', '--stdio'], extensions: ['.ts'], sandbox: false }
+    workspace.configure({ lsp: { config: { servers: { ts } } } })
+    workspace.write('a.ts', 'export const count: number = 1\n')
+    const code = `return tools.lsp.hover({ file_path: 'a.ts', line: 1, symbol: 'count' })`
+    assert.match((await workspace.run(code, ['--mode', 'full-access'])).text, /count: number/)
+  },
+
+  async 'QuickJS runs a program that uses the web globals'(workspace) {
+    const code = `console.log(new Map([[1, 2]])); return new URL('b', 'file:///a/').pathname`
+    assert.equal(await workspace.run(code, ['--engine', 'quickjs']), '/a/b')
+  },
+}
