@@ -194,11 +194,11 @@ export const commands: CommandSpec[] = [
     run: async (suite, flags) => (await import('./commands/eval.ts')).evaluate(suite, flags),
   },
   {
-    usage: 'trust',
-    about: "trust this workspace's own tools and configuration",
+    usage: 'trust [folder]',
+    about: "trust this workspace's own tools and configuration, or another folder's",
     example: 'dsh trust',
     options: [flag('--revoke', 'take the trust back')],
-    run: async (_, flags) => (await import('./commands/sessions.ts')).trust(flags),
+    run: async (folder, flags) => (await import('./commands/trust.ts')).trust(folder || undefined, flags),
   },
   {
     usage: 'doctor',

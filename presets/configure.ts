@@ -1,15 +1,17 @@
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join, resolve } from 'node:path'
+import { join, parse, resolve } from 'node:path'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
 import { parseAddress } from '../providers/ssh/address.ts'
 import type { Mode } from '../seams/agent.ts'
 import type { Engine } from '../seams/code-runtime.ts'
-import type { Environment } from '../seams/environment.ts'
+import { type Environment, trustedFolders } from '../seams/environment.ts'
+import { isInside } from '../seams/fs.ts'
 import { didYouMean } from '../seams/nearest.ts'
 import { bundles, presets, profiles } from './bundles.ts'
 import { type ComposedRow, compose, type Layer, layerOf, type Patch, readYaml } from './layers.ts'
+import { anchorLayer, findYaml, foldersFromRoot, yamlSpellings } from './projects.ts'
 import { isTrusted } from './trust.ts'
 
 /** What flags can set. */
@@ -55,13 +57,30 @@ export function environmentOf(settings: Settings): Environment {
     preset: /\.ya?ml$/.test(preset) ? resolve(preset) : preset,
     dryRun,
     trusted: trust ?? isTrusted(home, cwd),
+    projects: foldersFromRoot(cwd).map((folder) => ({ folder, trusted: trust ?? isTrusted(home, folder) })),
     variables: process.env,
   }
 }
 
+function configFolders(environment: Environment): string[] {
+  return [...new Set([environment.home, ...trustedFolders(environment).map((folder) => join(folder, '.dsh'))])]
+}
+
 /** The files of configuration that apply if they exist, first to last. */
-export function configFiles({ home, cwd, trusted }: Environment): string[] {
-  return [join(home, 'config.yaml'), ...(trusted ? [join(cwd, '.dsh', 'config.yaml')] : [])]
+export function configFiles(environment: Environment): string[] {
+  return configFolders(environment).flatMap((folder) => yamlSpellings(folder, 'config'))
+}
+
+function configLayers(environment: Environment): Promise<Layer[]> {
+  const files = configFolders(environment).flatMap((folder) => findYaml(folder, 'config') ?? [])
+  return Promise.all(files.map(async (file) => placed(layerOf(file, await readYaml(file)), environment)))
+}
+
+/** The paths in a layer from above the workspace start at its own folder. On a remote there is no such folder. */
+function placed(layer: Layer, environment: Environment): Layer {
+  const { cwd, home, remote } = environment
+  const holder = trustedFolders(environment).find((folder) => isInside(join(folder, '.dsh'), layer.name))
+  return !holder || holder === cwd || join(holder, '.dsh') === home || remote ? layer : anchorLayer(layer, holder)
 }
 
 export async function configure(
@@ -71,13 +90,13 @@ export async function configure(
 ): Promise<ComposedRow[]> {
   const { profile = 'headless', patch = [] } = settings
   if (!Object.hasOwn(profiles, profile)) throw unknown('profile', profile, Object.keys(profiles))
-  const files = [...configFiles(environment).filter((file) => existsSync(file)), ...patch.map((file) => resolve(file))]
   const rows = compose([
     ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
     // Also before the files, so that what they set for these rows reaches the remote providers.
     ...(environment.remote ? [{ name: 'remote', patch: remoteRows }] : []),
     ...(await presetLayers(environment.preset, environment)),
-    ...(await Promise.all(files.map(async (file) => layerOf(file, await readYaml(file))))),
+    ...(await configLayers(environment)),
+    ...(await Promise.all(patch.map((file) => resolve(file)).map(async (file) => layerOf(file, await readYaml(file))))),
     { name: 'flags', patch: flagPatch(settings) },
     ...extra,
   ])
@@ -91,15 +110,18 @@ function withoutRemoteSettings(row: ComposedRow): ComposedRow {
   return { ...row, config: Object.fromEntries(kept) }
 }
 
-function presetFolders({ trusted, cwd, home }: Environment): string[] {
-  return [...(trusted ? [join(cwd, '.dsh')] : []), home].map((folder) => join(folder, 'presets'))
+/** Nearest first. */
+function presetFolders(environment: Environment): string[] {
+  return configFolders(environment)
+    .reverse()
+    .map((folder) => join(folder, 'presets'))
 }
 
 export function presetNames(environment: Environment): string[] {
   const files = presetFolders(environment)
     .filter((folder) => existsSync(folder))
     .flatMap((folder) => readdirSync(folder))
-  const own = files.filter((name) => name.endsWith('.yaml')).map((name) => name.slice(0, -5))
+  const own = files.filter((name) => /\.ya?ml$/.test(name)).map((name) => parse(name).name)
   return [
     ...new Set([...Object.keys(presets), ...own, ...(environment.preset.startsWith('/') ? [environment.preset] : [])]),
   ]
@@ -111,12 +133,14 @@ export async function presetLayers(name: string, environment: Environment, seen:
   const file = name.startsWith('/')
     ? name
     : presetFolders(environment)
-        .map((folder) => join(folder, `${name}.yaml`))
-        .find(existsSync)
+        .map((folder) => findYaml(folder, name))
+        .find(Boolean)
   if (!file) throw unknown('preset', name, presetNames(environment))
   if (seen.includes(file)) throw new DshError('config-invalid', `${file} extends itself.`)
   const { extends: base = 'code', ...rows } = await readYaml(file)
-  return [...(await presetLayers(String(base), environment, [...seen, file])), layerOf(file, rows)]
+  // A preset that is named by its path is like a patch, wherever it lies.
+  const layer = name === file ? layerOf(file, rows) : placed(layerOf(file, rows), environment)
+  return [...(await presetLayers(String(base), environment, [...seen, file])), layer]
 }
 
 function flagPatch(settings: Settings): Patch {

@@ -5,6 +5,8 @@ import { expandHome } from '../seams/fs.ts'
 import { isObject } from '../seams/json.ts'
 import { nearest } from '../seams/nearest.ts'
 import { parseWith, readYamlFile } from '../seams/user-files.ts'
+import { builtins } from './builtins.ts'
+import { deleteEmptyKeys, describeSlip } from './slips.ts'
 
 const change = z.strictObject({
   use: z.string().min(1).optional(),
@@ -40,6 +42,10 @@ export async function readYaml(file: string): Promise<Record<string, unknown>> {
 
 export function layerOf(file: string, rows: Record<string, unknown>): Layer {
   const folder = dirname(file)
+  for (const [id, row] of Object.entries(rows)) {
+    const slip = change.nullable().safeParse(row).success ? undefined : describeSlip(id, row)
+    if (slip) throw new DshError('config-invalid', `${file}: ${slip}`)
+  }
   const parsed = parseWith(z.record(z.string(), change.nullable()), rows, file)
   const located = (use?: string): string | undefined =>
     use && /^[.~/]/.test(use) ? resolve(folder, expandHome(use)) : use
@@ -62,7 +68,11 @@ export function compose(layers: Layer[]): ComposedRow[] {
       }
       // The config of one plugin means nothing to another.
       const kept = old && (!use || use === old.use) ? old : { use: use ?? '', folder: layer.folder, config: {} }
-      const merged = merge(kept.config, config ?? {}, id === 'policy')
+      const given = structuredClone(config ?? {})
+      const builtin = builtins.get(kept.use)
+      // Before the merge, so that an empty key leaves what earlier layers gave.
+      if (builtin) deleteEmptyKeys(given, builtin)
+      const merged = merge(kept.config, given, id === 'policy')
       rows.set(id, {
         ...kept,
         id,

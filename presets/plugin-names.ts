@@ -36,6 +36,7 @@ const eventNames = Object.keys({
   'tools/refresh': true,
   'tools/refreshed': true,
   'tools/result': true,
+  'tools/unlisted': true,
   'user/ask': true,
   warning: true,
 } satisfies Record<keyof Events, true>)

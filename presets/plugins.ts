@@ -10,6 +10,7 @@ import { didYouMean } from '../seams/nearest.ts'
 import { droppedKeys, isZod } from '../tools/zod-schema.ts'
 import { builtins } from './builtins.ts'
 import type { ComposedRow } from './layers.ts'
+import { deleteEmptyKeys, whereItGoes } from './slips.ts'
 
 const noConfig = z.strictObject({})
 
@@ -26,6 +27,8 @@ export async function pluginOf(row: ComposedRow, cwd: string, modules: Modules):
   const plugin =
     builtins.get(row.use) ??
     (row.use.startsWith('/') ? await modules.load(row.use, check) : check(await loadPackage(row, cwd, origin)))
+  // Only now is the schema of a user's plugin known.
+  deleteEmptyKeys(row.config, plugin)
   assertConfig(row, plugin)
   return plugin
 }
@@ -60,5 +63,7 @@ function assertConfig({ id, config, layers }: ComposedRow, plugin: Plugin): void
   const fault = dropped
     ? unknownKey([...prefix, ...dropped], keysAt(dropped.slice(0, -1)))
     : describeIssues(issue ? [issue] : [], keysAt, prefix)
-  throw new DshError('config-invalid', `${layer?.name}, row ${id}: ${fault}`)
+  const misplaced = builtins.has(plugin.name) && typeof key === 'string' && !keysAt([]).includes(key)
+  const advice = misplaced ? whereItGoes(key, config[key]) : undefined
+  throw new DshError('config-invalid', `${layer?.name}, row ${id}: ${fault}${advice ? ` ${advice}` : ''}`)
 }

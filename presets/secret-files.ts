@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { realPath } from '../providers/disk.ts'
+import { projectRoot } from '../seams/environment.ts'
 import { expandHome } from '../seams/fs.ts'
 import { defaultSecrets, SecretFiles } from '../tools/policy/paths.ts'
 import { configure, environmentOf, type Settings } from './configure.ts'
@@ -10,7 +11,10 @@ export async function secretTest(settings: Settings, cwd: string): Promise<(path
   const environment = environmentOf({ ...settings, ...(existsSync(cwd) && { cwd }) })
   const policy = (await configure(settings, environment)).find(({ id }) => id === 'policy')
   const { secrets = [] } = (policy?.config ?? {}) as { secrets?: string[] }
-  const files = new SecretFiles([...defaultSecrets, ...[secrets].flat().map(String)], cwd)
+  const files = new SecretFiles(
+    [...defaultSecrets, ...[secrets].flat().map(String)],
+    existsSync(cwd) ? projectRoot(environment) : cwd,
+  )
   const known = new Map<string, boolean>()
 
   function judge(path: string): boolean {

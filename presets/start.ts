@@ -4,7 +4,8 @@ import type { Environment } from '../seams/environment.ts'
 import { environmentOf } from './configure.ts'
 import { checkPluginNames } from './plugin-names.ts'
 import { LiveRows, type RowOptions } from './rows.ts'
-import { needsTrust } from './trust.ts'
+import { skippedForTrust } from './trust.ts'
+import { unusedFiles } from './unused-files.ts'
 
 export interface StartOptions extends RowOptions {
   onWarning(message: string): void
@@ -25,12 +26,8 @@ export async function start(options: StartOptions): Promise<Harness> {
   ctx.on('warning', options.onWarning)
   ctx.on('kernel/error', (error) => ctx.emit('warning', `A plugin failed: ${messageOf(error)}`))
   checkPluginNames(ctx)
-  const skipped = environment.trusted || options.only ? [] : needsTrust(environment.cwd)
-  if (skipped.length > 0) {
-    options.onWarning(
-      `Skipped ${skipped.join(', ')}: this workspace is not trusted. To load that, run dsh trust, or pass --trust.`,
-    )
-  }
+  const skipped = options.only ? [] : skippedForTrust(environment)
+  for (const message of skipped) options.onWarning(message)
   const modules = new ModuleFiles(environment)
   // By the first refresh every module has been judged, unless the workspace's own were skipped.
   if (skipped.length === 0) {
@@ -40,7 +37,9 @@ export async function start(options: StartOptions): Promise<Harness> {
     })
   }
   try {
-    await new LiveRows(ctx, options, environment, modules).boot()
+    const rows = new LiveRows(ctx, options, environment, modules)
+    await rows.boot()
+    if (!options.only) for (const message of unusedFiles(environment, rows.list())) options.onWarning(message)
   } catch (error) {
     await dispose()
     throw error instanceof DshError && error.cause instanceof DshError && error.code === 'plugin-failed'

@@ -1,9 +1,10 @@
-import { existsSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { join, relative } from 'node:path'
 import { z } from 'zod'
 import { ModuleFiles } from '../providers/modules/index.ts'
 import type { Environment } from '../seams/environment.ts'
 import { readJsonFile, writeJsonFile } from '../seams/user-files.ts'
+import { reach } from '../tools/policy/survey.ts'
 
 const fileIn = (home: string): string => join(home, 'trusted.json')
 const trustedIn = (home: string): string[] => readJsonFile(fileIn(home), z.array(z.string())) ?? []
@@ -22,10 +23,21 @@ export function approveChanges(environment: Environment): Promise<string[]> {
   return new ModuleFiles(environment).approveAll()
 }
 
-/** What a workspace has that loads only with trust. */
-export function needsTrust(cwd: string): string[] {
-  const files = ['.dsh/config.yaml', '.mcp.json'].filter(
-    (name) => existsSync(join(cwd, name)) && statSync(join(cwd, name)).isFile(),
+/** What a folder has that loads only with trust. */
+export function needsTrust(folder: string): string[] {
+  const files = ['.dsh/config.yaml', '.dsh/config.yml', '.mcp.json'].filter((name) =>
+    reach(join(folder, name))?.isFile(),
   )
-  return [...files, ...['.dsh/tools', '.dsh/programs', '.dsh/presets'].filter((name) => existsSync(join(cwd, name)))]
+  return [...files, ...['.dsh/tools', '.dsh/programs', '.dsh/presets'].filter((name) => existsSync(join(folder, name)))]
+}
+
+/** One sentence for each folder whose files are skipped, with the command that trusts it when run in `here`. */
+export function skippedForTrust({ cwd, projects }: Environment, here = cwd): string[] {
+  return projects.flatMap(({ folder, trusted }) => {
+    const names = trusted ? [] : needsTrust(folder).map((name) => relative(here, join(folder, name)))
+    if (names.length === 0) return []
+    const subject = folder === here ? 'this workspace' : folder
+    const command = folder === here ? 'dsh trust' : `dsh trust ${relative(here, folder)}`
+    return `Skipped ${names.join(', ')}: ${subject} is not trusted. To load that, run ${command}, or pass --trust.`
+  })
 }

@@ -13,7 +13,8 @@ export default definePlugin({
   inject: ['environment', 'tools'],
   async apply(ctx) {
     const { watch } = await import('chokidar')
-    const { cwd, home } = ctx.environment
+    const { home, projects } = ctx.environment
+    const existing = [home, ...projects.map(({ folder }) => folder).reverse()]
     const report = (error: unknown): void => ctx.emit('warning', `Watching files failed: ${messageOf(error)}`)
     let [watched, open] = ['', true]
     let watcher: FSWatcher | undefined
@@ -34,7 +35,7 @@ export default definePlugin({
       if (wanted.join('\0') === watched) return
       watched = wanted.join('\0')
       // From a folder that exists, down only the ways that lead to what is wanted.
-      const roots = new Set(wanted.map((path) => [home, cwd].find((root) => isInside(root, path)) ?? dirname(path)))
+      const roots = new Set(wanted.map((path) => existing.find((root) => isInside(root, path)) ?? dirname(path)))
       const ignored = (path: string): boolean =>
         !wanted.some((other) => isInside(path, other) || dirname(path) === other)
       await watcher?.close()

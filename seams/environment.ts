@@ -8,9 +8,21 @@ export interface Environment {
   home: string
   /** Whether the workspace's own tools, plugins, configuration and servers may load. */
   trusted: boolean
+  /** The folders whose `.dsh/` and `.mcp.json` apply if they are trusted, from the repository's root down to `cwd`. */
+  projects: { folder: string; trusted: boolean }[]
   preset: string
   dryRun: boolean
   variables: Readonly<Record<string, string | undefined>>
+}
+
+/** The folders whose `.dsh/` and `.mcp.json` load, outermost first, so that a nearer one overrides. */
+export function trustedFolders({ projects }: Environment): string[] {
+  return projects.filter(({ trusted }) => trusted).map(({ folder }) => folder)
+}
+
+/** The outermost folder whose configuration applies, or the workspace if there is none. */
+export function projectRoot(environment: Environment): string {
+  return trustedFolders(environment)[0] ?? environment.cwd
 }
 
 /** The keys that dsh itself uses. */

@@ -2,7 +2,9 @@ import { accessSync, constants, existsSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { messageOf } from '../../kernel/index.ts'
 import { type Harness, start } from '../../presets/start.ts'
-import { needsTrust } from '../../presets/trust.ts'
+import { skippedForTrust } from '../../presets/trust.ts'
+import { unusedFiles } from '../../presets/unused-files.ts'
+import { trustedFolders } from '../../seams/environment.ts'
 import { blamesInstall } from '../../seams/install.ts'
 import { collect } from '../../seams/subprocess.ts'
 import { plural } from '../../seams/text.ts'
@@ -75,10 +77,28 @@ const checks: Record<string, Check> = {
       return ['warning', `${model}: ${messageOf(error)}`]
     }
   },
-  trust({ environment: { cwd, trusted } }) {
-    const own = needsTrust(cwd)
-    if (trusted || own.length === 0) return ['ok', trusted ? 'this workspace is trusted' : 'nothing here needs it']
-    return ['warning', `${own.join(', ')} will be skipped. Review that, then run: dsh trust`]
+  trust({ environment }) {
+    const skipped = skippedForTrust(environment)
+    if (skipped.length > 0) return ['warning', skipped.join(' ')]
+    if (environment.trusted) return ['ok', 'this workspace is trusted']
+    const above = trustedFolders(environment)
+    return ['ok', above.length > 0 ? `trusted above this workspace: ${above.join(', ')}` : 'nothing here needs it']
+  },
+  files({ environment, service }) {
+    const unused = unusedFiles(environment, service('rows').list())
+    return unused.length > 0 ? ['warning', unused.join(' ')] : ['ok', 'no file that is meant for dsh goes unused']
+  },
+  async rules({ ctx, service }, signal) {
+    const policy = ctx.get('policy')
+    if (!policy) return ['warning', 'The built-in policy is off, so its rules were not checked.']
+    const agent = await service('agents').create(service('sessions').create())
+    try {
+      await service('tools').refresh(agent, signal)
+      const unmatched = policy.unmatchedRules(agent)
+      return unmatched.length > 0 ? ['warning', unmatched.join(' ')] : ['ok', 'no rule names an unknown tool']
+    } finally {
+      await agent.dispose()
+    }
   },
 }
 

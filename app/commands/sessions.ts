@@ -1,6 +1,4 @@
 import { DshError } from '../../kernel/index.ts'
-import { environmentOf } from '../../presets/configure.ts'
-import { approveChanges, needsTrust, setTrust } from '../../presets/trust.ts'
 import { belongsTo, type Sessions } from '../../seams/session.ts'
 import { plural } from '../../seams/text.ts'
 import { fork } from '../fork.ts'
@@ -128,21 +126,4 @@ export async function undoSession(prefix: string | undefined, flags: Flags & { f
     },
     ['subprocess', 'fs', 'snapshots'],
   )
-}
-
-export async function trust(flags: Flags & { revoke?: boolean }): Promise<number> {
-  const environment = environmentOf(flags)
-  const { home, cwd } = environment
-  const approved = flags.revoke ? [] : await approveChanges(environment)
-  if (approved.length > 0) print(plain(`Approved the agent's changes to ${approved.join(', ')}.`))
-  setTrust(home, cwd, !flags.revoke)
-  const found = needsTrust(cwd)
-  print(
-    plain(
-      flags.revoke
-        ? `${cwd} is not trusted.`
-        : `Trusted ${cwd}.${found.length > 0 ? ` dsh will load ${found.join(', ')}.` : ''}`,
-    ),
-  )
-  return 0
 }

@@ -31,7 +31,7 @@ export async function plan(
   const runs: Run[] = []
   for (const preset of presets) {
     const options = { ...given, preset, ...(counter && { model: scriptedModel }) }
-    const rows = await configure(options, { ...environmentOf(options), trusted: false })
+    const rows = await configure(options, environmentOf({ ...options, trust: false }))
     const model = counter ? scriptedModel : await readyModel(options)
     for (const task of tasks) {
       const steps = Object.hasOwn(task.scripted, preset) ? task.scripted[preset] : undefined

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { z } from 'zod'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import type { Environment } from '../../seams/environment.ts'
+import { type Environment, projectRoot } from '../../seams/environment.ts'
 import { displayPath, isInside } from '../../seams/fs.ts'
 import { type Modules, stampOf } from '../../seams/modules.ts'
 import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
@@ -49,7 +49,7 @@ export class ModuleFiles implements Modules {
   constructor(environment: Environment) {
     this.#environment = environment
     this.#folder = join(environment.home, 'modules')
-    this.exposure = new Exposure(join(this.#folder, `exposed-${digest(environment.cwd)}`))
+    this.exposure = new Exposure(join(this.#folder, `exposed-${digest(projectRoot(environment))}`))
   }
 
   get held(): string[] {
@@ -184,10 +184,11 @@ export class ModuleFiles implements Modules {
     ]
   }
 
-  /** Whether the agent can change a file without asking. */
+  /** Whether an agent, here or in another folder of this project, can change a file without asking. */
   #writable(path: string): boolean {
-    const { cwd, home } = this.#environment
-    return isInside(cwd, path) && !isInside(join(cwd, '.dsh'), path) && !isInside(home, path)
+    const { home, projects } = this.#environment
+    const guarded = [home, ...projects.map(({ folder }) => join(folder, '.dsh'))]
+    return isInside(projectRoot(this.#environment), path) && !guarded.some((folder) => isInside(folder, path))
   }
 
   #ledgerFile(file: string): string {

@@ -14,8 +14,9 @@ export default definePlugin({
   name: 'sandbox',
   inject: ['environment', 'subprocess'],
   apply(ctx) {
-    const { cwd, home, variables } = ctx.environment
-    sweep(['.dsh', '.mcp.json', '.git', '.git/hooks'].map((name) => join(cwd, name)))
+    const { cwd, home, projects, variables } = ctx.environment
+    for (const { folder } of projects)
+      sweep(['.dsh', '.mcp.json', '.git', '.git/hooks'].map((name) => join(folder, name)))
     // A toolchain that is installed under /tmp has to show through the private one.
     const toolchains = (variables.PATH ?? '')
       .split(':')

@@ -38,6 +38,16 @@ test('with no sandbox, bash asks and says what to install', async () => {
   expect(here.read('made')).toBe('\n')
 })
 
+test('with no sandbox, an allow rule does not lift read-only', async () => {
+  const here = place({ '../bin/bash': { symlink: installed('bash') } })
+  stubEnv('PATH', `${here.cwd}/../bin`)
+  const policy = { allow: [{ tool: 'bash' }, { tool: 'job_start' }] }
+  const { verdict } = await guarded(here, { policy, mode: 'read-only' })
+  for (const tool of ['bash', 'job_start']) expect(await verdict(tool, { command: 'echo > made' })).toBe('ask')
+  expect(here.read('made')).toBeNull()
+  expect(await (await guarded(here, { policy })).verdict('bash', { command: 'echo > made' })).toBe('allow')
+})
+
 describe.skipIf(!hasSandbox)('confined (needs bubblewrap)', () => {
   test.each(['workspace-write', 'read-only'] as const)('%s limits writes, with no question', async (mode) => {
     const [here, outside, name] = [place(), elsewhere(), randomUUID()]

@@ -28,8 +28,20 @@ test.each([
   ['env A=1 rm -rf x', 'deny'],
   ['sh -c "ls; rm -rf x"', 'deny'],
   ['$tool x', 'deny'],
+  ['RM -rf x', 'deny'],
+  ['Git PUSH', 'ask'],
+  ['rm -RF x', undefined],
+  ['LS', undefined],
 ])('%j gets %s', async (command, kind) => {
-  const subject = { tool: 'bash', paths: [], command, escalates: false, sensitive: false, secretByName: false }
+  const subject = {
+    tool: 'bash',
+    root: '/',
+    paths: [],
+    command,
+    escalates: false,
+    sensitive: false,
+    sensitiveByName: false,
+  }
   expect((await ruling(rules, subject))?.kind).toBe(kind)
 })
 

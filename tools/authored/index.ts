@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { definePlugin } from '../../kernel/index.ts'
+import { trustedFolders } from '../../seams/environment.ts'
 import { assertTool, type Tool } from '../../seams/tools.ts'
 import { jsonSchemasOf } from '../schema.ts'
 import { ToolFolders } from './folders.ts'
@@ -9,10 +10,10 @@ export default definePlugin({
   inject: ['tools', 'modules', 'environment', 'prompt'],
   apply(ctx) {
     const { modules } = ctx
-    const { cwd, home, trusted } = ctx.environment
+    const projects = trustedFolders(ctx.environment).map((folder) => join(folder, '.dsh', 'tools'))
     /** Whether each file has held a tool. One that has must go on doing so: an editor may save it empty for a moment. */
     const isTool = new Map<string, boolean>()
-    new ToolFolders(ctx, 'tool files', [join(home, 'tools'), ...(trusted ? [join(cwd, '.dsh', 'tools')] : [])], {
+    new ToolFolders(ctx, 'tool files', [join(ctx.environment.home, 'tools'), ...projects], {
       async load(file, problems) {
         const check = (value: unknown): Tool | null =>
           value === undefined && !isTool.get(file) ? null : toolOf(value, file)

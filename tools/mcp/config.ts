@@ -1,7 +1,8 @@
-import { resolve } from 'node:path'
+import { statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
 import { z } from 'zod'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import type { Environment } from '../../seams/environment.ts'
+import { type Environment, trustedFolders } from '../../seams/environment.ts'
 import { isObject } from '../../seams/json.ts'
 import { nearMiss } from '../../seams/nearest.ts'
 import { parseWith, readJsonFile } from '../../seams/user-files.ts'
@@ -37,6 +38,8 @@ export interface Entry {
 
 /** Throws if the file as a whole is bad. A bad entry comes back with its problem. */
 export function readEntries(file: string, environment: Environment): Entry[] {
+  // While a command runs, the sandbox holds the place of a missing file with a folder.
+  if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) return []
   const content = readJsonFile(file, fileSchema) ?? {}
   const listed = content.mcpServers ?? content.servers
   if (!listed && Object.keys(content).length > 0)
@@ -52,7 +55,8 @@ export function readEntries(file: string, environment: Environment): Entry[] {
   })
 }
 
-function parseServer(given: unknown, file: string, { cwd, variables }: Environment): ServerConfig {
+function parseServer(given: unknown, file: string, environment: Environment): ServerConfig {
+  const { variables } = environment
   const fail = (problem: string): never => {
     throw new DshError('config-invalid', `${file}: ${problem}`)
   }
@@ -76,7 +80,8 @@ function parseServer(given: unknown, file: string, { cwd, variables }: Environme
   // The error from fetch would quote the value, which is often a token.
   for (const [name, value] of Object.entries(config.headers))
     if (/[^\t\x20-\xff]/.test(value.trim())) fail(`The header ${name} has a character that HTTP does not allow.`)
-  return { ...config, cwd: resolve(cwd, config.cwd) }
+  const holder = trustedFolders(environment).find((folder) => join(folder, '.mcp.json') === file)
+  return { ...config, cwd: resolve(holder ?? environment.cwd, config.cwd) }
 }
 
 /** Whether an entry is plainly the `dsh mcp serve` that is reading it. */

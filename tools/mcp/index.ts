@@ -1,7 +1,8 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
+import { trustedFolders } from '../../seams/environment.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
 import { stampOf } from '../../seams/modules.ts'
 import { type Entry, readEntries } from './config.ts'
@@ -22,13 +23,18 @@ export default definePlugin({
   inject: ['tools', 'environment'],
   config,
   apply(ctx, { files: flagged, waitMs }) {
-    const { cwd, home, trusted, variables } = ctx.environment
+    const { home, variables } = ctx.environment
     for (const file of flagged) {
-      if (!existsSync(file)) throw new DshError('config-invalid', `--mcp-config: there is no file ${file}.`)
+      if (!existsSync(file) || statSync(file).isDirectory())
+        throw new DshError('config-invalid', `--mcp-config: there is no file ${file}.`)
       readEntries(file, ctx.environment)
     }
     const above = variables[marker]?.split('\n') ?? []
-    const all = [join(home, 'mcp.json'), ...(trusted ? [join(cwd, '.mcp.json')] : []), ...flagged]
+    const all = [
+      join(home, 'mcp.json'),
+      ...trustedFolders(ctx.environment).map((folder) => join(folder, '.mcp.json')),
+      ...flagged,
+    ]
     const files = all.filter((file) => !above.includes(file))
     const inherited = {
       ...Object.fromEntries(Object.entries(variables).filter(([name]) => passedOn.test(name))),
@@ -38,6 +44,9 @@ export default definePlugin({
     ctx.effect(() => () => servers.dispose())
     ctx.provide('mcp', { status: () => servers.refresh().then(() => servers.status()) })
     ctx.on('tools/refresh', (_, signal) => servers.refresh(signal))
+    ctx.on('tools/unlisted', (namespaces) => {
+      for (const { name, state } of servers.status()) if (state !== 'ready') namespaces.push(name)
+    })
     ctx.on('files/changed', () => servers.reloadIfStarted())
     ctx.on('files/protected', (paths) => void paths.push(...all))
     ctx.on('files/watched', (paths) => void paths.push(...files))

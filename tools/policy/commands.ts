@@ -67,12 +67,13 @@ export function mightRun({ words }: Part, rule: string): boolean {
   const [first, ...args] = words
   if (first === undefined) return true
   const name = posix.basename(first)
-  if (fits(name, posix.basename(program))) {
+  if (fitsAnyCase(name, posix.basename(program))) {
     let next = 0
-    for (const word of args) if (next < rest.length && (word === undefined || fits(word, rest[next] ?? ''))) next++
+    for (const word of args)
+      if (next < rest.length && (word === undefined || fitsAnyCase(word, rest[next] ?? ''))) next++
     if (rest.slice(next).every((pattern) => pattern === '*')) return true
   }
-  if (!wrappers.test(name)) return false
+  if (!wrappers.test(name.toLowerCase())) return false
   return args.some((word, index) =>
     word && /\s/.test(word)
       ? parseScript(word).parts.some((part) => mightRun(part, rule))
@@ -92,6 +93,11 @@ export function ruleWords(source: string): string[] {
 
 function wordsOf(rule: string): string[] {
   return rule.trim().split(/\s+/)
+}
+
+/** An option keeps its case, because `-d` and `-D` are different options. */
+function fitsAnyCase(word: string, pattern: string): boolean {
+  return fits(word, pattern) || (!pattern.startsWith('-') && fits(word.toLowerCase(), pattern.toLowerCase()))
 }
 
 function fits(word: string | undefined, pattern: string): boolean {

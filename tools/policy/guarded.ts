@@ -1,8 +1,8 @@
 import { basename, join } from 'node:path'
-import type { Environment } from '../../seams/environment.ts'
+import { type Environment, projectRoot } from '../../seams/environment.ts'
 import { displayPath, expandHome, type FileSystem, isInside } from '../../seams/fs.ts'
 import { runsOnHost, SecretFiles } from './paths.ts'
-import { ordinaryBeside, pathMatches, type Rule } from './rules.ts'
+import { ordinaryBeside, pathMatches, type Rule, restricting, toolMatches } from './rules.ts'
 import { gitControls, linkTargets, reach, Survey } from './survey.ts'
 
 /** On a remote nothing is surveyed. These are followed, in case they are links. */
@@ -13,23 +13,31 @@ export class GuardedFiles {
   readonly #fs: FileSystem
   readonly #home: string
   readonly #remote: boolean
+  /** The folders whose `.dsh/` and `.mcp.json` apply here, or would once they were trusted. */
+  readonly #projects: string[]
+  /** Rules and secret names hold from here down, also when the workspace is a subfolder. */
+  readonly #top: string
   readonly #secrets: SecretFiles
   readonly #denied: Rule[]
   readonly #survey: Survey
   /** What other plugins need protected. */
   readonly #added: () => string[]
 
-  constructor(fs: FileSystem, { home, remote }: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
+  constructor(fs: FileSystem, environment: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
+    const { cwd, home, remote, projects } = environment
+    const local = !remote && fs.root === cwd
+    this.#projects = local ? projects.map(({ folder }) => folder) : [fs.root]
+    this.#top = local ? projectRoot(environment) : fs.root
     this.#added = added
     this.#fs = fs
     this.#home = home
     this.#remote = remote !== undefined
     const patterns = secrets.map((pattern) => expandHome(pattern, fs.home))
-    this.#secrets = new SecretFiles(remote ? [...patterns, join(fs.home, '.dsh-code')] : patterns, fs.root)
+    this.#secrets = new SecretFiles(remote ? [...patterns, join(fs.home, '.dsh-code')] : patterns, this.#top)
     this.#denied = deny.filter(({ path }) => path)
     const notable = (path: string): boolean =>
       runsOnHost(basename(path)) || this.#secrets.has(path) || this.#denied.some((rule) => this.#names(rule, path))
-    this.#survey = new Survey(fs.root, notable)
+    this.#survey = new Survey(this.#top, notable)
   }
 
   isSecret(path: string): boolean {
@@ -45,7 +53,8 @@ export class GuardedFiles {
 
   /** Whether a deny rule forbids one of these tools the file. */
   isDenied(path: string, tools: string[]): boolean {
-    return this.#denied.some((rule) => (!rule.tool || tools.includes(rule.tool)) && this.#names(rule, path))
+    const binds = ({ tool }: Rule): boolean => !tool || tools.some((name) => toolMatches(tool, name, 'deny'))
+    return this.#denied.some((rule) => binds(rule) && this.#names(rule, path))
   }
 
   async isProtected(path: string): Promise<boolean> {
@@ -60,7 +69,7 @@ export class GuardedFiles {
     const found = this.#survey.find()
     const secret = (path: string): boolean => this.#secrets.has(path) && reach(path)?.isDirectory() === false
     const hides = (path: string): boolean => secret(path) || this.isDenied(path, ['read', 'bash'])
-    const inside = found.filter((path) => isInside(this.#fs.root, path))
+    const inside = found.filter((path) => isInside(this.#top, path))
     return {
       hidden: [this.#home, ...this.#secrets.places, ...found.filter(hides)],
       protected: [
@@ -74,18 +83,21 @@ export class GuardedFiles {
   }
 
   #controls(found: string[]): string[] {
-    const { root } = this.#fs
+    const inProjects = (...names: string[]): string[] =>
+      this.#projects.flatMap((folder) => names.map((name) => join(folder, name)))
     const named = new Set([
-      ...['.dsh', '.mcp.json', '.git'].map((name) => join(root, name)),
+      ...inProjects('.dsh', '.mcp.json', '.git'),
       ...found.filter((path) => runsOnHost(basename(path))),
     ])
     const places = [...named].flatMap((path) => (basename(path) === '.git' ? gitControls(path) : [path]))
     // A placeholder inside a missing .dsh would keep that from being removed.
-    const added = this.#added().filter((path) => !isInside(this.#home, path) && !isInside(join(root, '.dsh'), path))
-    return [...places, ...added, ...linkTargets(['.git/hooks', '.dsh', '.dsh/tools'].map((name) => join(root, name)))]
+    const covered = [this.#home, ...inProjects('.dsh')]
+    const added = this.#added().filter((path) => !covered.some((folder) => isInside(folder, path)))
+    return [...places, ...added, ...linkTargets(inProjects('.git/hooks', '.dsh', '.dsh/tools'))]
   }
 
-  #names({ path: pattern = '' }: Rule, path: string): boolean {
-    return pathMatches(pattern, { paths: [displayPath(this.#fs.root, path)], real: path })
+  #names(rule: Rule, path: string): boolean {
+    const { root } = this.#fs
+    return pathMatches(rule, { root, paths: [displayPath(root, path)], real: path }, restricting)
   }
 }

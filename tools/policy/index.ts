@@ -1,12 +1,13 @@
 import { z } from 'zod'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
-import { expandHome } from '../../seams/fs.ts'
+import { absolutePath, expandHome } from '../../seams/fs.ts'
 import { confineShells } from './confine.ts'
 import { GuardedFiles } from './guarded.ts'
 import { Judge } from './judge.ts'
 import { defaultSecrets } from './paths.ts'
 import { type Rule, ruleList } from './rules.ts'
+import { reportUnmatchedRules } from './unmatched.ts'
 
 const explanations: Record<Mode, string> = {
   'read-only': 'Nothing can be written. The shell runs in a sandbox without network.',
@@ -28,7 +29,11 @@ export default definePlugin({
   apply(ctx, { secrets, allow, ask, deny }) {
     // The home is that of the machine where the files are.
     const placed = (list: Rule[]): Rule[] =>
-      list.map((rule) => (rule.path?.startsWith('~') ? { ...rule, path: expandHome(rule.path, ctx.fs.home) } : rule))
+      list.map((rule) => ({
+        ...rule,
+        ...(rule.path && { path: expandHome(rule.path, ctx.fs.home) }),
+        ...(rule.from && { from: absolutePath(ctx.fs.root, expandHome(rule.from, ctx.fs.home)) }),
+      }))
     const rules = { allow: placed(allow), ask: placed(ask), deny: placed(deny) }
     const added = (paths: string[] = []): string[] => {
       ctx.emit('files/protected', paths)
@@ -37,6 +42,7 @@ export default definePlugin({
     const files = new GuardedFiles(ctx.fs, ctx.environment, [...defaultSecrets, ...secrets], rules.deny, added)
     const judge = new Judge(ctx, rules, files)
     confineShells(ctx, files)
+    reportUnmatchedRules(ctx, rules)
 
     // First in the chain, so that it judges the arguments as every other listener has left them.
     ctx.on(

@@ -6,7 +6,7 @@ import { brief } from '../../seams/text.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
 import { realPathOf } from '../judged-path.ts'
 import type { GuardedFiles } from './guarded.ts'
-import { describeRule, type Rules, ruling, type Subject } from './rules.ts'
+import { describeRule, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
 
 interface Concern {
   reason: string
@@ -37,12 +37,13 @@ export class Judge {
     const concern = mode === 'full-access' ? undefined : await this.#concern(access, paths)
     const subject: Subject = {
       tool: call.name,
+      root: fs.root,
       paths: paths.map((path) => displayPath(fs.root, path)),
       real,
       command: access.command,
       escalates: access.escalate !== undefined,
       sensitive: concern?.sensitive ?? false,
-      secretByName: real !== undefined && this.#files.isSecretByName(real),
+      sensitiveByName: real !== undefined && (await this.#isSensitiveByName(real, concern)),
     }
     const rule = this.#hasRules ? await ruling(this.#rules, subject) : undefined
     const by = rule && `${rule.kind} rule ${describeRule(rule.rule)}`
@@ -50,6 +51,12 @@ export class Judge {
     const forbidden = this.#forbidden(call, access, subject)
     if (forbidden) return forbidden
     if (mode === 'full-access') return { kind: 'allow', by: 'mode full-access' }
+    // Only the sandbox keeps a command from writing, so without one no rule can vouch for it.
+    const unconfined = mode === 'read-only' && access.command !== undefined && (await this.#sandboxProblem())
+    if (unconfined) {
+      const reason = `The command would run unconfined, which no allow rule permits in mode read-only. ${unconfined}`
+      return { kind: 'ask', by: 'mode read-only', reason }
+    }
     if (rule?.kind === 'allow') return { kind: 'allow', by }
     if (concern) return { kind: 'ask', by: `mode ${mode}`, reason: concern.reason }
     return rule ? { kind: 'ask', by, reason: `The ${by} applies.` } : { kind: 'allow', by: `mode ${mode}` }
@@ -91,10 +98,23 @@ export class Judge {
     if (real && !isInside(root, real)) return { reason: `${real} is outside the workspace.` }
     if (access.ask) return { reason: access.ask }
     if (access.command === undefined) return undefined
-    const sandbox = this.#ctx.get('sandbox')
-    const problem = sandbox ? await sandbox.problem() : 'No sandbox is configured.'
+    const problem = await this.#sandboxProblem()
     if (problem) return { reason: `The command would run unconfined. ${problem}` }
     return access.escalate && { reason: await this.#describe(access.escalate) }
+  }
+
+  /** A protected file may have an ordinary name, as the target of a linked file of configuration has. */
+  async #isSensitiveByName(real: string, concern?: Concern): Promise<boolean> {
+    const files = this.#files
+    if (files.isSecretByName(real)) return true
+    return (
+      Boolean(concern?.sensitive) && (await files.isProtected(real)) && !(await files.isProtected(ordinaryBeside(real)))
+    )
+  }
+
+  async #sandboxProblem(): Promise<string | undefined> {
+    const sandbox = this.#ctx.get('sandbox')
+    return sandbox ? sandbox.problem() : 'No sandbox is configured.'
   }
 
   async #describe({ reason, network, paths = [] }: Escalation): Promise<string> {

@@ -2,16 +2,19 @@ import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
 import type { Decision } from '../../seams/events.ts'
-import { expandHome } from '../../seams/fs.ts'
+import { displayPath, expandHome } from '../../seams/fs.ts'
 
 const rule = z
   .strictObject({
     tool: z.string().min(1).optional(),
     path: z.string().min(1).optional(),
+    /** The folder that `path` starts from, if that is not the workspace. */
+    from: z.string().min(1).optional(),
     command: z.string().trim().min(1).optional(),
     escalate: z.boolean().optional(),
   })
   .refine((fields) => Object.keys(fields).length > 0, 'a rule needs a tool, a path, a command or escalate')
+  .refine(({ from, path }) => !from || path, 'a rule with from needs a path')
 
 export const ruleList = z.array(rule).default([])
 export type Rule = z.output<typeof rule>
@@ -20,6 +23,8 @@ export type Rules = Record<Decision['kind'], Rule[]>
 /** What rules are matched against. */
 export interface Subject {
   tool: string
+  /** The workspace. */
+  root: string
   /** The real path first, then the path as given. Each relative to the workspace if it is inside. */
   paths: string[]
   /** The real path, absolute. */
@@ -28,7 +33,8 @@ export interface Subject {
   escalates: boolean
   /** A secret or protected file, which only a rule that spells it out can allow. */
   sensitive: boolean
-  secretByName: boolean
+  /** Whether an ordinary file beside it would not be sensitive. */
+  sensitiveByName: boolean
 }
 
 interface Ruling {
@@ -38,8 +44,8 @@ interface Ruling {
 
 const matchers = new Map<string, picomatch.Matcher>()
 
-function matches(pattern: string, text: string, options: { dot: boolean; bash?: boolean }): boolean {
-  const key = `${options.dot}${options.bash}${pattern}`
+function matches(pattern: string, text: string, options: { dot: boolean; bash?: boolean; nocase: boolean }): boolean {
+  const key = `${options.dot}${options.bash}${options.nocase}${pattern}`
   const matcher = matchers.get(key) ?? picomatch(pattern, options)
   matchers.set(key, matcher)
   return matcher(text)
@@ -49,36 +55,61 @@ export function literalGlob(text: string): string {
   return text.replace(/[\\*?[\]{}()!|]/g, '\\$&')
 }
 
+/** Deny and ask rules ignore letter case, so that a slip, or a disk that ignores it too, opens no way around them. */
+export const restricting = { dot: true, nocase: true }
+
+export function toolMatches(pattern: string, name: string, kind: Decision['kind']): boolean {
+  return matches(pattern, name, { dot: true, bash: true, nocase: kind !== 'allow' })
+}
+
 /** As in .gitignore, a pattern without a slash matches at any depth, and a folder covers what is in it. */
-export function pathMatches(pattern: string, { paths, real }: Pick<Subject, 'paths' | 'real'>, dot = true): boolean {
+export function pathMatches(
+  { path: pattern = '', from }: Rule,
+  subject: Pick<Subject, 'root' | 'paths' | 'real'>,
+  options: { dot: boolean; nocase: boolean },
+): boolean {
+  const { root, real } = subject
+  const paths = from ? subject.paths.map((path) => displayPath(from, posix.resolve(root, path))) : subject.paths
   const glob = expandHome(pattern).replace(/(.)\/$/, '$1')
   const absolute = glob.startsWith('/')
   const full = glob.includes('/') ? glob : `**/${glob}`
   const candidates = absolute && real ? [real, ...paths] : paths.filter((path) => !path.startsWith('/'))
-  return candidates.some((path) => matches(full, path, { dot }) || matches(`${full}/**`, path, { dot }))
+  return candidates.some((path) => matches(full, path, options) || matches(`${full}/**`, path, options))
 }
 
 function applies({ kind, rule }: Ruling, subject: Subject): boolean {
   const allows = kind === 'allow'
-  if (rule.tool && !matches(rule.tool, subject.tool, { dot: true, bash: true })) return false
+  if (rule.tool && !toolMatches(rule.tool, subject.tool, kind)) return false
   if (rule.escalate ? !subject.escalates : subject.escalates && (allows || rule.escalate === false)) return false
   if (rule.command && subject.command === undefined) return false
   if (!rule.path) return !(allows && subject.sensitive)
-  return allows ? opens(rule.path, subject) : pathMatches(rule.path, subject)
+  return allows ? opens(rule, subject) : pathMatches(rule, subject, restricting)
 }
 
-function opens(pattern: string, { paths, real, sensitive, secretByName }: Subject): boolean {
+function opens(rule: Rule, { root, paths, real, sensitive, sensitiveByName }: Subject): boolean {
   // A link named like an allowed path must not open the way to its target.
-  const target = { paths: paths.slice(0, 1), real }
-  const neighbour = { paths: target.paths.map(ordinaryBeside), real: real && ordinaryBeside(real) }
-  return pathMatches(pattern, target, !sensitive) && !(secretByName && pathMatches(pattern, neighbour))
+  const target = { root, paths: paths.slice(0, 1), real }
+  const neighbour = { root, paths: target.paths.map(ordinaryBeside), real: real && ordinaryBeside(real) }
+  return (
+    pathMatches(rule, target, { dot: !sensitive, nocase: false }) &&
+    !(sensitiveByName && pathMatches(rule, neighbour, { dot: true, nocase: false }))
+  )
 }
 
 export function ordinaryBeside(path: string): string {
   return posix.join(path, '../ordinary')
 }
 
-function specificity({ tool, path, command, escalate }: Rule): number {
+/** A rule from a folder above the workspace gains nothing by the part of its path that leads down to the workspace. */
+function pathFromWorkspace({ path, from }: Rule, root: string): string | undefined {
+  if (!path || !from) return path
+  const down = `${posix.relative(from, root)}/`
+  return `${path}/`.startsWith(down) ? path.slice(down.length) || '**' : path
+}
+
+function specificity(rule: Rule, root: string): number {
+  const { tool, command, escalate } = rule
+  const path = pathFromWorkspace(rule, root)
   const literalLength = (text = ''): number => text.replaceAll('*', '').length
   return (path || command ? 1e6 : 0) + (escalate ? 1e5 : 0) + literalLength(path ?? command) * 200 + literalLength(tool)
 }
@@ -88,7 +119,11 @@ export async function ruling(rules: Rules, subject: Subject): Promise<Ruling | u
   const live = (['deny', 'ask', 'allow'] as const)
     .flatMap((kind) => rules[kind].map((rule) => ({ kind, rule })))
     .filter((candidate) => applies(candidate, subject))
-    .sort((a, b) => Number(b.kind === 'deny') - Number(a.kind === 'deny') || specificity(b.rule) - specificity(a.rule))
+    .sort(
+      (a, b) =>
+        Number(b.kind === 'deny') - Number(a.kind === 'deny') ||
+        specificity(b.rule, subject.root) - specificity(a.rule, subject.root),
+    )
   if (!live.some(({ rule }) => rule.command)) return live[0]
   const { beginsWith, mightRun, parseScript } = await import('./commands.ts')
   const { parts, opaque } = parseScript(subject.command ?? '')

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto'
 import { basename, join } from 'node:path'
 import { z } from 'zod'
 import { DshError, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
+import { trustedFolders } from '../../seams/environment.ts'
 import type { Json } from '../../seams/json.ts'
 import { stampOf } from '../../seams/modules.ts'
 import { cutMiddle, lineOf } from '../../seams/text.ts'
@@ -19,14 +20,18 @@ export default definePlugin({
   name: 'saved-programs',
   inject: ['tools', 'codeRuntime', 'environment', 'prompt'],
   apply(ctx) {
-    const { cwd, home, trusted } = ctx.environment
+    const { cwd, home } = ctx.environment
     // What the agent saves stays with its workspace, so that one repository cannot plant a tool in another.
     const own = join(home, 'programs', `${basename(cwd)}-${createHash('sha256').update(cwd).digest('hex').slice(0, 8)}`)
     const known = new Map<string, { stamp: string; tool: Tool }>()
     const folders = new ToolFolders(
       ctx,
       'saved programs',
-      [join(home, 'programs'), ...(trusted ? [join(cwd, '.dsh', 'programs')] : []), own],
+      [
+        join(home, 'programs'),
+        ...trustedFolders(ctx.environment).map((folder) => join(folder, '.dsh', 'programs')),
+        own,
+      ],
       {
         async load(file, problems) {
           const stamp = stampOf(file)

@@ -1,0 +1,68 @@
+import { expect, test } from 'vitest'
+import { fullName } from '../../seams/tools.ts'
+import { builtinToolNames } from '../../tools/policy/unmatched.ts'
+import { open } from '../support/harness.ts'
+import { place } from '../support/place.ts'
+import { guarded } from '../support/policy.ts'
+
+const naming = (...tools: string[]) => tools.map((tool) => ({ tool }))
+
+test('deny and ask rules ignore letter case, and allow rules do not', async () => {
+  const policy = {
+    deny: [{ tool: 'Write' }, { tool: 'RE*', path: 'Private' }],
+    ask: naming('GLOB'),
+    allow: naming('Read'),
+  }
+  const { verdict, value } = await guarded(place({ 'private/a.txt': 'word' }), { policy })
+  expect(await verdict('write', { file_path: 'a.txt', content: '' })).toBe('deny')
+  expect(await verdict('read', { file_path: 'private/a.txt' })).toBe('deny')
+  expect(await value('grep', { pattern: 'word' })).toEqual({ matches: [] })
+  expect(await verdict('glob', { pattern: '*' })).toBe('ask')
+  expect(await verdict('read', { file_path: '../outside' })).toBe('ask')
+})
+
+test('a rule that matches no tool is reported once, with the nearest name', async () => {
+  const { run, warnings } = await guarded(place(), { policy: { deny: naming('wirte', 'Bash'), allow: naming('Read') } })
+  await run('return 1')
+  await run('return 2')
+  expect(warnings).toEqual([
+    expect.stringMatching(/deny rule { tool: "wirte" } matches no tool.*nearest is write\./),
+    expect.stringMatching(/allow rule { tool: "Read" } matches no tool.*nearest is read\./),
+  ])
+})
+
+test('tools that load late, or are not listed, raise no false alarm', async () => {
+  const here = place({
+    '../home/mcp.json': JSON.stringify({ mcpServers: { github: { command: 'x', disabled: true } } }),
+    '../home/tools/own.ts': `import { defineTool, z } from 'dsh-code'
+      export default defineTool({ name: 'own', description: 'x', input: z.object({}), run: () => 1 })`,
+  })
+  const deny = naming('own', 'job_*', 'plugin_write', 'github.merge', '*.delete_*', 'github', 'gihtub.*')
+  const { run, warnings } = await guarded(here, { policy: { deny } })
+  await run('return 1')
+  expect(warnings).toEqual([
+    expect.stringMatching(/"github" .*nearest is github\.\*/),
+    expect.stringMatching(/"gihtub\.\*" .*nearest is github\.\*/),
+  ])
+})
+
+test.each(['creator', 'minimal'])('every tool of preset %s is known as built in', async (preset) => {
+  const { harness, agent } = await open(place(), { preset, plan: true })
+  await harness.service('tools').refresh(agent)
+  const names = harness.service('tools').list(agent).map(fullName)
+  expect(names.filter((name) => !builtinToolNames.includes(name))).toEqual(['run_code'])
+})
+
+test('doctor names unmatched rules and unused files, and leaves no session', async () => {
+  const here = place({
+    '../home/config.yaml': 'policy: { config: { ask: [{ tool: wirte }] } }',
+    '.dsh/config.toml': '',
+  })
+  expect(await here.json(['doctor'])).toEqual(
+    expect.arrayContaining([
+      { name: 'rules', status: 'warning', text: expect.stringMatching(/wirte.*write/) },
+      { name: 'files', status: 'warning', text: expect.stringContaining('.dsh/config.toml is not used') },
+    ]),
+  )
+  expect(await here.json(['sessions'])).toEqual([])
+})

@@ -1,0 +1,61 @@
+import type { Context } from '../../kernel/index.ts'
+import type { Agent } from '../../seams/agent.ts'
+import { warningOnce } from '../../seams/guidance.ts'
+import { nearest } from '../../seams/nearest.ts'
+import type { Policy } from '../../seams/policy.ts'
+import { fullName } from '../../seams/tools.ts'
+import { describeRule, type Rules, toolMatches } from './rules.ts'
+
+/** One file of rules serves every preset and front end, so a rule may name one of these while it is not offered. */
+export const builtinToolNames = [
+  ...['read', 'write', 'edit', 'glob', 'grep', 'read_image', 'read_output', 'str_replace_editor'],
+  ...['bash', 'job_start', 'job_output', 'job_kill'],
+  ...['terminal_open', 'terminal_send', 'terminal_read', 'terminal_close'],
+  ...['definition', 'references', 'hover', 'diagnostics'],
+  ...['subagent', 'subagent_send', 'subagent_interrupt', 'submit_result', 'report_to_parent'],
+  ...['plugin_tree', 'plugin_write', 'plugin_mount', 'plugin_unmount', 'load_changes', 'save_tool', 'find_tools'],
+  ...['web_fetch', 'web_search', 'skill', 'todo_write', 'ask_user', 'exit_plan_mode'],
+]
+
+/** Warns of each rule that matches no tool, once the tools that load late have had their turn. */
+export function reportUnmatchedRules(ctx: Context, rules: Rules): void {
+  const policy: Policy = { unmatchedRules: (agent) => unmatchedRules(agent, rules) }
+  ctx.provide('policy', policy)
+  const warn = warningOnce(ctx)
+  let refreshing: Agent | undefined
+  ctx.on('tools/refresh', (agent) => {
+    // A subagent may have been given only some of the tools.
+    if (!agent.parent) refreshing = agent
+  })
+  ctx.on('tools/refreshed', () => {
+    if (refreshing) for (const message of policy.unmatchedRules(refreshing)) warn(message)
+    refreshing = undefined
+  })
+}
+
+function unmatchedRules(agent: Agent, rules: Rules): string[] {
+  const named = (['deny', 'ask', 'allow'] as const).flatMap((kind) =>
+    rules[kind].flatMap((rule) => (rule.tool ? [{ kind, rule, pattern: rule.tool }] : [])),
+  )
+  if (named.length === 0) return []
+  // Rules judge the calls that a program makes, and not run_code itself.
+  const tools = (agent.ctx.get('tools')?.list(agent) ?? []).filter((tool) => !tool.modelOnly)
+  const names = [...tools.map(fullName), ...builtinToolNames]
+  const unlisted: string[] = []
+  agent.ctx.emit('tools/unlisted', unlisted)
+  const namespaces = [...new Set([...tools.flatMap(({ namespace }) => namespace ?? []), ...unlisted])]
+  return named
+    .filter(({ kind, pattern }) => !names.some((name) => toolMatches(pattern, name, kind)))
+    .filter(({ pattern }) => !unlisted.some((namespace) => mightMatchIn(namespace, pattern)))
+    .map(({ kind, rule, pattern }) => {
+      const guess = nearest(pattern.replace(/^mcp__/, ''), [...namespaces.map((name) => `${name}.*`), ...names])
+      return `The ${kind} rule ${describeRule(rule)} matches no tool, so it has no effect. The nearest is ${guess}.`
+    })
+}
+
+/** Judges by the part of the pattern before its first wildcard, since the tools' own names are not known. */
+function mightMatchIn(namespace: string, pattern: string): boolean {
+  const prefix = `${namespace}.`.toLowerCase()
+  const [literal = '', ...afterWildcards] = pattern.toLowerCase().split(/[*?[{(]/)
+  return literal.startsWith(prefix) || (afterWildcards.length > 0 && prefix.startsWith(literal))
+}
