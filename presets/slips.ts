@@ -2,7 +2,7 @@
 import type { Plugin } from '../kernel/index.ts'
 import { zodKeysAt } from '../seams/issues.ts'
 import { isObject } from '../seams/json.ts'
-import { isZod } from '../tools/zod-schema.ts'
+import { isZod } from '../tools/core/zod-schema.ts'
 import { builtins } from './builtins.ts'
 
 const squash = (key: string): string => key.toLowerCase().replace(/[-_]/g, '')

@@ -2,8 +2,8 @@ import { join } from 'node:path'
 import { definePlugin } from '../../kernel/index.ts'
 import { trustedFolders } from '../../seams/environment.ts'
 import { assertTool, type Tool } from '../../seams/tools.ts'
-import { jsonSchemasOf } from '../schema.ts'
-import { ToolFolders } from './folders.ts'
+import { jsonSchemasOf } from '../core/schema.ts'
+import { ToolFolders } from '../core/tool-folders.ts'
 
 export default definePlugin({
   name: 'authored-tools',

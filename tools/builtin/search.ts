@@ -5,7 +5,7 @@ import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import { displayPath, isHidden } from '../../seams/fs.ts'
 import { compareText } from '../../seams/text.ts'
 import type { Call } from '../../seams/tools.ts'
-import { realPathOf } from '../judged-path.ts'
+import { realPathOf } from '../core/judged-path.ts'
 
 type Needs = Injected<'tools' | 'fs'>
 

@@ -6,8 +6,8 @@ import { allOf, type FileState } from '../../seams/events.ts'
 import { absolutePath, displayPath, type FileSystem, isInside } from '../../seams/fs.ts'
 import { perSession } from '../../seams/session.ts'
 import type { Call } from '../../seams/tools.ts'
-import { realPathOf } from '../judged-path.ts'
-import { Scheduler } from '../scheduler.ts'
+import { realPathOf } from '../core/judged-path.ts'
+import { Scheduler } from '../core/scheduler.ts'
 
 export type TextState = FileState & { text: string }
 

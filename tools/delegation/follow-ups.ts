@@ -4,7 +4,7 @@ import type { Agent } from '../../seams/agent.ts'
 import { allOf } from '../../seams/events.ts'
 import type { Delivery, SubagentProvider } from '../../seams/subagents.ts'
 import type { Call } from '../../seams/tools.ts'
-import { Scheduler } from '../scheduler.ts'
+import { Scheduler } from '../core/scheduler.ts'
 import { depthOf, type Slots } from './slots.ts'
 
 /** The messages on their way to one child, which takes them in order. */

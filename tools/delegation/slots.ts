@@ -1,6 +1,6 @@
 import type { Agent } from '../../seams/agent.ts'
 import { type Call, rootOf } from '../../seams/tools.ts'
-import { Scheduler } from '../scheduler.ts'
+import { Scheduler } from '../core/scheduler.ts'
 
 /** How many agents are above this one. */
 export const depthOf = ({ parent }: Agent): number => (parent ? depthOf(parent.agent) + 1 : 0)

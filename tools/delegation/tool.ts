@@ -4,7 +4,7 @@ import { lastOf } from '../../seams/events.ts'
 import { didYouMean } from '../../seams/nearest.ts'
 import type { Delegation, Delivery, SubagentProvider } from '../../seams/subagents.ts'
 import { type Call, fullName, type Tool } from '../../seams/tools.ts'
-import { checkJsonSchema, schemaFault } from '../json-schema.ts'
+import { checkJsonSchema, schemaFault } from '../core/json-schema.ts'
 import { keep } from './follow-ups.ts'
 import { depthOf, type Slots } from './slots.ts'
 

@@ -7,7 +7,7 @@ import { notUnderstood } from '../../seams/hook-answers.ts'
 import { lineOf } from '../../seams/text.ts'
 import { type Approval, type Call, lineage, type Question } from '../../seams/tools.ts'
 import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
-import { Scheduler } from '../scheduler.ts'
+import { Scheduler } from '../core/scheduler.ts'
 import { describeRule, literalGlob, type Rule } from './rules.ts'
 
 const saved = z.array(z.record(z.string(), z.unknown()))

@@ -4,7 +4,7 @@ import { absolutePath, displayPath, isInside } from '../../seams/fs.ts'
 import type { Json } from '../../seams/json.ts'
 import { brief } from '../../seams/text.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
-import { realPathOf } from '../judged-path.ts'
+import { realPathOf } from '../core/judged-path.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { describeRule, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
 

@@ -1,0 +1,189 @@
+import { randomInt } from 'node:crypto'
+import type {
+  CallResult,
+  ClockReadings,
+  CodeRuntime,
+  PastCalls,
+  ProgramCall,
+  ProgramEnd,
+  ProgramHost,
+  ToolName,
+} from '../seams/code-runtime.ts'
+import type { SessionEvents } from '../seams/events.ts'
+import type { Json } from '../seams/json.ts'
+import { type Call, type Dispatcher, fullName, type Tool, type Tools } from '../seams/tools.ts'
+import { checkProgram } from './check.ts'
+import { Divergence, Recording, resultOf } from './recording.ts'
+import { storeOf } from './store.ts'
+
+export interface ProgramRun extends ProgramEnd {
+  logs: string[]
+}
+
+interface Services {
+  tools: Tools
+  codeRuntime: CodeRuntime
+}
+
+const names = new WeakMap<readonly Tool[], ToolName[]>()
+let localZone: string | undefined
+
+/**
+ * Runs the program of a call and logs all that it observes. If the call is being resumed, the program first
+ * relives its record. `saved` is set for a saved program, which was checked when it was saved.
+ */
+export async function runProgram(
+  services: Services,
+  call: Call,
+  code: string,
+  saved?: { args: Json },
+): Promise<ProgramRun> {
+  const { tools, codeRuntime } = services
+  const { agent, earlier, signal } = call
+  if (earlier?.program?.end) return { ...earlier.program.end, logs: earlier.program.logs }
+  const dispatcher = tools.dispatcher(agent, call)
+  let start = earlier?.program?.start
+  call.source = start?.code ?? code
+  if (!start) {
+    const error = saved ? undefined : await checkProgram(codeRuntime, call, code, await tools.declare(dispatcher.tools))
+    if (error) return finish(call, { error, logs: [] })
+    start = agent.session.append('program/start', {
+      ...fresh(call, codeRuntime, dispatcher.tools),
+      ...(saved && { code, ...saved }),
+    }).data
+  }
+  const host = new LiveHost(call, dispatcher)
+  const past = earlier?.program && {
+    wakes: earlier.program.wakes,
+    clock: earlier.program.clock,
+    stop: false,
+    calls: host,
+  }
+  const engine = codeRuntime.engines.includes(start.engine) ? start.engine : undefined
+  const end = await codeRuntime.run(
+    { ...start, engine, code: call.source, past: earlier?.program?.start && past },
+    host,
+    signal,
+  )
+  if (host.broken) throw host.broken
+  return finish(call, { ...end, logs: host.logs })
+}
+
+function fresh(call: Call, { engine }: CodeRuntime, tools: readonly Tool[]): SessionEvents['program/start'] {
+  const listed =
+    names.get(tools) ?? tools.filter((tool) => !tool.modelOnly).map(({ name, namespace }) => ({ name, namespace }))
+  names.set(tools, listed)
+  localZone ??= Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC'
+  return { call: call.id, seed: randomInt(2 ** 31), timeZone: localZone, engine, tools: listed }
+}
+
+function finish(call: Call, run: ProgramRun): ProgramRun {
+  call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error })
+  return run
+}
+
+class LiveHost implements ProgramHost, PastCalls {
+  readonly logs: string[] = []
+  /** Set if the log could not be written or read. */
+  broken: unknown
+  readonly #call: Call
+  readonly #dispatcher: Dispatcher
+  readonly #recording: Recording | undefined
+  /** The program's own view of the store: no other program changes a key under it. */
+  readonly #seen: Map<string, Json | undefined>
+  readonly #failed = new AbortController()
+  /** Until the program has relived its record, nothing new may run. */
+  #held: (() => void)[] | undefined
+
+  constructor(call: Call, dispatcher: Dispatcher) {
+    const { earlier, agent } = call
+    this.#call = call
+    this.#dispatcher = dispatcher
+    this.#seen = new Map(earlier?.program?.stored)
+    if (!earlier?.program?.start) return
+    this.#recording = new Recording(earlier.program, earlier.children, agent.ctx.get('secrets')?.mask ?? String)
+    this.#held = []
+  }
+
+  call(made: ProgramCall, signal: AbortSignal): Promise<CallResult> {
+    const earlier = this.#recording?.call(made)
+    const { n, tool, args, line } = made
+    const dispatch = (): Promise<CallResult> =>
+      this.#dispatcher
+        .call({ name: fullName(tool), args, line, n, signal, withdrawn: this.#failed.signal, earlier })
+        .then(resultOf, (error: unknown) => {
+          this.broken = error
+          return { ok: false, error: { code: 'log-write', message: 'The log cannot be written.' } }
+        })
+    const held = earlier?.result ? undefined : this.#held
+    if (!held) return dispatch()
+    // The program could never catch up, and so this call would be held for ever.
+    if (this.#recording?.woke(n))
+      throw new Divergence(`Line ${line} calls ${fullName(tool)}, whose result is missing from the log.`, line)
+    return new Promise((resolve) => held.push(() => resolve(this.#failed.signal.aborted ? notRun : dispatch())))
+  }
+
+  resultAhead(n: number): CallResult | null | undefined {
+    try {
+      return this.#recording?.resultAhead(n)
+    } catch (error) {
+      this.broken = error
+      throw error
+    }
+  }
+
+  relived(made: ProgramCall): void {
+    this.#recording?.call(made)
+  }
+
+  output(text: string): void {
+    this.logs.push(text)
+    if (!this.#recording?.output(text)) this.#call.agent.session.append('program/output', { call: this.#call.id, text })
+  }
+
+  storeGet(key: string): Json | undefined {
+    if (this.#seen.has(key)) return this.#seen.get(key)
+    const { session } = this.#call.agent
+    const entry = storeOf(session).get(key)
+    session.append('store/get', { call: this.#call.id, key, from: entry?.seq })
+    this.#seen.set(key, entry?.value)
+    return entry?.value
+  }
+
+  storeSet(key: string, value: Json | undefined): void {
+    const { session } = this.#call.agent
+    this.#seen.set(key, value)
+    if (this.#recording?.storeWrite(key, value)) return
+    storeOf(session).set(key, { seq: session.append('store/set', { call: this.#call.id, key, value }).seq, value })
+  }
+
+  woke(settled: number[]): void {
+    this.#call.agent.session.append('program/wake', { call: this.#call.id, settled })
+  }
+
+  readClock(readings: ClockReadings): void {
+    this.#call.agent.session.append('program/clock', { call: this.#call.id, readings })
+  }
+
+  caughtUp(): void {
+    this.#recording?.assertAllCalled()
+    this.#release()
+  }
+
+  failing(): void {
+    this.#failed.abort()
+    this.#release()
+  }
+
+  waitedMs(): number {
+    return this.#call.agent.ctx.get('approval')?.waitedMs(this.#call) ?? 0
+  }
+
+  #release(): void {
+    const held = this.#held ?? []
+    this.#held = undefined
+    for (const start of held) start()
+  }
+}
+
+const notRun: CallResult = { ok: false, error: { code: 'aborted', message: 'The call did not run.' } }

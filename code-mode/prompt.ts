@@ -1,0 +1,103 @@
+import { createHash } from 'node:crypto'
+import { z } from 'zod'
+import { definePlugin } from '../kernel/index.ts'
+import type { Agent, PromptPart } from '../seams/agent.ts'
+import { isObject, type Json } from '../seams/json.ts'
+import { brief } from '../seams/text.ts'
+import { fullName, type Tool, type Tools } from '../seams/tools.ts'
+import { toolNamed } from '../tools/core/dispatcher.ts'
+import { shapeOf } from '../tools/core/registry.ts'
+import { catalogIndex, splitCatalog } from './catalog.ts'
+
+export const guide = `# How you act
+
+You act by calling run_code with a TypeScript program: the body of an async function that uses the SDK below. You see only what it prints or returns.
+
+- Do as much as you safely can in one program. Loop, branch and pass results on in code, and run independent reads together with Promise.all (commands take turns). Stop to look only when the next step needs your judgement.
+- Filter, count and join data in code, and return only what you need. Long output is cut.
+- Results are typed objects, never cut short. A failed call throws ToolCallError { toolName, code, message }.
+- The program is checked first: if it misuses the SDK, nothing runs. If it fails later, you are told which effects have happened. Do not repeat them.
+- There is no import, require, process, fetch or Buffer. Besides ES2023 and tools, there are console, setTimeout, URL, TextEncoder, TextDecoder, structuredClone, atob and btoa.
+- Variables end with the program. store.set(key, json) and store.get(key) last for the session.
+- In a template literal, escape \` and \${. For text with many of them, join an array of quoted lines.
+
+Example:
+
+\`\`\`ts
+const { matches } = await tools.grep({ pattern: '\\\\bfetchUser\\\\b', include: '*.ts' })
+const paths = [...new Set(matches.map((m) => m.path))]
+for (const file_path of paths) {
+  const { content } = await tools.read({ file_path })
+  await tools.write({ file_path, content: content.replace(/\\bfetchUser\\b/g, 'loadUser') })
+}
+const test = await tools.bash({ command: 'npm test' })
+return { paths, tests: test.exitCode === 0 ? 'pass' : (test.stdout + test.stderr).slice(-2000) }
+\`\`\``
+
+/** Code mode: the model has `run_code` alone, and the other tools as an SDK. */
+export default definePlugin({
+  name: 'code-prompt',
+  inject: ['tools', 'prompt', 'codeRuntime'],
+  config: z.strictObject({
+    /** Past this size of their schemas, added tools are listed in an index and found by search. */
+    catalogChars: z.int().min(0).default(24_000),
+  }),
+  apply(ctx, { catalogChars }) {
+    const parts = new WeakMap<readonly Tool[], Promise<PromptPart>>()
+    const sdk = (agent: Agent): Promise<PromptPart> => {
+      const tools = ctx.tools.list(agent)
+      const part = parts.get(tools) ?? sdkPart(ctx.tools, tools, catalogChars)
+      parts.set(tools, part)
+      return part
+    }
+    ctx.on('tools/offer', ({ tools }) => tools.filter((tool) => tool.modelOnly))
+    ctx.prompt.section(ctx, { name: 'programs', order: 10, read: () => ({ text: guide }) })
+    ctx.prompt.section(ctx, { name: 'sdk', order: 20, read: sdk })
+    ctx.provide('codePrompt', {
+      async read(agent) {
+        const { text, state } = await sdk(agent)
+        return { text: `${guide}\n\n${text}`, state }
+      },
+    })
+    // The runner and the checker start while the model is thinking.
+    ctx.on('llm/stream', ({ agent }, next) => {
+      const warm = async (): Promise<void> =>
+        ctx.codeRuntime.warm({ checker: true, declarations: await ctx.tools.declare(ctx.tools.list(agent)) })
+      const timer = setTimeout(() => warm().catch(() => {}), 100)
+      return next().finally(() => clearTimeout(timer))
+    })
+  },
+})
+
+async function sdkPart(registry: Tools, tools: readonly Tool[], budget: number): Promise<PromptPart> {
+  const { shown, indexed } = splitCatalog(
+    tools.filter((tool) => !tool.modelOnly),
+    budget,
+  )
+  const block = async (some: readonly Tool[]): Promise<string> =>
+    `\`\`\`ts\n${(await registry.declare(some)).trim()}\n\`\`\``
+  const index = indexed.length > 0 ? [catalogIndex(indexed)] : []
+  // A learned result type is not announced: the model has just seen the result.
+  const prints = Object.fromEntries(
+    shown.map((tool) => [fullName(tool), digest({ ...shapeOf(tool), observed: undefined })]),
+  )
+  const state = { tools: prints, index: digest(index) }
+
+  async function update(told: Json | undefined): Promise<string> {
+    const before = isObject(told) && isObject(told.tools) ? told.tools : {}
+    const fresh = shown.filter((tool) => before[fullName(tool)] !== prints[fullName(tool)])
+    const gone = Object.keys(before).filter((name) => !toolNamed(tools, name))
+    const lines = [
+      ...(fresh.length > 0 ? [`These tools are new in the SDK, or have changed:\n${await block(fresh)}`] : []),
+      ...(gone.length > 0 ? [`These tools are gone: ${brief(gone.join(', '), 2000)}`] : []),
+      ...(isObject(told) && told.index === state.index ? [] : index),
+    ]
+    return lines.join('\n\n') || 'The SDK has changed.'
+  }
+
+  return { text: ['# SDK', await block(shown), ...index].join('\n\n'), state, update }
+}
+
+function digest(value: unknown): string {
+  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 8)
+}

@@ -1,0 +1,68 @@
+import { once } from 'node:events'
+import { isIP, type LookupFunction } from 'node:net'
+import { DshError, messageOf } from '../../../kernel/index.ts'
+import { checkedAddresses, type Resolver } from './address.ts'
+
+export interface Limits {
+  allowPrivate: string[]
+  maxBytes: number
+  timeoutMs: number
+}
+
+export interface Page {
+  status: number
+  contentType: string
+  bytes: Buffer
+}
+
+/** One GET. It gives the whole body, or the place that it redirects to. */
+export async function download(
+  url: URL,
+  limits: Limits,
+  signal: AbortSignal,
+  resolve?: Resolver,
+): Promise<Page | { location: string }> {
+  const { Agent, fetch } = (await import('undici')).default
+  const deadline = AbortSignal.timeout(limits.timeoutMs)
+  let dispatcher: InstanceType<typeof Agent> | undefined
+  try {
+    const late = once(deadline, 'abort').then(() => [])
+    const addresses = await Promise.race([checkedAddresses(url, limits.allowPrivate, resolve), late])
+    deadline.throwIfAborted()
+    dispatcher = new Agent({ autoSelectFamily: true, connect: { lookup: pinned(addresses) } })
+    const { status, headers, body } = await fetch(url, {
+      dispatcher,
+      redirect: 'manual',
+      signal: AbortSignal.any([signal, deadline]),
+      headers: { 'user-agent': 'dsh', accept: 'text/markdown, text/html;q=0.9, */*;q=0.8' },
+    })
+    const location = headers.get('location')
+    if (location && [301, 302, 303, 307, 308].includes(status)) return { location }
+    return { status, contentType: headers.get('content-type') ?? '', bytes: await whole(body ?? [], url, limits) }
+  } catch (error) {
+    if (error instanceof DshError) throw error
+    if (deadline.aborted)
+      throw new DshError('timeout', `${url} took more than ${limits.timeoutMs} ms (web-fetch.config.timeoutMs).`)
+    throw new DshError('fetch-failed', `Could not fetch ${url}: ${messageOf((error as Error).cause ?? error)}`)
+  } finally {
+    await dispatcher?.destroy()
+  }
+}
+
+/** A second look-up could give an address that was never checked. */
+function pinned(addresses: string[]): LookupFunction {
+  const found = addresses.map((address) => ({ address, family: isIP(address) }))
+  return (_hostname, _options, done) => process.nextTick(done, null, found)
+}
+
+async function whole(body: AsyncIterable<Uint8Array> | Uint8Array[], url: URL, { maxBytes }: Limits): Promise<Buffer> {
+  const chunks: Uint8Array[] = []
+  let size = 0
+  for await (const chunk of body) {
+    size += chunk.length
+    if (size > maxBytes)
+      throw new DshError('too-large', `${url} is larger than ${maxBytes} bytes (web-fetch.config.maxBytes).`)
+    chunks.push(chunk)
+  }
+  return Buffer.concat(chunks)
+}

@@ -1,0 +1,101 @@
+import { setMaxListeners } from 'node:events'
+import type { Agent } from '../../seams/agent.ts'
+import type { CallOutcome, Decision } from '../../seams/events.ts'
+import { didYouMean } from '../../seams/nearest.ts'
+import { type Call, type CallRequest, type Dispatcher, fullName, type Tool } from '../../seams/tools.ts'
+import { failure } from './hooks.ts'
+import { perform } from './pipeline.ts'
+import { Scheduler } from './scheduler.ts'
+
+type Settled = Awaited<ReturnType<Dispatcher['call']>>
+
+const maxNotes = 20
+const indexes = new WeakMap<readonly Tool[], Map<string, Tool>>()
+
+export function toolNamed(tools: readonly Tool[], name: string): Tool | undefined {
+  const index = indexes.get(tools) ?? new Map(tools.map((tool) => [fullName(tool), tool]))
+  indexes.set(tools, index)
+  return index.get(name)
+}
+
+function raise({ notes = [], images = [] }: Pick<CallOutcome, 'notes' | 'images'>, parent: Call): void {
+  for (const note of notes) if (parent.notes.length < maxNotes && !parent.notes.includes(note)) parent.notes.push(note)
+  parent.images.push(...images)
+}
+
+/** Logs sibling calls, schedules them, and logs their results. */
+export class SiblingCalls implements Dispatcher {
+  readonly tools: readonly Tool[]
+  readonly #agent: Agent
+  readonly #parent: Call | undefined
+  readonly #scheduler: Scheduler
+  #signal: AbortSignal | undefined
+
+  constructor(agent: Agent, parent: Call | undefined, tools: readonly Tool[], concurrency: number) {
+    this.tools = tools
+    this.#agent = agent
+    this.#parent = parent
+    this.#scheduler = new Scheduler(concurrency)
+  }
+
+  async call(request: CallRequest): Promise<Settled> {
+    const { name, args, signal, withdrawn, line, n, modelCallId, earlier } = request
+    if (earlier?.result) return { ...earlier.result.data, id: earlier.id }
+    if (signal !== this.#signal) setMaxListeners(0, signal)
+    this.#signal = signal
+    const [agent, parent] = [this.#agent, this.#parent]
+    const id =
+      earlier?.id ??
+      agent.session.append('tool/call', { tool: name, args, parent: parent?.id, line, n, modelCallId }).seq
+    const tool = toolNamed(this.tools, name)
+    if (!tool) return this.#settle(id, this.#missing(request))
+    const call: Call = {
+      id,
+      name,
+      tool,
+      args,
+      agent,
+      parent,
+      tools: this.tools,
+      line,
+      signal,
+      withdrawn,
+      earlier,
+      notes: [],
+      images: [],
+    }
+    request.logged?.(call)
+    for (const { result } of earlier?.children ?? []) if (result) raise(result.data, call)
+    return this.#scheduler.run(Boolean(tool.readOnly || tool.overlap), async () => {
+      const outcome = this.#withRemarks(call, await perform(call))
+      agent.ctx.emit('tools/result', call, outcome)
+      return this.#settle(id, outcome, outcome.status === 'denied' ? call.decision : undefined)
+    })
+  }
+
+  #missing({ name, earlier }: CallRequest): CallOutcome {
+    if (earlier?.start?.data.effects) {
+      return failure(
+        'unknown',
+        'outcome-unknown',
+        `${name} had started when dsh was interrupted, and is gone: outcome unknown.`,
+      )
+    }
+    return failure('error', 'unknown-tool', `There is no tool ${name}.${didYouMean(name, this.tools.map(fullName))}`)
+  }
+
+  /** Remarks rise to the call that the model made. */
+  #withRemarks({ notes, images, parent }: Call, outcome: CallOutcome): CallOutcome {
+    if (notes.length === 0 && images.length === 0) return outcome
+    if (parent) raise({ notes, images }, parent)
+    return { ...outcome, ...(notes.length > 0 && { notes }), ...(images.length > 0 && { images }) }
+  }
+
+  #settle(id: number, outcome: CallOutcome, decision?: Decision): Settled {
+    const json = outcome.value === undefined ? undefined : JSON.stringify(outcome.value)
+    this.#agent.session.append('tool/result', { call: id, ...outcome, decision }, json)
+    // A finished effect that the log did not show as finished would be reported as unknown after a crash.
+    if (this.#scheduler.alone) this.#agent.session.flush()
+    return { ...outcome, id, json }
+  }
+}

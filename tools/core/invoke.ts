@@ -1,0 +1,82 @@
+import { DshError } from '../../kernel/index.ts'
+import { type Call, fullName, type Tool, type ToolContext } from '../../seams/tools.ts'
+import { toJson } from './to-json.ts'
+
+/** How long an aborted tool has to stop before it is given up. */
+const graceMs = 400
+
+/** Runs a tool's own code. It has ended only when the calls that it made have settled. */
+export async function invoke(call: Call, args: unknown): Promise<unknown> {
+  let inner: InnerCalls | undefined
+  const context = {
+    call,
+    signal: call.signal,
+    get tools(): ToolContext['tools'] {
+      inner ??= new InnerCalls(call)
+      return inner.tools
+    },
+  }
+  try {
+    const result = call.tool.run(args, context)
+    return result instanceof Promise && !call.tool.composite ? await unlessAbandoned(call, result) : await result
+  } finally {
+    if (inner) await inner.close()
+  }
+}
+
+function unlessAbandoned({ signal, name, tool }: Call, work: Promise<unknown>): Promise<unknown> {
+  return new Promise((resolve, reject) => {
+    let timer: NodeJS.Timeout | undefined
+    const abandon = (): void => {
+      const unknown = new DshError('outcome-unknown', `${name} was aborted and did not stop: outcome unknown.`)
+      timer = setTimeout(reject, tool.readOnly ? 20 : graceMs, tool.readOnly ? signal.reason : unknown)
+    }
+    if (signal.aborted) abandon()
+    else signal.addEventListener('abort', abandon)
+    work.then(resolve, reject).finally(() => {
+      signal.removeEventListener('abort', abandon)
+      clearTimeout(timer)
+    })
+  })
+}
+
+/** The `tools` that a tool is given. */
+class InnerCalls {
+  readonly tools: ToolContext['tools'] = Object.create(null)
+  readonly #flying = new Set<Promise<unknown>>()
+  #closed = false
+
+  constructor(parent: Call) {
+    const dispatcher = parent.agent.ctx.get('tools')?.dispatcher(parent.agent, parent)
+    const bind = (tool: Tool) => async (args: unknown) => {
+      const name = fullName(tool)
+      if (this.#closed)
+        throw new DshError('call-late', `${parent.name} has already returned, so it cannot call ${name}.`)
+      const outcome = await dispatcher?.call({
+        name,
+        args: toJson(args ?? {}),
+        signal: parent.signal,
+        line: parent.line,
+      })
+      if (!outcome?.error) return outcome?.value
+      throw Object.assign(new DshError(outcome.error.code, outcome.error.message), { toolName: name })
+    }
+    for (const tool of dispatcher?.tools.filter(({ modelOnly }) => !modelOnly) ?? []) {
+      if (tool.namespace !== undefined) this.tools[tool.namespace] ??= Object.create(null)
+      const holder = tool.namespace === undefined ? this.tools : this.tools[tool.namespace]
+      holder[tool.name] = (args: unknown) => this.#track(bind(tool)(args))
+    }
+  }
+
+  async close(): Promise<void> {
+    while (this.#flying.size > 0) await Promise.allSettled(this.#flying)
+    this.#closed = true
+  }
+
+  #track(result: Promise<unknown>): Promise<unknown> {
+    const land = (): boolean => this.#flying.delete(result)
+    this.#flying.add(result)
+    result.then(land, land)
+    return result
+  }
+}

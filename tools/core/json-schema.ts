@@ -1,0 +1,92 @@
+import type { Ajv, ErrorObject, ValidateFunction } from 'ajv'
+import { messageOf } from '../../kernel/index.ts'
+import { unknownKey } from '../../seams/issues.ts'
+import { formatPath, isObject, type JsonSchema } from '../../seams/json.ts'
+import { nearMiss } from '../../seams/nearest.ts'
+
+const options = {
+  strict: false,
+  allErrors: true,
+  verbose: true,
+  ownProperties: true,
+  validateFormats: false,
+  validateSchema: false,
+  addUsedSchema: false,
+  logger: false,
+} as const
+
+const drafts = {
+  2020: async () => new (await import('ajv/dist/2020.js')).Ajv2020(options),
+  2019: async () => new (await import('ajv/dist/2019.js')).Ajv2019(options),
+  7: async () => new (await import('ajv')).Ajv(options),
+}
+const compilers = new Map<keyof typeof drafts, Promise<Pick<Ajv, 'compile' | 'removeSchema'>>>()
+const validators = new WeakMap<object, Promise<ValidateFunction | undefined>>()
+
+/** What is wrong with a value, or nothing. A schema that cannot be compiled accepts all: its tool is the judge. */
+export async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<string | undefined> {
+  if (typeof schema === 'boolean') return schema ? undefined : 'The schema allows no value.'
+  if (!validators.has(schema)) validators.set(schema, compile(schema))
+  const validate = await validators.get(schema)
+  if (!validate || validate(value)) return undefined
+  return [...new Set(validate.errors?.map(describe))].slice(0, 10).join(' ')
+}
+
+/** Why a value that should be a schema is not one, or nothing. */
+export async function schemaFault(schema: object): Promise<string | undefined> {
+  try {
+    ;new (await import('ajv/dist/2020.js')).Ajv2020({ ...options, strictSchema: true, validateSchema: true }).compile({
+      ...schema,
+      $schema: undefined,
+    })
+    return undefined
+  } catch (error) {
+    return messageOf(error)
+  }
+}
+
+/** Warnings for extra keys that the schema allows, but that look like slips for keys that it names. */
+export function nearMisses(schema: unknown, value: unknown, path: PropertyKey[] = []): string[] {
+  if (!isObject(schema)) return []
+  if (Array.isArray(value))
+    return value.slice(0, 100).flatMap((item, at) => nearMisses(schema.items, item, [...path, at]))
+  const { properties } = schema
+  if (!isObject(properties) || !isObject(value)) return []
+  const unused = Object.keys(properties).filter((key) => !Object.hasOwn(value, key))
+  return Object.entries(value).flatMap(([key, item]) => {
+    if (Object.hasOwn(properties, key)) return nearMisses(properties[key], item, [...path, key])
+    const guess = nearMiss(key, unused)
+    return guess
+      ? `${formatPath([...path, key])} is not a declared argument, and was passed on. Did you mean ${guess}?`
+      : []
+  })
+}
+
+async function compile(schema: Exclude<JsonSchema, boolean>): Promise<ValidateFunction | undefined> {
+  const named = String(schema.$schema)
+  const draft = named.includes('2019') ? 2019 : /draft-0\d/.test(named) ? 7 : 2020
+  const compiler = compilers.get(draft) ?? drafts[draft]()
+  compilers.set(draft, compiler)
+  const ajv = await compiler
+  try {
+    return ajv.compile(schema)
+  } catch {
+    return undefined
+  } finally {
+    // ajv would otherwise hold every schema for good.
+    ajv.removeSchema(schema)
+  }
+}
+
+function describe({ instancePath, keyword, message, params, parentSchema }: ErrorObject): string {
+  const unescapeKey = (key: string): string => key.replaceAll('~1', '/').replaceAll('~0', '~')
+  const path = instancePath
+    .split('/')
+    .slice(1)
+    .map((key) => (/^\d+$/.test(key) ? Number(key) : unescapeKey(key)))
+  if (keyword === 'additionalProperties') {
+    return unknownKey([...path, params.additionalProperty], Object.keys(parentSchema?.properties ?? {}))
+  }
+  const allowed = keyword === 'enum' ? ` (${JSON.stringify(params.allowedValues).slice(1, -1).slice(0, 300)})` : ''
+  return `${path.length > 0 ? formatPath(path) : 'The value'} ${message}${allowed}.`
+}
