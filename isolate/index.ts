@@ -1,5 +1,5 @@
 import { definePlugin } from '../kernel/index.ts'
-import { Runtime } from './runtime.ts'
+import { Runtime } from './host/runtime.ts'
 import { settingsSchema } from './settings.ts'
 
 export default definePlugin({

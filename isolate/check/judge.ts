@@ -1,6 +1,6 @@
 // The host's part of the check. It brings the parser with it, so it loads while the thread is starting.
 import type { ProgramError } from '../../seams/code-runtime.ts'
-import { type Shaped, shapeProgram } from '../shape.ts'
+import { type Shaped, shapeProgram } from '../shape/index.ts'
 import { report } from './report.ts'
 import { findMistakes, usesSdk } from './rule.ts'
 import type { Answer } from './thread.ts'

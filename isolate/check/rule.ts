@@ -15,7 +15,7 @@
  * a branch that the answer rules out (probes.ts). A `try` excuses nothing.
  */
 import type { Node } from '@babel/types'
-import type { Mistake, Shaped } from '../shape.ts'
+import type { Mistake, Shaped } from '../shape/index.ts'
 import { wrongArguments } from './arguments.ts'
 import { Changes } from './changes.ts'
 import { asyncPredicates, coercions } from './coercions.ts'

@@ -1,6 +1,6 @@
 import type { Identifier, Node } from '@babel/types'
+import type { Shaped } from '../shape/index.ts'
 import { endOf, isKey, startOf, walk } from '../shape/tree.ts'
-import type { Shaped } from '../shape.ts'
 import { isCall, isCast, isFunction, isMember, keyOf, uncast } from './syntax.ts'
 
 export interface Variable {

@@ -1,5 +1,5 @@
 // The guest's side of the conversation with the host.
-import type { GuestLimit, Library, Port, Wake } from '../protocol.ts'
+import type { GuestLimit, Library, Port, Wake } from '../wire/protocol.ts'
 import { realNow, takeReadings } from './clock.ts'
 import { parse } from './primordials.ts'
 import { currentSite } from './site.ts'

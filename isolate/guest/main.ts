@@ -1,5 +1,5 @@
 // The code that runs inside the isolate before the program does.
-import type { Entry, Port, Setup } from '../protocol.ts'
+import type { Entry, Port, Setup } from '../wire/protocol.ts'
 import { installClock, setPastClock } from './clock.ts'
 import { createConsole } from './console.ts'
 import { setMaxValueChars } from './encode.ts'

@@ -1,5 +1,5 @@
 // The life of the program: starts it, hands it what has settled, and decides when and how it has ended.
-import type { Wake } from '../protocol.ts'
+import type { Wake } from '../wire/protocol.ts'
 import { showBare } from './format.ts'
 import { askAhead, flush, noteRelived, receiveAhead, takeAhead } from './host.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'

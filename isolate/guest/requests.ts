@@ -1,5 +1,5 @@
 // The calls and timers that the program has asked for and that have not settled.
-import type { Settled, Site } from '../protocol.ts'
+import type { Settled, Site } from '../wire/protocol.ts'
 import { checkSize } from './encode.ts'
 import { exceed } from './host.ts'
 import { SafeMap } from './primordials.ts'

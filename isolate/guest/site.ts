@@ -1,5 +1,5 @@
 // Finds where in the program a call was made or a value was thrown.
-import { programFile, type Site } from '../protocol.ts'
+import { programFile, type Site } from '../wire/protocol.ts'
 import { exec, lock, NativeError, SafeMap } from './primordials.ts'
 
 const programFrame = new RegExp(`^ +at .*?${programFile}:(\\d+:\\d+)`, 'm')

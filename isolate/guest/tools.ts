@@ -1,5 +1,5 @@
 import type { CallError } from '../../seams/code-runtime.ts'
-import type { Setup, Site, ToolTable } from '../protocol.ts'
+import type { Setup, Site, ToolTable } from '../wire/protocol.ts'
 import { encodeJson } from './encode.ts'
 import { ask } from './host.ts'
 import { create, define, defineLazy, NativeError, quote } from './primordials.ts'

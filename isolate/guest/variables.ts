@@ -1,5 +1,5 @@
 // Reports the program's variables at chosen calls. Only a program compiled for inspection ever calls `noteScope`.
-import type { Setup } from '../protocol.ts'
+import type { Setup } from '../wire/protocol.ts'
 import { show } from './format.ts'
 import { ask, tell } from './host.ts'
 import { global, quote, slice } from './primordials.ts'

@@ -1,6 +1,6 @@
 // Blocking I/O with the host. Touching process.stdin or process.stdout would make these descriptors non-blocking.
 import { readSync, writeSync } from 'node:fs'
-import { encodeFrame, headerBytes } from '../frames.ts'
+import { encodeFrame, headerBytes } from '../wire/frames.ts'
 
 const inbox = Buffer.allocUnsafe(1 << 16)
 

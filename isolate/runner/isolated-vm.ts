@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module'
-import { programFile } from '../protocol.ts'
+import { programFile } from '../wire/protocol.ts'
 import type { EngineOptions, Realm } from './realm.ts'
 
 // The package is optional, so the little that is used of it is declared here.

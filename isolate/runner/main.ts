@@ -1,7 +1,7 @@
 // The runner process: one program at a time, each in a fresh isolate, in lock-step with the host.
 import { readFileSync } from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
-import { type Ending, type Message, type Port, programFile } from '../protocol.ts'
+import { type Ending, type Message, type Port, programFile } from '../wire/protocol.ts'
 import { receive, send } from './channel.ts'
 import { openIsolatedVm } from './isolated-vm.ts'
 import { openQuickJs } from './quickjs.ts'

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import type * as QuickJs from 'quickjs-emscripten'
-import { type Port, programFile } from '../protocol.ts'
+import { type Port, programFile } from '../wire/protocol.ts'
 import type { EngineOptions, Realm } from './realm.ts'
 
 declare const WebAssembly: { Memory: new (pages: { initial: number; maximum: number }) => never }

@@ -1,4 +1,4 @@
-import type { Entry, Port } from '../protocol.ts'
+import type { Entry, Port } from '../wire/protocol.ts'
 
 /** A fresh isolate with the guest code in it, good for one program. */
 export interface Realm {

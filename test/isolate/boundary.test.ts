@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { encodeFrame, FrameReader } from '../../isolate/frames.ts'
-import { parseMessage } from '../../isolate/messages.ts'
+import { encodeFrame, FrameReader } from '../../isolate/wire/frames.ts'
+import { parseMessage } from '../../isolate/wire/messages.ts'
 import type { Json } from '../../seams/json.ts'
 import { onEachEngine } from './harness.ts'
 

@@ -1,7 +1,7 @@
 import vm from 'node:vm'
 import { transformSync } from 'esbuild'
 import { describe, expect, test } from 'vitest'
-import { type Shaped, shapeProgram } from '../../isolate/shape.ts'
+import { type Shaped, shapeProgram } from '../../isolate/shape/index.ts'
 
 function shaped(code: string): Shaped {
   const result = shapeProgram(code)

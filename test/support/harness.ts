@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { onTestFinished } from 'vitest'
-import { Runtime } from '../../isolate/runtime.ts'
+import { Runtime } from '../../isolate/host/runtime.ts'
 import { settingsSchema } from '../../isolate/settings.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import { type StartOptions, start } from '../../presets/start.ts'

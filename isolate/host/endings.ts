@@ -1,9 +1,9 @@
 // Puts the ways in which a program can end into words.
-import { messageOf } from '../kernel/index.ts'
-import type { ProgramEnd, ProgramError } from '../seams/code-runtime.ts'
-import type { Compiled } from './compile.ts'
-import type { Ending } from './protocol.ts'
-import { limitError, type Settings } from './settings.ts'
+import { messageOf } from '../../kernel/index.ts'
+import type { ProgramEnd, ProgramError } from '../../seams/code-runtime.ts'
+import type { Compiled } from '../compile/index.ts'
+import { limitError, type Settings } from '../settings.ts'
+import type { Ending } from '../wire/protocol.ts'
 
 const allocationFailure = /^(InternalError: out of memory|RangeError: Array buffer allocation failed)/
 const fatalAllocation = /out of memory|\bOOM\b|is_heap_oom|invalid (array|table|size)|allocation failed/i

@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises'
-import { type Limit, mb, type Settings } from './settings.ts'
+import { type Limit, mb, type Settings } from '../settings.ts'
 
 export interface Metered {
   waitedMs(): number

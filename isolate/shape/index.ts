@@ -1,10 +1,10 @@
 import type { File } from '@babel/types'
 import MagicString from 'magic-string'
-import type { ProgramError } from '../seams/code-runtime.ts'
-import { returnValue } from './shape/entry.ts'
-import { blank, lineAt, removeOddLineBreaks } from './shape/lines.ts'
-import { removeModuleSyntax } from './shape/modules.ts'
-import { describeSyntaxError, parseScript, parseSubmitted } from './shape/parse.ts'
+import type { ProgramError } from '../../seams/code-runtime.ts'
+import { returnValue } from './entry.ts'
+import { blank, lineAt, removeOddLineBreaks } from './lines.ts'
+import { removeModuleSyntax } from './modules.ts'
+import { describeSyntaxError, parseScript, parseSubmitted } from './parse.ts'
 
 export interface Mistake {
   line: number

@@ -1,8 +1,8 @@
 // What a runner is told about a program.
-import type { Program, ToolName } from '../seams/code-runtime.ts'
-import type { Compiled } from './compile.ts'
-import type { Setup, ToolTable } from './protocol.ts'
-import { mb, type Settings } from './settings.ts'
+import type { Program, ToolName } from '../../seams/code-runtime.ts'
+import type { Compiled } from '../compile/index.ts'
+import { mb, type Settings } from '../settings.ts'
+import type { Setup, ToolTable } from '../wire/protocol.ts'
 
 /** The tools of one namespace, or those of none. */
 export function toolTable(tools: readonly ToolName[], namespace?: string): ToolTable {

@@ -1,6 +1,6 @@
 // What the host and the guest say to each other, as JSON text. The runner between them only carries it.
-import type { CallError, ClockReadings } from '../seams/code-runtime.ts'
-import type { Json } from '../seams/json.ts'
+import type { CallError, ClockReadings } from '../../seams/code-runtime.ts'
+import type { Json } from '../../seams/json.ts'
 
 /** The name under which a program appears in stack traces. */
 export const programFile = 'dsh-program.js'

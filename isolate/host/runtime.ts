@@ -6,21 +6,21 @@ import type {
   ProgramEnd,
   ProgramError,
   ProgramHost,
-} from '../seams/code-runtime.ts'
-import { globals } from './check/globals.ts'
-import { Checker } from './check/index.ts'
+} from '../../seams/code-runtime.ts'
+import { globals } from '../check/globals.ts'
+import { Checker } from '../check/index.ts'
+import { limitError, mb, type Settings } from '../settings.ts'
 import { cancelled } from './endings.ts'
 import { defaultEngine, isolatedVmProblem, locateEngine } from './engines.ts'
 import { Pool } from './pool.ts'
 import { Run } from './run.ts'
-import { limitError, mb, type Settings } from './settings.ts'
 
 export class Runtime implements CodeRuntime {
   readonly globals = globals
   readonly #settings: Settings
   readonly #pool: Pool
   readonly #checker = new Checker()
-  #compiler: Promise<typeof import('./compile.ts')> | undefined
+  #compiler: Promise<typeof import('../compile/index.ts')> | undefined
 
   constructor(settings: Settings) {
     // A missing engine fails the boot, not the first program.
@@ -86,8 +86,8 @@ export class Runtime implements CodeRuntime {
     return code.length > this.#settings.maxSourceMb * mb
   }
 
-  #loadCompiler(): Promise<typeof import('./compile.ts')> {
-    this.#compiler ??= import('./compile.ts')
+  #loadCompiler(): Promise<typeof import('../compile/index.ts')> {
+    this.#compiler ??= import('../compile/index.ts')
     return this.#compiler
   }
 }

@@ -1,8 +1,8 @@
 import type { TransformFailure } from 'esbuild'
-import type { Engine, ProgramError } from '../seams/code-runtime.ts'
+import type { Engine, ProgramError } from '../../seams/code-runtime.ts'
+import { shapeProgram } from '../shape/index.ts'
+import type { Site } from '../wire/protocol.ts'
 import { instrument } from './instrument.ts'
-import type { Site } from './protocol.ts'
-import { shapeProgram } from './shape.ts'
 
 export interface Compiled {
   /** A script that declares the program, a function, as the global `__dshProgram`. */

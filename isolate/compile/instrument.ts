@@ -1,8 +1,8 @@
 // Reads a program's syntax tree to add the guest's hooks, on the same lines, and to learn what compiling it needs.
 import type { Node } from '@babel/types'
 import MagicString from 'magic-string'
-import type { Engine } from '../seams/code-runtime.ts'
-import { endOf, isKey, startOf, walk } from './shape/tree.ts'
+import type { Engine } from '../../seams/code-runtime.ts'
+import { endOf, isKey, startOf, walk } from '../shape/tree.ts'
 
 export interface Instrumented {
   source: string

@@ -1,4 +1,4 @@
-import type { CallResult, Past, PastCalls } from '../seams/code-runtime.ts'
+import type { CallResult, Past, PastCalls } from '../../seams/code-runtime.ts'
 import { Timers } from './timers.ts'
 
 /** How much of the past is sent at once. */

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
-import { DshError } from '../kernel/index.ts'
-import type { Engine } from '../seams/code-runtime.ts'
+import { DshError } from '../../kernel/index.ts'
+import type { Engine } from '../../seams/code-runtime.ts'
 import { canLoad } from './native-trial.ts'
 
 /** The path of isolated-vm's main module, or why it cannot be used and what to do about that. */

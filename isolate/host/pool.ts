@@ -1,7 +1,7 @@
-import { DshError } from '../kernel/index.ts'
-import type { Engine } from '../seams/code-runtime.ts'
+import { DshError } from '../../kernel/index.ts'
+import type { Engine } from '../../seams/code-runtime.ts'
+import type { Settings } from '../settings.ts'
 import { RunnerProcess } from './runner-process.ts'
-import type { Settings } from './settings.ts'
 
 const maxIdle = 2
 
