@@ -5,8 +5,8 @@ import type { CommandResult } from '../seams/commands.ts'
 import { type Answer, type Input, lastOf } from '../seams/events.ts'
 import { didYouMean } from '../seams/nearest.ts'
 import type { Question, UserQuestion } from '../seams/tools.ts'
-import { stayLean } from './memory.ts'
-import { slashCommands } from './slash.ts'
+import { stayLean } from './cli/memory.ts'
+import { slashCommands } from './render/slash-commands.ts'
 
 /** Something that waits for the user. It leaves the list when it is answered or withdrawn. */
 export type Waiting = { id: number } & (

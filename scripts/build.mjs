@@ -53,8 +53,11 @@ const builds = await Promise.all([
   build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
   // Built for a browser, these libraries would expect the very globals that they are to provide.
   build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
-  build({ ...browser, entryPoints: { 'audit-page': 'app/browser/audit-page.tsx', web: 'app/browser/web/main.tsx' } }),
-  build({ ...host, splitting: true, entryPoints: { cli: 'app/bin.ts', index: 'index.ts' } }),
+  build({
+    ...browser,
+    entryPoints: { 'audit-page': 'app/web/browser/audit-page.tsx', web: 'app/web/browser/web/main.tsx' },
+  }),
+  build({ ...host, splitting: true, entryPoints: { cli: 'app/cli/bin.ts', index: 'index.ts' } }),
 ])
 const problems = builds.flatMap(({ metafile }) => unsafeImports(manifest, metafile))
 if (problems.length > 0) throw new Error(`${problems.join('\n')}\nBundle each package, or add it to dependencies.`)

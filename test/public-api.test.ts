@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { createProgram } from '../app/program.ts'
+import { createProgram } from '../app/cli/program.ts'
 import * as library from '../index.ts'
 import { place, root } from './support/place.ts'
 

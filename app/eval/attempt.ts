@@ -6,8 +6,8 @@ import { z } from 'zod'
 import { DshError } from '../../kernel/index.ts'
 import type { Harness, StartOptions } from '../../presets/start.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { withAgent } from '../commands/shared.ts'
-import { Transcript } from '../view/transcript.ts'
+import { Transcript } from '../../session/views/transcript.ts'
+import { withAgent } from '../cli/commands/shared.ts'
 import type { Task } from './suite.ts'
 
 export const outcomeSchema = z.object({

@@ -3,7 +3,7 @@ import { DshError } from '../../kernel/index.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import { configure, environmentOf } from '../../presets/configure.ts'
 import { readJsonFile } from '../../seams/user-files.ts'
-import { withHarness } from '../commands/shared.ts'
+import { withHarness } from '../cli/commands/shared.ts'
 import { type Options, type Outcome, outcomeSchema } from './attempt.ts'
 import { type Counter, player, scriptedModel } from './scripted.ts'
 import { digestOf, type Task } from './suite.ts'

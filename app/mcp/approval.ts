@@ -1,8 +1,8 @@
 import type { ClientCapabilities, ElicitRequestFormParams } from '@modelcontextprotocol/server'
 import type { Answer } from '../../seams/events.ts'
 import type { Question } from '../../seams/tools.ts'
-import { questionLines } from '../text/ask.ts'
-import { plain } from '../view/plain.ts'
+import { questionLines } from '../render/ask.ts'
+import { plain } from '../render/plain.ts'
 
 /** How long a program waits for an answer. */
 export const answerWithinMs = 600_000

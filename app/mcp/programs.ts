@@ -13,7 +13,7 @@ import type { Agent } from '../../seams/agent.ts'
 import type { Answer } from '../../seams/events.ts'
 import type { Image } from '../../seams/llm.ts'
 import type { Programs, Question } from '../../seams/tools.ts'
-import { warn } from '../text/style.ts'
+import { warn } from '../render/style.ts'
 import { answerOf, answerWithinMs, formOf } from './approval.ts'
 
 type Request = ServerContext['mcpReq']

@@ -3,9 +3,9 @@ import { type Change, diffOf } from '../../seams/diff.ts'
 import { isObject } from '../../seams/json.ts'
 import { type CallRecord, sourceOf, walk } from '../../seams/records.ts'
 import { brief, cutMiddle, plural } from '../../seams/text.ts'
-import { callLine, diffLines, margin, sourceLines } from '../text/pieces.ts'
-import { callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../view/audit.ts'
-import { subjectOf } from '../view/glimpse.ts'
+import { callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
+import { callLine, diffLines, margin, sourceLines } from '../render/pieces.ts'
+import { subjectOf } from '../render/preview.ts'
 import { clip, hang, paint, wrap } from './look.ts'
 
 export interface Frame {

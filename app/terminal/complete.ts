@@ -2,7 +2,7 @@ import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from '@
 import type { Harness } from '../../presets/start.ts'
 import { displayPath } from '../../seams/fs.ts'
 import { brief } from '../../seams/text.ts'
-import { plain } from '../view/plain.ts'
+import { plain } from '../render/plain.ts'
 
 const freshMs = 5000
 

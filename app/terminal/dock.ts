@@ -1,8 +1,8 @@
 import { visibleWidth } from '@earendil-works/pi-tui'
 import { brief } from '../../seams/text.ts'
+import type { Transcript } from '../../session/views/transcript.ts'
 import type { Conversation, Waiting } from '../conversation.ts'
-import { menuOf, questionLines } from '../text/ask.ts'
-import type { Transcript } from '../view/transcript.ts'
+import { menuOf, questionLines } from '../render/ask.ts'
 import { hang, paint } from './look.ts'
 
 const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'

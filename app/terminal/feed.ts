@@ -1,9 +1,9 @@
 import { Markdown } from '@earendil-works/pi-tui'
 import type { SessionEvent } from '../../seams/events.ts'
 import { cutMiddle, plural } from '../../seams/text.ts'
-import type { Colour } from '../text/style.ts'
-import { plain } from '../view/plain.ts'
-import { type Item, type Speech, Transcript } from '../view/transcript.ts'
+import { type Item, type Speech, Transcript } from '../../session/views/transcript.ts'
+import { plain } from '../render/plain.ts'
+import type { Colour } from '../render/style.ts'
 import { callRows, draftRows, type Frame } from './calls.ts'
 import { clip, hang, markdownTheme, paint, wrap } from './look.ts'
 

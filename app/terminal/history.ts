@@ -1,6 +1,6 @@
 import type { Harness } from '../../presets/start.ts'
 import { belongsTo } from '../../seams/session.ts'
-import { plain } from '../view/plain.ts'
+import { plain } from '../render/plain.ts'
 
 const recentSessions = 10
 

@@ -5,7 +5,7 @@ import {
   visibleWidth,
   wrapTextWithAnsi,
 } from '@earendil-works/pi-tui'
-import { type Colour, painter, tinter } from '../text/style.ts'
+import { type Colour, painter, tinter } from '../render/style.ts'
 
 export const paint = painter(process.stdout)
 const tint = tinter(process.stdout)

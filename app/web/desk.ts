@@ -4,9 +4,9 @@ import { presetNames } from '../../presets/configure.ts'
 import type { Harness } from '../../presets/start.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import { belongsTo, type SessionEntry, type Sessions } from '../../seams/session.ts'
-import { continuing, type Flags } from '../commands/shared.ts'
+import { continuing, type Flags } from '../cli/commands/shared.ts'
 import { Conversation, type Waiting } from '../conversation.ts'
-import { warn } from '../text/style.ts'
+import { warn } from '../render/style.ts'
 import type { Choices, Prompt, Status, Workspace } from './api.ts'
 
 const pollMs = 2000

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { Transcript } from '../../app/view/transcript.ts'
 import { ModelError } from '../../seams/llm.ts'
 import { CallTree } from '../../seams/records.ts'
+import { Transcript } from '../../session/views/transcript.ts'
 import { open, replyOf } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 

@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { undo } from '../../app/undo.ts'
 import { CallTree } from '../../seams/records.ts'
+import { undo } from '../../session/undo.ts'
 import { open } from '../support/harness.ts'
 import { copyLog, engines, place, root, shop } from '../support/place.ts'
 

@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { fork } from '../../app/fork.ts'
+import { fork } from '../../session/fork.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 

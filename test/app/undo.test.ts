@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { undo } from '../../app/undo.ts'
+import { undo } from '../../session/undo.ts'
 import { type Options, open } from '../support/harness.ts'
 import { type Place, place } from '../support/place.ts'
 

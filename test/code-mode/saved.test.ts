@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { auditOf } from '../../app/view/audit.ts'
 import { CallTree } from '../../seams/records.ts'
+import { auditOf } from '../../session/views/audit.ts'
 import { open } from '../support/harness.ts'
 import { place, root } from '../support/place.ts'
 

@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { undo } from '../../app/undo.ts'
+import { undo } from '../../session/undo.ts'
 import { isAlive, place } from '../support/place.ts'
 import { guarded } from '../support/policy.ts'
 

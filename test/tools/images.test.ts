@@ -1,9 +1,9 @@
 import { truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { readAttachment, withAttachments } from '../../app/attachments.ts'
 import { imageOf } from '../../seams/image.ts'
 import type { Tool } from '../../seams/tools.ts'
+import { readAttachment, withAttachments } from '../../session/attachments.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 

@@ -1,0 +1,66 @@
+import { cpSync, mkdtempSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { definePlugin } from '../../../kernel/index.ts'
+import { distFile } from '../../../seams/dist.ts'
+import type { ModelRequest, Reply } from '../../../seams/llm.ts'
+import { painter, print } from '../../render/style.ts'
+import { audit } from './audit.ts'
+import { type Flags, withAgent } from './shared.ts'
+import { work } from './task.ts'
+
+const task = 'Rename calcTotal to cartTotal everywhere, and run the checks.'
+
+const code = `const { matches } = await tools.grep({ pattern: 'calcTotal' })
+const paths = [...new Set(matches.map((m) => m.path))]
+for (const file_path of paths) {
+  await tools.edit({ file_path, old_string: 'calcTotal', new_string: 'cartTotal', replace_all: true })
+}
+const checks = await tools.bash({ command: 'node check.js' })
+return { paths, checks: (checks.stdout + checks.stderr).trim() }`
+
+/** Sends the program, and then repeats what came back. */
+function scriptedReply({ messages }: ModelRequest): Reply {
+  const result = messages.findLast((message) => message.role === 'tool')
+  const args = JSON.stringify({ code, description: 'Rename calcTotal and run the checks' })
+  if (!result) return { text: '', reasoning: '', calls: [{ id: 'demo', name: 'run_code', args }], finish: 'calls' }
+  return {
+    text: `${result.isError ? 'The program failed' : 'The program returned'}: ${result.text}`,
+    reasoning: '',
+    calls: [],
+    finish: 'stop',
+  }
+}
+
+const scripted = definePlugin({
+  name: 'scripted-model',
+  inject: ['llm'],
+  apply: (ctx) =>
+    ctx.llm.register(ctx, 'scripted', { assertReady() {}, stream: async (_, request) => scriptedReply(request) }),
+})
+
+export async function demo({ engine, json }: Flags): Promise<number> {
+  const paint = painter(process.stdout)
+  const scratch = mkdtempSync(join(tmpdir(), 'dsh-demo-'))
+  const flags: Flags = { cwd: join(scratch, 'shop'), home: join(scratch, 'home'), model: 'scripted/demo', engine, json }
+  const say = (text: string): void => void (json || print(text))
+  try {
+    cpSync(distFile('../examples/shop'), join(scratch, 'shop'), { recursive: true })
+    say(
+      `${paint('The model in this demo is scripted.', 'yellow')} Everything else is real, and runs on a scratch copy of examples/shop.`,
+    )
+    const exitCode = await withAgent({ ...flags, plugins: [scripted] }, undefined, async (agent, harness) => {
+      // The one command is ours, so the demo need not stop to ask where there is no sandbox.
+      const confined = !(await harness.service('sandbox').problem())
+      if (!confined) agent.mode = 'full-access'
+      say(
+        `Engine: ${harness.service('codeRuntime').engine}. Shell sandbox: ${confined ? 'on' : 'not available here (see dsh doctor)'}.\n\nTask: ${task}\n`,
+      )
+      return work(agent, harness, { text: task }, flags)
+    })
+    say(`\n${paint('$ dsh audit', 'dim')}`)
+    return exitCode || (await audit(undefined, flags))
+  } finally {
+    rmSync(scratch, { recursive: true, force: true })
+  }
+}

@@ -1,0 +1,154 @@
+import { accessSync, constants, existsSync } from 'node:fs'
+import { dirname } from 'node:path'
+import { messageOf } from '../../../kernel/index.ts'
+import { type Harness, start } from '../../../presets/start.ts'
+import { skippedForTrust } from '../../../presets/trust.ts'
+import { unusedFiles } from '../../../presets/unused-files.ts'
+import { trustedFolders } from '../../../seams/environment.ts'
+import { blamesInstall } from '../../../seams/install.ts'
+import { collect } from '../../../seams/subprocess.ts'
+import { plural } from '../../../seams/text.ts'
+import { plainJson } from '../../render/plain.ts'
+import { painter, print } from '../../render/style.ts'
+import { type Flags, interruption } from './shared.ts'
+
+/** dsh works in spite of a warning. The text of a warning or a failure says what to do. */
+type Verdict = [status: 'ok' | 'warning' | 'failed', text: string]
+type Finding = { name: string; status: Verdict[0]; text: string }
+type Check = (harness: Harness, signal: AbortSignal) => Verdict | Promise<Verdict>
+
+const checks: Record<string, Check> = {
+  node: () =>
+    Number.parseInt(process.versions.node, 10) >= 22
+      ? ['ok', process.version]
+      : ['warning', `${process.version} cannot run isolated-vm. Install dsh under Node 22 or later.`],
+  async engine({ service }, signal) {
+    const runtime = service('codeRuntime')
+    const { error } = await runtime.run({ code: 'return 1', tools: [], seed: 1, timeZone: 'UTC' }, idleHost, signal)
+    if (error) return ['failed', `${error.message} Reinstall dsh, or try another --engine.`]
+    return runtime.fallbackReason ? ['warning', `quickjs. ${runtime.fallbackReason}`] : ['ok', runtime.engine]
+  },
+  async checker({ service }, signal) {
+    const refusal = await service('codeRuntime').check(
+      'tools.no()',
+      'declare const tools: { yes(): Promise<null> }',
+      signal,
+    )
+    return refusal
+      ? ['ok', 'refuses a faulty program']
+      : ['warning', 'Programs run unchecked. Set code-runtime.check to true; if it is, reinstall dsh.']
+  },
+  async sandbox({ ctx }) {
+    const sandbox = ctx.get('sandbox')
+    const problem = sandbox ? await sandbox.problem() : 'No sandbox is configured.'
+    return problem ? ['warning', `${problem} Until then, every command asks first.`] : ['ok', 'confines commands']
+  },
+  async ripgrep({ service }, signal) {
+    const search = { pattern: 'x', path: '/dev/null', keep: () => true }
+    return service('fs')
+      .search(search, signal)
+      .then(
+        (): Verdict => ['ok', 'searches'],
+        (error): Verdict => ['failed', `${messageOf(error)} Reinstall dsh with its optional dependencies.`],
+      )
+  },
+  async git({ service }) {
+    const child = await service('subprocess')
+      .spawn({ argv: ['git', '--version'], cwd: '/' })
+      .catch(() => undefined)
+    const version = child && (await collect(child)).stdout.toString().trim()
+    return version ? ['ok', version] : ['warning', 'Install git, or what shell commands change cannot be undone.']
+  },
+  home({ environment: { home } }) {
+    const nearest = (path: string): string => (existsSync(path) ? path : nearest(dirname(path)))
+    try {
+      accessSync(nearest(home), constants.W_OK)
+      return ['ok', home]
+    } catch {
+      return ['failed', `${home} cannot be written. Set DSH_HOME to a folder that can.`]
+    }
+  },
+  key({ service }) {
+    const { model } = service('llm')
+    try {
+      service('llm').adapter(model)
+      return ['ok', `${model} is set up (no request was sent)`]
+    } catch (error) {
+      return ['warning', `${model}: ${messageOf(error)}`]
+    }
+  },
+  trust({ environment }) {
+    const skipped = skippedForTrust(environment)
+    if (skipped.length > 0) return ['warning', skipped.join(' ')]
+    if (environment.trusted) return ['ok', 'this workspace is trusted']
+    const above = trustedFolders(environment)
+    return ['ok', above.length > 0 ? `trusted above this workspace: ${above.join(', ')}` : 'nothing here needs it']
+  },
+  files({ environment, service }) {
+    const unused = unusedFiles(environment, service('rows').list())
+    return unused.length > 0 ? ['warning', unused.join(' ')] : ['ok', 'no file that is meant for dsh goes unused']
+  },
+  async rules({ ctx, service }, signal) {
+    const policy = ctx.get('policy')
+    if (!policy) return ['warning', 'The built-in policy is off, so its rules were not checked.']
+    const agent = await service('agents').create(service('sessions').create())
+    try {
+      await service('tools').refresh(agent, signal)
+      const unmatched = policy.unmatchedRules(agent)
+      return unmatched.length > 0 ? ['warning', unmatched.join(' ')] : ['ok', 'no rule names an unknown tool']
+    } finally {
+      await agent.dispose()
+    }
+  },
+}
+
+const nothing = (): undefined => undefined
+const idleHost = {
+  call: () => Promise.reject(new Error('This program has no tools.')),
+  ...{ output: nothing, storeGet: nothing, storeSet: nothing, woke: nothing, readClock: nothing },
+  ...{ caughtUp: nothing, failing: nothing, waitedMs: () => 0 },
+}
+
+async function servers({ ctx }: Harness): Promise<Finding[]> {
+  const all = (await ctx.get('mcp')?.status()) ?? []
+  if (all.length === 0) return [{ name: 'mcp', status: 'ok', text: 'no servers are configured' }]
+  return all.map(({ name, state, tools, problem, file }) => {
+    if (problem && blamesInstall(problem)) return { name: `mcp ${name}`, status: 'failed', text: problem }
+    const fine = state === 'ready' || state === 'disabled'
+    const text = fine
+      ? `${state}, ${plural(tools, 'tool')}`
+      : `${problem ?? `It is ${state}.`} Mend or disable it in ${file}`
+    return { name: `mcp ${name}`, status: fine ? 'ok' : 'failed', text }
+  })
+}
+
+async function examine(flags: Flags): Promise<Finding[]> {
+  const signal = interruption()
+  const harness = await start({ ...flags, onWarning() {} }).catch(messageOf)
+  if (typeof harness === 'string') return [{ name: 'configuration', status: 'failed', text: harness }]
+  const run = async ([name, check]: [string, Check]): Promise<Finding> => {
+    const [status, text] = await (async () => check(harness, signal))().catch(
+      (error): Verdict => ['failed', messageOf(error)],
+    )
+    return { name, status, text }
+  }
+  try {
+    return [...(await Promise.all(Object.entries(checks).map(run))), ...(await servers(harness))]
+  } finally {
+    await harness.dispose()
+  }
+}
+
+export async function doctor(flags: Flags): Promise<number> {
+  const findings = await examine(flags)
+  const paint = painter(process.stdout)
+  const marks = { ok: paint('✓', 'green'), warning: paint('!', 'yellow'), failed: paint('✗', 'red') }
+  print(
+    flags.json
+      ? plainJson(findings)
+      : findings
+          .map(({ name, status, text }) => `${marks[status]} ${paint(name.padEnd(8), 'bold')} ${paint(text)}`)
+          .join('\n'),
+  )
+  return findings.some(({ status }) => status === 'failed') ? 1 : 0
+}

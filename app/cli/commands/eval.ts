@@ -1,0 +1,123 @@
+import { setMaxListeners } from 'node:events'
+import { accessSync, constants, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { codeOf, DshError, messageOf } from '../../../kernel/index.ts'
+import { environmentOf } from '../../../presets/configure.ts'
+import { distFile } from '../../../seams/dist.ts'
+import { writeJsonFile } from '../../../seams/user-files.ts'
+import { attempt, type Options, type Outcome } from '../../eval/attempt.ts'
+import { plan, type Run } from '../../eval/plan.ts'
+import { type Report, type Result, reportText, totalsOf } from '../../eval/report.ts'
+import { type Counter, tokenCounter } from '../../eval/scripted.ts'
+import { readSuite } from '../../eval/suite.ts'
+import { plain, plainJson } from '../../render/plain.ts'
+import { print, warn } from '../../render/style.ts'
+import { type Flags, interruption, withHarness } from './shared.ts'
+
+interface EvalFlags extends Flags {
+  presets?: string
+  scripted?: boolean
+  jobs?: number
+  out?: string
+}
+
+export async function evaluate(suite: string | undefined, flags: EvalFlags): Promise<number> {
+  const { scripted, jobs = 1, json } = flags
+  const presets = [...new Set((flags.presets ?? '').split(',').map((name) => name.trim()))].filter(Boolean)
+  refuseMisuse(flags, presets)
+  const { home } = environmentOf(flags)
+  const out = outFolder(flags.out ?? join(home, 'eval'))
+  const skip = [out, home]
+  const tasks = await readSuite(suite ?? distFile('../examples/eval'), skip)
+  const counter = scripted ? await tokenCounter() : undefined
+  // Set-up is judged in an empty folder, since the configuration of the current one applies to no run.
+  const cwd = mkdtempSync(join(tmpdir(), 'dsh-eval-'))
+  const runs = await withMode({ ...flags, cwd }, Boolean(scripted) && suite === undefined)
+    .then((options) => plan(tasks, presets, options, out, counter))
+    .finally(() => rmSync(cwd, { recursive: true }))
+  const waiting = runs.filter((run) => !run.reused)
+  const signal = interruption()
+  setMaxListeners(0, signal)
+  note(
+    `${scripted ? 'Scripted runs' : 'Runs'}: ${waiting.length} to do, ${runs.length - waiting.length} kept in ${out}`,
+  )
+  await Promise.all(waiting.slice(0, jobs).map(() => drain(waiting, skip, signal)))
+
+  const report = reportOf(runs, presets, counter)
+  print(json ? plainJson(report) : plain(reportText(report)))
+  if (signal.aborted) return 130
+  return runs.every((run) => run.outcome?.success) ? 0 : 1
+}
+
+function refuseMisuse(flags: EvalFlags, presets: string[]): void {
+  const faults: [unknown, string][] = [
+    [presets.length === 0, 'Name at least one preset, as in --presets code,standard.'],
+    [flags.preset, 'dsh eval takes --presets, as in --presets code,standard.'],
+    [!Number.isInteger(flags.jobs) || Number(flags.jobs) < 1, '--jobs takes a whole number, 1 or more.'],
+    [flags.scripted && (flags.model || flags.baseUrl), '--scripted asks no model. Leave out --model and --base-url.'],
+    [flags.resume || flags.continue, 'dsh eval resumes by itself: run the same command again.'],
+    [flags.attach?.length, "dsh eval sends only each task's prompt. Leave out --attach."],
+    [flags.remote, 'dsh eval works on local copies. Leave out --remote.'],
+  ]
+  const fault = faults.find(([found]) => found)
+  if (fault) throw new DshError('usage', fault[1])
+}
+
+function outFolder(path: string): string {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 })
+    accessSync(path, constants.W_OK)
+    return realpathSync(path)
+  } catch (error) {
+    throw new DshError('usage', `Cannot keep results in ${path}: ${messageOf(error)}. Name a folder with --out.`)
+  }
+}
+
+/** Nobody approves calls in a run, so without a sandbox commands are denied. The shipped scripts are ours to allow. */
+async function withMode(options: Options, shipped: boolean): Promise<Options> {
+  if (options.mode) return options
+  const only = ['secrets', 'subprocess', 'sandbox']
+  if (!(await withHarness({ ...options, only }, (harness) => harness.service('sandbox').problem()))) return options
+  const effect = shipped ? 'the shipped scripts run with full access' : 'commands that need approval are denied'
+  warn(`There is no shell sandbox here, so ${effect}. See dsh doctor.`)
+  return shipped ? { ...options, mode: 'full-access' } : options
+}
+
+/** Takes runs from the queue, which it shares with the other workers, until it is empty. */
+async function drain(waiting: Run[], skip: string[], signal: AbortSignal): Promise<void> {
+  for (let run = waiting.shift(); run && !signal.aborted; run = waiting.shift()) {
+    const name = `${run.task.name} (${run.preset})`
+    try {
+      run.outcome = await attempt(run.task, run.options, skip, signal)
+      writeJsonFile(run.file, resultOf(run, run.outcome))
+      note(`${run.outcome.success ? 'passed' : 'FAILED'}  ${name}`)
+    } catch (error) {
+      if (signal.aborted) return
+      warn(`${name} has no result. ${messageOf(error)}`)
+      // These would stop every other run as well.
+      if (/^model-(transient|auth|quota)$/.test(codeOf(error) ?? '')) waiting.length = 0
+    }
+  }
+}
+
+function resultOf({ task, preset, model }: Run, outcome: Outcome): Result {
+  return { task: task.name, preset, model, sequential: task.sequential, ...outcome }
+}
+
+function reportOf(runs: Run[], presets: string[], counter?: Counter): Report {
+  const results = runs.flatMap((run) => (run.outcome ? { ...resultOf(run, run.outcome), reused: run.reused } : []))
+  return {
+    scripted: counter !== undefined,
+    label: counter
+      ? `Scripted: no model was asked, and the shipped solutions are model-written. Only requests and tokens compare the presets.\nTokens are ${counter.method}.`
+      : `Model: ${[...new Set(runs.map((run) => run.model))].join(', ')}. Tokens and cache hits are as the provider reports them.`,
+    runs: results,
+    totals: totalsOf(results, presets),
+    unfinished: runs.filter((run) => !run.outcome).map(({ task, preset }) => ({ task: task.name, preset })),
+  }
+}
+
+function note(line: string): void {
+  process.stderr.write(`${plain(line)}\n`)
+}

@@ -1,0 +1,49 @@
+import { once } from 'node:events'
+import { Writable } from 'node:stream'
+import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio'
+import { DshError } from '../../../kernel/index.ts'
+import { ProgramQueue } from '../../mcp/programs.ts'
+import { createServer } from '../../mcp/server.ts'
+import { warn } from '../../render/style.ts'
+import { type Flags, interruption, noteEngine, withAgent } from './shared.ts'
+
+export async function serve(flags: Flags): Promise<number> {
+  if (flags.resume !== undefined || flags.continue)
+    throw new DshError('usage', 'dsh mcp serve always starts a new session. Leave out --resume and --continue.')
+  const output = claimStdout()
+  return withAgent({ ...flags, profile: flags.profile ?? 'mcp' }, undefined, async (agent, harness) => {
+    if (!harness.ctx.get('codePrompt'))
+      throw new DshError('usage', 'dsh mcp serve offers code mode, which this preset turns off. Use --preset code.')
+    noteEngine(harness)
+    const signal = interruption()
+    const programs = new ProgramQueue(harness, agent)
+    const transport = new StdioServerTransport(process.stdin, output)
+    const connection = serveStdio(({ era }) => createServer({ harness, agent, programs }, era), {
+      transport,
+      onerror: (error) => warn(`MCP: ${error.message}`),
+    })
+    await Promise.race([closing(transport), once(signal, 'abort')])
+    await programs.stop()
+    await connection.close()
+    await new Promise((flushed) => output.end(flushed))
+    return signal.aborted ? 130 : 0
+  })
+}
+
+/** Gives the only way to stdout. What a user's tool or plugin prints goes to stderr from now on. */
+function claimStdout(): Writable {
+  const write = process.stdout.write.bind(process.stdout)
+  process.stdout.write = process.stderr.write.bind(process.stderr)
+  return new Writable({ write: (chunk, _, done) => void write(chunk, done) }).on('error', () => {})
+}
+
+/** The transport closes when stdin ends, when stdout breaks, and on a message that is too large. */
+function closing(transport: StdioServerTransport): Promise<void> {
+  const { onclose } = transport
+  return new Promise((resolve) => {
+    transport.onclose = () => {
+      onclose?.()
+      resolve()
+    }
+  })
+}

@@ -1,0 +1,129 @@
+import { DshError } from '../../../kernel/index.ts'
+import { belongsTo, type Sessions } from '../../../seams/session.ts'
+import { plural } from '../../../seams/text.ts'
+import { fork } from '../../../session/fork.ts'
+import { describeUndo, undo } from '../../../session/undo.ts'
+import { age, type SessionSummary, summarise } from '../../../session/views/summary.ts'
+import { plain, plainJson } from '../../render/plain.ts'
+import { painter, print, warn } from '../../render/style.ts'
+import { type Flags, withSessions, workspaceOf } from './shared.ts'
+
+interface ListFlags extends Flags {
+  all?: boolean
+  search?: string
+  limit: number
+  delete?: string
+  deleteOlderThan?: number
+}
+
+export function listSessions(words: string[], flags: ListFlags): Promise<number> {
+  return withSessions(flags, (sessions, { environment }) => {
+    const entries = sessions
+      .list()
+      .filter(({ header }) => flags.all || (belongsTo(header, environment) && !header.parent))
+    const search = flags.search ?? words.join(' ')
+    if (flags.delete !== undefined) return remove(sessions, [sessions.resolve(flags.delete)], flags)
+    if (flags.deleteOlderThan !== undefined) {
+      const cutoff = Date.now() - flags.deleteOlderThan * 86_400_000
+      const old = entries.filter(({ header, updatedAt, live }) => updatedAt <= cutoff && !live && !header.parent)
+      const ids = old.filter((entry) => !search || summarise(sessions, entry, search)).map(({ header }) => header.id)
+      return remove(sessions, ids, flags)
+    }
+    const found: SessionSummary[] = []
+    for (const entry of entries) {
+      const summary = found.length < flags.limit ? summarise(sessions, entry, search) : undefined
+      if (summary) found.push(summary)
+    }
+    if (flags.json) print(plainJson(found))
+    else if (found.length > 0) print(table(found, sessions, flags))
+    else
+      warn(
+        `No sessions${search && ` with "${search}"`}${flags.all ? '.' : ' in this workspace. --all looks in every one.'}`,
+      )
+    if (!flags.json && found.length === flags.limit && entries.length > flags.limit)
+      warn(`These are the newest ${flags.limit}. --limit shows more.`)
+    return 0
+  })
+}
+
+function table(summaries: SessionSummary[], sessions: Sessions, { all }: ListFlags): string {
+  const paint = painter(process.stdout)
+  const row = (...[id = '', when = '', status = '', tokens = '', title = '']: string[]): string =>
+    `${id.padEnd(12)}  ${when.padEnd(11)}  ${status.padEnd(11)}  ${tokens.padStart(9)}  ${title}`
+  const where = (id: string, cwd: string): string => {
+    const place = sessions.header(id).remote ?? (all && cwd)
+    return place ? `  (${place})` : ''
+  }
+  const rows = summaries.map(({ id, updatedAt, status, tokens, title, cwd, dryRun }) =>
+    paint(
+      row(
+        id,
+        age(updatedAt),
+        status,
+        tokens.toLocaleString('en-US'),
+        `${dryRun ? '(dry run) ' : ''}${title}${where(id, cwd)}`,
+      ),
+    ),
+  )
+  return [paint(row('ID', 'AGE', 'STATUS', 'TOKENS', 'TITLE'), 'dim'), ...rows].join('\n')
+}
+
+function remove(sessions: Sessions, ids: string[], { json }: Flags): number {
+  const doomed = new Set(ids)
+  const all = sessions.list()
+  for (const id of doomed) {
+    sessions.remove(id)
+    for (const { header } of all) if (header.parent?.session === id) doomed.add(header.id)
+  }
+  print(json ? plainJson({ deleted: [...doomed] }) : `Deleted ${plural(doomed.size, 'session')}.`)
+  return 0
+}
+
+export function showLog(prefix: string | undefined, flags: Flags): Promise<number> {
+  return withSessions(flags, (sessions) => {
+    const { events } = sessions.read(sessions.resolve(prefix))
+    for (let at = 0; at < events.length; at += 500)
+      print(
+        events
+          .slice(at, at + 500)
+          .map((event) => plainJson(event))
+          .join('\n'),
+      )
+    return 0
+  })
+}
+
+export function forkSession(prefix: string | undefined, flags: Flags & { turn?: number }): Promise<number> {
+  return withSessions(flags, (sessions) => {
+    const session = fork(sessions, sessions.resolve(prefix), flags.turn)
+    print(flags.json ? plainJson({ session }) : session)
+    if (!flags.json) warn(`To go on from there: dsh --resume ${session} "a task"`)
+    return 0
+  })
+}
+
+export async function undoSession(prefix: string | undefined, flags: Flags & { force?: boolean }): Promise<number> {
+  const header = await withSessions(flags, (sessions) => sessions.header(sessions.resolve(prefix)))
+  if (header.parent)
+    throw new DshError(
+      'usage',
+      `Session ${header.id} is a subagent's. Undo its parent: dsh undo ${header.parent.session}`,
+    )
+  return withSessions(
+    { ...flags, ...workspaceOf(flags, header) },
+    async (sessions, harness) => {
+      const session = sessions.open(header.id)
+      const undone = await harness.ctx
+        .parallel('snapshots/recover', session)
+        .then(() => undo(session, sessions, harness.service('fs'), flags.force ?? false))
+        .finally(() => session.close())
+      print(
+        flags.json
+          ? plainJson({ session: header.id, restored: [], removed: [], remaining: [], ...undone })
+          : plain(describeUndo(undone)),
+      )
+      return 0
+    },
+    ['subprocess', 'fs', 'snapshots'],
+  )
+}

@@ -1,0 +1,56 @@
+import { Command } from 'commander'
+import { DshError } from '../../kernel/error.ts'
+import manifest from '../../package.json' with { type: 'json' }
+import { misspelling } from '../../seams/nearest.ts'
+import { type CommandSpec, commands, commonOptions, main } from './usage.ts'
+
+/** `done` is told the exit code. */
+export function createProgram(done: (exitCode: number) => void): Command {
+  function define(command: Command, { about, example, options = [], run }: CommandSpec): Command {
+    command.description(about).addHelpText('after', `\nExample:\n  ${example}`)
+    for (const option of options) command.addOption(option)
+    if (!run) return command
+    return command.action(async () => {
+      const flags = command.optsWithGlobals()
+      done(
+        await (flags.dumpConfig
+          ? (await import('./commands/sdk.ts')).showConfig(flags)
+          : run(command.processedArgs[0], flags)),
+      )
+    })
+  }
+
+  const program = new Command('dsh')
+    .version(manifest.version)
+    .exitOverride()
+    .configureHelp({ showGlobalOptions: true })
+    .argument(main.usage, 'what to do; without it, at a terminal, dsh is interactive')
+  define(program, { ...main, options: commonOptions })
+  program.hook('preAction', (_, chosen) => {
+    if (chosen === program) refuseMistypedCommand(program)
+  })
+  for (const spec of commands) {
+    const parent = program.commands.find((command) => spec.usage.startsWith(`${command.name()} `))
+    define(parent ? parent.command(spec.usage.replace(/^\S+ /, '')) : program.command(spec.usage), spec)
+  }
+  return program
+}
+
+/** Flags that people expect to be commands. */
+const flagWords = ['help', 'version', 'resume', 'continue']
+
+/** A task of one word that is close to a command is a slip, and sending it to the model would cost money. */
+function refuseMistypedCommand(program: Command): void {
+  const [word, ...others] = program.args
+  const flags = program.opts()
+  const meantAsMessage = process.argv.includes('--') || flags.resume !== undefined || flags.continue
+  if (word === undefined || others.length > 0 || /\s/.test(word) || meantAsMessage) return
+  const names = [...program.commands.map((command) => command.name()), ...flagWords]
+  const meant = misspelling(word, names) ?? names.find((name) => word.length >= 4 && name.startsWith(word))
+  if (meant === undefined) return
+  const suggestion = `dsh ${flagWords.includes(meant) ? '--' : ''}${meant}`
+  throw new DshError(
+    'usage',
+    `${word} is not a command. Did you mean: ${suggestion}\nTo send it to the model as a task: dsh -- ${word}`,
+  )
+}

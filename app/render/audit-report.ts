@@ -1,0 +1,64 @@
+import { type Change, diffOf } from '../../seams/diff.ts'
+import type { Audit, AuditCall, AuditProgram } from '../../session/views/audit.ts'
+
+export interface ReportChange {
+  path: string
+  created: boolean
+  deleted: boolean
+  diff: string
+  /** Made by this command or by those just before it. */
+  shared?: boolean
+}
+
+export interface ReportCall extends Omit<AuditCall, 'changes' | 'calls'> {
+  changes?: ReportChange[]
+  calls?: ReportCall[]
+}
+
+export interface ReportProgram extends Omit<AuditProgram, 'calls'> {
+  calls: ReportCall[]
+}
+
+/** An audit as it leaves the process. A change is given as its diff: the log has both whole texts. */
+export interface Report {
+  session: string
+  programs: ReportProgram[]
+  calls: ReportCall[]
+  /** What the session changed in all. */
+  changes: ReportChange[]
+}
+
+/** The variables at a call, printed and by name, or why there are none. */
+export interface Scope {
+  variables?: Record<string, string>
+  problem?: string
+}
+
+/** What `dsh audit --html` embeds. */
+export interface PageData {
+  report: Report
+  /** By step. */
+  scopes: Record<number, Scope>
+  masked: boolean
+  firstStep?: number
+}
+
+export function reportOf({ session, programs, calls }: Audit, changes: Change[]): Report {
+  return {
+    session,
+    programs: programs.map((program) => ({ ...program, calls: program.calls.map(reportCall) })),
+    calls: calls.map(reportCall),
+    changes: changes.map(reportChange),
+  }
+}
+
+export function reportCall(call: AuditCall): ReportCall {
+  // Most calls of a long session have nothing to convert, and need no copy.
+  if (!call.changes && !call.calls) return call as ReportCall
+  return { ...call, changes: call.changes?.map(reportChange), calls: call.calls?.map(reportCall) }
+}
+
+export function reportChange(change: Change & { shared?: boolean }): ReportChange {
+  const { path, before, after, shared } = change
+  return { path, created: !before, deleted: !after, diff: diffOf(change), shared }
+}

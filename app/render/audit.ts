@@ -1,0 +1,115 @@
+import { type Change, diffOf } from '../../seams/diff.ts'
+import { brief, cutMiddle, plural } from '../../seams/text.ts'
+import {
+  type Audit,
+  type AuditCall,
+  type AuditProgram,
+  byLine,
+  decisionText,
+  duration,
+  tally,
+} from '../../session/views/audit.ts'
+import { diffLines, indent, margin, mark, sourceLines } from './pieces.ts'
+import { glimpse } from './preview.ts'
+import type { Paint } from './style.ts'
+
+export interface AuditStyle {
+  paint: Paint
+  /** Shows every call and whole diffs. */
+  all: boolean
+}
+
+/** More calls than this on one line are folded. */
+const foldAbove = 8
+
+export function auditText(audit: Audit, changes: Change[], style: AuditStyle): string {
+  const { paint } = style
+  const blocks = [
+    ...audit.programs.map((program, index) => ({ id: program.id, lines: programLines(program, index + 1, style) })),
+    ...audit.calls.map((call) => ({ id: call.id, lines: callLines(call, style) })),
+  ].sort((a, b) => a.id - b.id)
+  const body = blocks.length > 0 ? blocks.map(({ lines }) => lines.join('\n')) : ['No programs or calls.']
+  return [paint(`Session ${audit.session}`, 'bold'), ...body, changedLines(changes, style).join('\n')].join('\n\n')
+}
+
+function programLines(program: AuditProgram, number: number, style: AuditStyle): string[] {
+  const { paint, all } = style
+  const { description, status, calls, durationMs, engine, logs, value, error } = program
+  const facts = [plural(calls.length, 'call'), durationMs !== undefined && duration(durationMs), engine]
+    .filter(Boolean)
+    .join(', ')
+  const cut = (text: string): string =>
+    all ? text : cutMiddle(text, 1500, (missing) => `… ${missing} more characters (--all)`)
+  const section = (label: string, text: string, colour?: 'red'): string[] => [
+    paint(`  ${label}`, 'dim'),
+    ...indent([paint(cut(text), colour)], '    '),
+  ]
+  return [
+    `${paint(`Program ${number}${description ? `: ${brief(description, 100)}` : ''}`, 'bold')}  ${paint(status, status === 'ok' ? 'green' : 'red')}  ${paint(facts, 'dim')}`,
+    ...(program.unchecked ? [paint(`  It was not checked, because ${program.unchecked}.`, 'yellow')] : []),
+    ...annotated(program.code, calls, style),
+    ...(logs.length > 0 ? section('Output', logs.join('\n')) : []),
+    ...(value === undefined ? [] : section('Value', typeof value === 'string' ? value : JSON.stringify(value))),
+    ...(error ? section(`Error (${error.kind}${error.line ? `, line ${error.line}` : ''})`, error.message, 'red') : []),
+  ]
+}
+
+function annotated(code: string, calls: AuditCall[], style: AuditStyle): string[] {
+  const lines = byLine(calls)
+  const source = sourceLines(code, style.paint)
+  const beside = (some: AuditCall[] = []): string[] =>
+    indent(folded(some, style), `${margin}${style.paint('┊', 'dim')}   `)
+  const stray = calls.filter(({ line }) => line < 1 || line > source.length)
+  return [...source.flatMap((text, index) => [text, ...beside(lines.get(index + 1))]), ...beside(stray)]
+}
+
+function folded(calls: AuditCall[], style: AuditStyle): string[] {
+  if (style.all || calls.length <= foldAbove) return calls.flatMap((call) => callLines(call, style))
+  const shown = new Set([
+    ...calls.slice(0, 2),
+    ...calls.filter(({ status }) => status !== 'ok').slice(0, 3),
+    ...calls.slice(-1),
+  ])
+  const summary = `▸ ${plural(calls.length, 'call')}, #${calls[0]?.step} to #${calls.at(-1)?.step}: ${tally(calls)}. ${shown.size} shown; open with --all or --step N`
+  return [
+    style.paint(summary, 'cyan'),
+    ...calls.filter((call) => shown.has(call)).flatMap((call) => callLines(call, style)),
+  ]
+}
+
+function callLines(call: AuditCall, style: AuditStyle): string[] {
+  const { paint, all } = style
+  const facts = [call.status, decisionText(call), call.durationMs !== undefined && duration(call.durationMs)]
+    .filter(Boolean)
+    .join(', ')
+  const result = call.error
+    ? paint(brief(call.error.message, 300), 'red')
+    : call.status === 'ok'
+      ? paint(`→ ${glimpse(call.result, 110)}`)
+      : ''
+  const changes = call.changes ?? []
+  const details = [
+    `${paint(`(${facts})`, 'dim')} ${result}`,
+    ...(call.session ? [paint(`Its own log: dsh audit ${call.session}`, 'cyan')] : []),
+    ...(changes[0]?.shared ? [paint('Changed by this command or those just before it:', 'dim')] : []),
+    ...changes.slice(0, all ? undefined : 5).flatMap((change) => diffLines(diffOf(change), paint, all ? Infinity : 20)),
+    ...(!all && changes.length > 5 ? [paint(`… and ${plural(changes.length - 5, 'more file')}`, 'dim')] : []),
+    ...(call.code === undefined ? folded(call.calls ?? [], style) : annotated(call.code, call.calls ?? [], style)),
+  ]
+  return [
+    `${mark(call.status, paint)} ${paint(`#${call.step}`, 'dim')} ${paint(call.tool, 'bold')} ${paint(glimpse(call.args, 110))}`,
+    ...indent(details, '  '),
+  ]
+}
+
+function changedLines(changes: Change[], { paint, all }: AuditStyle): string[] {
+  if (changes.length === 0) return ['The session changed no files.']
+  const shown = changes.slice(0, all ? undefined : 50).map((change) => {
+    const lines = diffOf(change).split('\n').slice(2)
+    const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length
+    const verb = !change.before ? 'created' : change.after ? 'changed' : 'deleted'
+    return `  ${verb}  ${paint(change.path)}  ${paint(`+${count('+')}`, 'green')} ${paint(`-${count('-')}`, 'red')}`
+  })
+  const more = changes.length > shown.length ? [`  … and ${changes.length - shown.length} more (--all)`] : []
+  return [paint(`The session changed ${plural(changes.length, 'file')}:`, 'bold'), ...shown, ...more]
+}

@@ -1,0 +1,55 @@
+import type { CallStatus } from '../../seams/events.ts'
+import { brief } from '../../seams/text.ts'
+import { type AuditCall, duration } from '../../session/views/audit.ts'
+import { highlight, type TokenKind } from './highlight.ts'
+import { subjectOf } from './preview.ts'
+import type { Colour, Paint } from './style.ts'
+
+const tokenColours: Partial<Record<TokenKind, Colour>> = {
+  keyword: 'magenta',
+  string: 'green',
+  constant: 'yellow',
+  property: 'cyan',
+  comment: 'dim',
+}
+const marks: Record<CallStatus, [string, Colour]> = {
+  ok: ['✓', 'green'],
+  error: ['✗', 'red'],
+  denied: ['⊘', 'yellow'],
+  unknown: ['?', 'yellow'],
+}
+
+export const margin = '     '
+
+/** Each line of a program, numbered and highlighted. */
+export function sourceLines(code: string, paint: Paint): string[] {
+  return highlight(code).map(
+    (tokens, index) =>
+      `${paint(`${String(index + 1).padStart(4)} │`, 'dim')} ${tokens.map(([kind, text]) => paint(text, tokenColours[kind])).join('')}`,
+  )
+}
+
+export function mark(status: CallStatus, paint: Paint): string {
+  return paint(...marks[status])
+}
+
+/** A finished call on one line, for following a program as it runs. */
+export function callLine(call: AuditCall, paint: Paint): string {
+  const time = call.durationMs === undefined ? '' : paint(` ${duration(call.durationMs)}`, 'dim')
+  const why = call.error ? ` ${paint(brief(call.error.message, 400), 'red')}` : ''
+  return `${mark(call.status, paint)} ${paint(call.tool, 'bold')} ${paint(subjectOf(call, 60))}${time}${why}`
+}
+
+export function diffLines(diff: string, paint: Paint, limit = Infinity): string[] {
+  const lines = diff.split('\n')
+  const colourOf = (line: string): Colour | undefined =>
+    /^(---|\+\+\+|@@)/.test(line) ? 'dim' : line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : undefined
+  const shown = lines
+    .slice(0, limit)
+    .map((line) => paint(limit === Infinity ? line : line.slice(0, 300).toWellFormed(), colourOf(line)))
+  return lines.length > limit ? [...shown, paint(`… ${lines.length - limit} more lines`, 'dim')] : shown
+}
+
+export function indent(lines: string[], prefix: string): string[] {
+  return lines.flatMap((line) => line.split('\n')).map((line) => prefix + line)
+}

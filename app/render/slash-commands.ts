@@ -1,0 +1,157 @@
+import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
+import { modes } from '../../seams/agent.ts'
+import type { SlashCommand } from '../../seams/commands.ts'
+import { netChanges } from '../../seams/diff.ts'
+import { CallTree } from '../../seams/records.ts'
+import { belongsTo } from '../../seams/session.ts'
+import { brief } from '../../seams/text.ts'
+import { fullName } from '../../seams/tools.ts'
+import { effectsOf } from '../../session/changes.ts'
+import { fork } from '../../session/fork.ts'
+import { describeUndo, undo } from '../../session/undo.ts'
+import { auditOf, stepsOf } from '../../session/views/audit.ts'
+import { inspectCall } from '../../session/views/inspect.ts'
+import { age, summarise } from '../../session/views/summary.ts'
+import { auditText } from './audit.ts'
+import { plain } from './plain.ts'
+import { stepLines } from './step.ts'
+
+type Needs = Injected<'commands' | 'llm' | 'tools' | 'sessions' | 'fs' | 'environment'>
+
+/** The commands that both interfaces have. */
+export const slashCommands = definePlugin({
+  name: 'slash-commands',
+  inject: ['commands', 'llm', 'tools', 'sessions', 'fs', 'environment'],
+  apply(ctx) {
+    for (const command of [...aboutTheAgent(ctx), audit(ctx), ...aboutTheSession(ctx)])
+      ctx.commands.register(ctx, command)
+  },
+})
+
+function columns(rows: string[][]): string {
+  const width = Math.min(
+    30,
+    rows.reduce((widest, [first = '']) => Math.max(widest, first.length), 0),
+  )
+  return rows.map(([first = '', ...rest]) => [first.padEnd(width), ...rest].join('  ')).join('\n')
+}
+
+function aboutTheAgent({ commands, llm, tools }: Needs): SlashCommand[] {
+  return [
+    {
+      name: 'help',
+      description: 'list the commands',
+      run: () => ({ text: columns(commands.list().map(({ name, description }) => [`/${name}`, description])) }),
+    },
+    {
+      name: 'model',
+      description: 'show the model, or change it: /model PROVIDER/NAME',
+      run(model, { agent }) {
+        if (model === '') return { text: `The model is ${agent.model}. The providers are ${llm.providers.join(', ')}.` }
+        if (!/^[^/\s]+\/\S+$/.test(model))
+          throw new DshError('usage', 'Expected PROVIDER/NAME, such as deepseek/deepseek-flash.')
+        llm.adapter(model)
+        agent.model = model
+        return { text: `The model is now ${model}.` }
+      },
+    },
+    {
+      name: 'mode',
+      description: `show the mode, or change it: ${modes.join(', ')}`,
+      run(name, { agent }) {
+        const mode = modes.find((known) => known === (name || agent.mode))
+        if (!mode) throw new DshError('usage', `Unknown mode ${name}. The modes are ${modes.join(', ')}.`)
+        agent.mode = mode
+        return { text: `The mode is ${name && 'now '}${mode}.` }
+      },
+    },
+    {
+      name: 'tools',
+      description: 'list the tools, or those whose name holds a text',
+      async run(text, { agent, signal }) {
+        await tools.refresh(agent, signal)
+        const found = tools.list(agent).filter((tool) => !tool.modelOnly && fullName(tool).includes(text))
+        const more = found.length > 200 ? `\n… and ${found.length - 200} more` : ''
+        return {
+          text:
+            columns(found.slice(0, 200).map((tool) => [fullName(tool), brief(tool.description, 56)])) + more ||
+            'No tools.',
+        }
+      },
+    },
+  ]
+}
+
+function audit(ctx: Needs): SlashCommand {
+  return {
+    name: 'audit',
+    description: 'show the programs and their calls; /audit N shows one call in full',
+    async run(args, { agent: { session }, signal }) {
+      // The listing names the flags of `dsh audit`, so they work here too.
+      const [all, step] = [args === '--all', args.replace(/^--step\s+/, '')]
+      const events = session.read()
+      const tree = new CallTree(events)
+      const whole = auditOf(session.header.id, tree.roots)
+      const paint = (text: string): string => plain(text)
+      if (step === '' || all)
+        return {
+          text: auditText(whole, netChanges(effectsOf(events, ctx.sessions, tree).changes), { paint, all }),
+        }
+      const steps = stepsOf(whole)
+      const [call, programs] = [steps[Number(step) - 1], ctx.get('programs')]
+      if (!call) throw new DshError('usage', `There is no step ${step}: the session has ${steps.length}.`)
+      const scope = programs && (await inspectCall(programs, tree, call.id, signal))
+      return { text: stepLines({ call, total: steps.length, ...scope }, paint).join('\n') }
+    },
+  }
+}
+
+function aboutTheSession(ctx: Needs): SlashCommand[] {
+  const { sessions, fs, environment } = ctx
+  return [
+    {
+      name: 'undo',
+      description: "revert the last turn's file changes; /undo --force overwrites later ones",
+      idle: true,
+      async run(args, { agent: { session } }) {
+        await ctx.parallel('snapshots/recover', session)
+        return { text: describeUndo(await undo(session, sessions, fs, args === '--force')) }
+      },
+    },
+    {
+      name: 'compact',
+      description: 'summarise the conversation, to make room',
+      idle: true,
+      run: async (_, { agent, signal }) =>
+        (await ctx.get('compaction')?.compact(agent, signal)) ? {} : { text: 'There is too little to summarise.' },
+    },
+    {
+      name: 'fork',
+      description: 'go on in a copy of this session; /fork N keeps turns up to N',
+      idle: true,
+      run(turn, { agent: { session } }) {
+        if (session.history.length === 0) throw new DshError('usage', 'There is nothing to fork yet.')
+        session.flush()
+        const open = fork(sessions, session.header.id, turn === '' ? undefined : Number(turn))
+        return { open, text: `This is ${open}, a fork of ${session.header.id}.` }
+      },
+    },
+    {
+      name: 'resume',
+      description: "list this workspace's sessions, or go to one: /resume ID",
+      idle: true,
+      run(prefix) {
+        if (prefix !== '') return { open: sessions.resolve(prefix) }
+        const own = sessions
+          .list()
+          .filter(({ header }) => belongsTo(header, environment) && !header.parent && !header.dryRun)
+        const rows = own.slice(0, 15).flatMap((entry) => summarise(sessions, entry) ?? [])
+        return {
+          text:
+            columns(rows.map(({ id, updatedAt, title }) => [id, age(updatedAt).padEnd(11), brief(title, 50)])) ||
+            'No sessions yet.',
+        }
+      },
+    },
+  ]
+}

@@ -1,0 +1,80 @@
+import type { VNode } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { decisionText, duration } from '../../../../session/views/audit.ts'
+import type { ReportCall, Scope } from '../../../render/audit-report.ts'
+import { plain } from '../../../render/plain.ts'
+import type { Place } from './model.ts'
+import { Diffs, Fields, Part, Text, Value } from './pieces.tsx'
+
+/** `signal` aborts once another call is chosen. */
+export type ScopeOf = (call: ReportCall, signal: AbortSignal) => Promise<Scope>
+
+export function Detail({ place: { call, line } }: { place: Place }): VNode {
+  const { submittedArgs, decision, result, error, changes, session, durationMs } = call
+  const facts = [line > 0 && `line ${line}`, decisionText(call), durationMs !== undefined && duration(durationMs)]
+  return (
+    <section class="detail" aria-label="Chosen call">
+      <header aria-live="polite">
+        <h2>{plain(call.tool)}</h2>
+        <span class={`badge ${call.status}`}>{call.status}</span>
+        <span class="faint">{plain(facts.filter(Boolean).join(' · '))}</span>
+      </header>
+      {error && (
+        <Part title="Error">
+          <Text text={error.message} tone="error" />
+        </Part>
+      )}
+      {decision?.reason && (
+        <Part title="Why it was asked or denied">
+          <Text text={decision.reason} />
+        </Part>
+      )}
+      <Part title="Arguments">
+        <Value value={call.args} />
+      </Part>
+      {submittedArgs !== undefined && (
+        <Part title="Arguments as submitted">
+          <Value value={submittedArgs} />
+        </Part>
+      )}
+      {changes && (
+        <Part title={changes[0]?.shared ? 'Changed by this command or those just before it' : 'Changes'}>
+          <Diffs changes={changes} />
+        </Part>
+      )}
+      {result !== undefined && (
+        <Part title="Result">
+          <Value value={result} />
+        </Part>
+      )}
+      {session && (
+        <Part title="Its own log">
+          <Text text={`dsh audit ${session}`} />
+        </Part>
+      )}
+    </section>
+  )
+}
+
+export function Variables({ call, scopeOf }: { call: ReportCall; scopeOf: ScopeOf }): VNode {
+  const [scope, setScope] = useState<Scope>({ problem: 'Replaying…' })
+  useEffect(() => {
+    const left = new AbortController()
+    scopeOf(call, left.signal)
+      .catch((error): Scope => ({ problem: `The variables could not be had: ${error}` }))
+      .then((found) => left.signal.aborted || setScope(found))
+    return () => left.abort()
+  }, [call.id])
+  const fields = Object.entries(scope.variables ?? {})
+  return (
+    <div class="variables">
+      <Part title="Variables">
+        {fields.length > 0 ? (
+          <Fields fields={fields} />
+        ) : (
+          <p class="faint">{plain(scope.problem ?? 'No variable has a value yet.')}</p>
+        )}
+      </Part>
+    </div>
+  )
+}

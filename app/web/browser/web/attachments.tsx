@@ -1,0 +1,51 @@
+import type { VNode } from 'preact'
+import { useRef } from 'preact/hooks'
+import { plain } from '../../../render/plain.ts'
+
+const maxAttachedMb = 20
+
+async function encode(file: File): Promise<{ name: string; base64: string }> {
+  const reader = new FileReader()
+  await new Promise((onload, reject) => {
+    const onerror = (): void => reject(new Error(`${file.name} cannot be read. Attach it again.`))
+    Object.assign(reader, { onload, onerror }).readAsDataURL(file)
+  })
+  return { name: file.name, base64: String(reader.result).replace(/^data:(.*,)?/, '') }
+}
+
+export async function encodeAll(files: File[]): Promise<{ name: string; base64: string }[]> {
+  if (files.reduce((sum, { size }) => sum + size, 0) > maxAttachedMb * 2 ** 20)
+    throw new Error(`Attachments may have ${maxAttachedMb} MB in all. Name a larger file by its path.`)
+  return Promise.all(files.map(encode))
+}
+
+export function Attachments({ files, setFiles }: { files: File[]; setFiles(files: File[]): void }): VNode {
+  const picker = useRef<HTMLInputElement>(null)
+  return (
+    <>
+      <input
+        ref={picker}
+        type="file"
+        multiple
+        hidden
+        onChange={({ currentTarget }) => {
+          setFiles([...files, ...(currentTarget.files ?? [])])
+          currentTarget.value = ''
+        }}
+      />
+      <button type="button" onClick={() => picker.current?.click()}>
+        Attach
+      </button>
+      {files.map((file) => (
+        <button
+          type="button"
+          class="badge"
+          title="Remove"
+          onClick={() => setFiles(files.filter((one) => one !== file))}
+        >
+          {plain(file.name)} ×
+        </button>
+      ))}
+    </>
+  )
+}

@@ -1,0 +1,122 @@
+// The page of `dsh web`. Its address is `#/VIEW/SESSION/EVENT`.
+import { render, type VNode } from 'preact'
+import { useEffect, useState } from 'preact/hooks'
+import { describeUsage } from '../../../../session/views/transcript.ts'
+import { plain } from '../../../render/plain.ts'
+import '../theme.css'
+import { Attempt, type Note, send } from './actions.ts'
+import { Chat } from './chat.tsx'
+import { Inspection } from './inspection.tsx'
+import { type Live, useLive } from './server.ts'
+import { Sidebar } from './sidebar.tsx'
+import { Trajectory } from './trajectory.tsx'
+import { Plugins, Sdk } from './workspace.tsx'
+import './web.css'
+
+const views = {
+  chat: { label: 'Chat', View: Chat },
+  inspector: { label: 'Inspector', View: Inspection },
+  trajectory: { label: 'Trajectory', View: Trajectory },
+  sdk: { label: 'SDK', View: Sdk },
+  plugins: { label: 'Plugins', View: Plugins },
+}
+type ViewName = keyof typeof views
+
+function useRoute(): { view: ViewName; id: string; at: number } {
+  const [, draw] = useState({})
+  useEffect(() => addEventListener('hashchange', () => draw({})), [])
+  const [, view = '', id = '', at] = location.hash.split('/')
+  return { view: Object.hasOwn(views, view) ? (view as ViewName) : 'chat', id, at: Number(at) || 0 }
+}
+
+function App(): VNode {
+  const { view, id, at } = useRoute()
+  const live = useLive(id)
+  const [note, setNote] = useState<Note>()
+  const { View } = views[view]
+  const waiting = live.status?.waiting.length ?? 0
+  document.title = `${waiting ? '(Waiting for you) ' : ''}${plain(live.transcript.title) || 'New session'} · dsh`
+
+  async function attempt(work: () => Promise<unknown>): Promise<void> {
+    setNote(undefined)
+    await work().then(
+      (text) => typeof text === 'string' && setNote({ text }),
+      (error: Error) => setNote({ text: error.message, failure: true }),
+    )
+  }
+
+  if (live.trouble?.status === 401 || live.trouble?.status === 403) return <Locked />
+  const ready = live.workspace && (live.status || !id) ? live.workspace : undefined
+  return (
+    <Attempt.Provider value={attempt}>
+      <Sidebar live={live} onLeave={() => setNote(undefined)} />
+      <main>
+        <TopBar live={live} view={view} onFork={() => attempt(() => send(id, { text: '/fork' }))} />
+        {live.trouble && (
+          <p class="banner error" role="alert">
+            {plain(live.trouble.message) || 'The server is gone. Trying again… If it has stopped, run dsh web again.'}
+          </p>
+        )}
+        {waiting > 0 && view !== 'chat' && (
+          <p class="banner denied" role="alert">
+            The agent is waiting for you. <a href={`#/chat/${id}`}>Answer it</a>
+          </p>
+        )}
+        {note && (
+          <div class={note.failure ? 'banner error' : 'banner'} role={note.failure ? 'alert' : 'status'}>
+            <pre class="text">{plain(note.text)}</pre>
+            <button type="button" onClick={() => setNote(undefined)}>
+              Dismiss
+            </button>
+          </div>
+        )}
+        <div class="view" key={id}>
+          {ready ? <View live={live} workspace={ready} at={at} /> : !live.trouble && <p class="empty">Loading…</p>}
+        </div>
+      </main>
+    </Attempt.Provider>
+  )
+}
+
+function TopBar({ live, view, onFork }: { live: Live; view: ViewName; onFork(): void }): VNode {
+  const { usage, contextTokens } = live.transcript
+  const limit = live.status?.contextTokens
+  return (
+    <header class="top">
+      <nav aria-label="Views">
+        {Object.entries(views).map(([name, { label }]) => (
+          <a key={name} href={`#/${name}/${live.id}`} aria-current={name === view}>
+            {label}
+          </a>
+        ))}
+      </nav>
+      {usage.inputTokens > 0 && (
+        <span class="faint">
+          {describeUsage(usage)}
+          {limit ? ` · ${Math.round((100 * contextTokens) / limit)}% of context` : ''}
+        </span>
+      )}
+      {live.transcript.lastEnd && (
+        <button type="button" title="Go on in a copy of this session" disabled={live.status?.busy} onClick={onFork}>
+          Fork
+        </button>
+      )}
+    </header>
+  )
+}
+
+function Locked(): VNode {
+  return (
+    <main class="empty">
+      <h1>This page needs its token</h1>
+      Open the whole address that <code>dsh web</code> printed. The token changes each time the server starts.
+    </main>
+  )
+}
+
+const token = new URLSearchParams(location.search).get('token')
+if (token) {
+  localStorage.setItem('token', token)
+  history.replaceState(null, '', `/${location.hash}`)
+}
+render(<App />, document.getElementById('app') ?? document.body)

@@ -1,0 +1,79 @@
+// An approval or a question. It never takes the focus: a key meant for the message must not answer it.
+import type { VNode } from 'preact'
+import { useContext, useState } from 'preact/hooks'
+import type { Answer } from '../../../../seams/events.ts'
+import { plain } from '../../../render/plain.ts'
+import type { Prompt } from '../../api.ts'
+import { DiffLines, Value } from '../inspector/pieces.tsx'
+import { Attempt } from './actions.ts'
+import { api } from './server.ts'
+
+const labels = { once: 'Allow once', program: 'Allow for this program', always: 'Always allow' }
+
+export function PromptCard({ prompt, session, more }: { prompt: Prompt; session: string; more: number }): VNode {
+  const attempt = useContext(Attempt)
+  const [text, setText] = useState('')
+  const asks = prompt.kind === 'question'
+  const hint = asks ? 'Your answer' : 'Why not? (optional)'
+  const answer = (answer: Answer | string): Promise<void> =>
+    attempt(() => api('POST /api/sessions/:id/answers', { id: session }, { id: prompt.id, answer }))
+  const choices = asks
+    ? (prompt.options ?? []).map((option) => [option, option] as const)
+    : (['once', ...prompt.lasting] as const).map((kind) => [labels[kind], { kind }] as const)
+  return (
+    <section class="card prompt" aria-label={asks ? 'Question' : 'Approval'}>
+      <header aria-live="assertive">
+        <b>{asks ? 'The agent asks' : `Allow ${plain(prompt.tool)}?`}</b>
+        <span class="faint">{!asks && plain(prompt.reason)}</span>
+        {more > 0 && <span class="badge">{more} more waiting</span>}
+      </header>
+      <div class="asked">{asks ? <p class="said">{plain(prompt.text)}</p> : <Request prompt={prompt} />}</div>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault()
+          answer(asks ? text : { kind: 'no', reason: text || undefined })
+        }}
+      >
+        {choices.map(([label, value], index) => (
+          <button
+            type="button"
+            class={index || asks ? '' : 'primary'}
+            onClick={({ detail }) => detail < 2 && answer(value)}
+          >
+            {plain(label)}
+          </button>
+        ))}
+        <input
+          aria-label={hint}
+          placeholder={hint}
+          required={asks}
+          onInput={(event) => setText(event.currentTarget.value)}
+        />
+        <button type="submit">{asks ? 'Answer' : 'Deny'}</button>
+      </form>
+    </section>
+  )
+}
+
+function Request({ prompt: { line, source, args, diff } }: { prompt: Prompt & { kind: 'approval' } }): VNode {
+  return (
+    <>
+      {source && (
+        <p class="said">
+          <span class="badge">line {line}</span> <code>{plain(source)}</code>
+        </p>
+      )}
+      <Value value={args} />
+      {diff && (
+        <div class="diff">
+          <DiffLines
+            lines={plain(diff)
+              .replace(/^--- .*\n\+{3} .*\n/, '')
+              .trimEnd()
+              .split('\n')}
+          />
+        </div>
+      )}
+    </>
+  )
+}

@@ -1,0 +1,53 @@
+import type { VNode } from 'preact'
+import { useLayoutEffect, useState } from 'preact/hooks'
+import { age } from '../../../../session/views/summary.ts'
+import { plain } from '../../../render/plain.ts'
+import { useLoaded, useStored, useThrottled } from './hooks.ts'
+import { api, type Live } from './server.ts'
+
+export function Sidebar({ live, onLeave }: { live: Live; onLeave(): void }): VNode {
+  const [typed, setTyped] = useState('')
+  const search = useThrottled(typed.trim(), 250)
+  const version = useThrottled(`${live.id} ${live.listVersion} ${live.status?.busy}`, 1000)
+  const { value: sessions } = useLoaded(() => api('GET /api/sessions', { search }), [search, version])
+  return (
+    <aside class="sidebar">
+      <header>
+        <b>dsh</b>
+        <button type="button" class="primary" onClick={() => [onLeave(), location.assign('#/chat')]}>
+          New session
+        </button>
+      </header>
+      <input
+        type="search"
+        aria-label="Search sessions"
+        placeholder="Search sessions"
+        onInput={(event) => setTyped(event.currentTarget.value)}
+      />
+      <nav aria-label="Sessions">
+        {sessions?.map(({ id, title, status, updatedAt }) => (
+          <a key={id} href={`#/chat/${id}`} title={id} aria-current={id === live.id} onClick={onLeave}>
+            <span>{plain(title) || 'Untitled'}</span>
+            <small class="faint">
+              {[age(updatedAt), !/^(ok|done)$/.test(status) && status].filter(Boolean).join(' · ')}
+            </small>
+          </a>
+        ))}
+        {sessions?.length === 0 && <p class="empty">{search ? 'No session holds that text.' : 'No sessions yet.'}</p>}
+      </nav>
+      <Theme />
+    </aside>
+  )
+}
+
+function Theme(): VNode {
+  const [theme, setTheme] = useStored(localStorage, 'theme')
+  useLayoutEffect(() => document.documentElement.style.setProperty('color-scheme', theme), [theme])
+  return (
+    <select aria-label="Theme" value={theme} onChange={(event) => setTheme(event.currentTarget.value)}>
+      <option value="">System theme</option>
+      <option value="light">Light</option>
+      <option value="dark">Dark</option>
+    </select>
+  )
+}

@@ -1,0 +1,68 @@
+import { messageOf } from '../../kernel/index.ts'
+import type { Usage } from '../../seams/llm.ts'
+import { sourceOf } from '../../seams/records.ts'
+import type { SessionEntry, Sessions } from '../../seams/session.ts'
+import { programStatus } from './audit.ts'
+import { Transcript } from './transcript.ts'
+
+export interface SessionSummary {
+  id: string
+  title: string
+  cwd: string
+  updatedAt: number
+  /** `running`, `interrupted`, `damaged`, or how its last turn or program ended. */
+  status: string
+  tokens: number
+  usage?: Usage
+  parent?: string
+  dryRun?: boolean
+}
+
+/** With `search`, nothing unless the session's messages, programs or output hold that text. */
+export function summarise(
+  sessions: Sessions,
+  { header, updatedAt, live }: SessionEntry,
+  search = '',
+): SessionSummary | undefined {
+  const base = { id: header.id, cwd: header.cwd, updatedAt, parent: header.parent?.session, dryRun: header.dryRun }
+  try {
+    const transcript = new Transcript(sessions.read(header.id).events)
+    if (search && !holds(transcript, search.toLowerCase())) return undefined
+    const { title, usage } = transcript
+    return {
+      ...base,
+      title,
+      status: live ? 'running' : statusOf(transcript),
+      tokens: usage.inputTokens + usage.outputTokens,
+      usage,
+    }
+  } catch (error) {
+    return search ? undefined : { ...base, title: messageOf(error), status: 'damaged', tokens: 0 }
+  }
+}
+
+function statusOf({ inTurn, lastEnd, items }: Transcript): string {
+  const last = items.findLast((item) => item.kind !== 'notice')
+  if (inTurn) return 'interrupted'
+  return last?.kind === 'call' && last.record.call.modelCallId === undefined
+    ? programStatus(last.record)
+    : (lastEnd?.reason ?? 'ok')
+}
+
+function holds({ items }: Transcript, wanted: string): boolean {
+  return items.some((item) => {
+    if (item.kind !== 'call') return item.text.toLowerCase().includes(wanted)
+    const { call, program } = item.record
+    const texts = [sourceOf(item.record), ...(program?.logs ?? [])]
+    const json = JSON.stringify([call.args, program?.end?.value]).toLowerCase()
+    return (
+      json.includes(JSON.stringify(wanted).slice(1, -1)) || texts.some((text) => text.toLowerCase().includes(wanted))
+    )
+  })
+}
+
+export function age(time: number): string {
+  const minutes = Math.max(0, Math.floor((Date.now() - time) / 60_000))
+  if (minutes < 60) return minutes === 0 ? 'just now' : `${minutes} min ago`
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`
+}
