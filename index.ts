@@ -1,6 +1,7 @@
 export { z } from 'zod'
+export { defineTool } from './base/define-tool.ts'
 export { DshError, type Events, type Plugin, type Services } from './kernel/index.ts'
 export { type BootOptions, boot, type Dsh } from './presets/boot.ts'
 export { definePlugin } from './presets/plugin-names.ts'
 export type { Json } from './seams/json.ts'
-export { defineTool, type Outcome, type ToolContext, type ToolDefinition } from './seams/tools.ts'
+export type { Outcome, ToolContext, ToolDefinition } from './seams/tools.ts'

@@ -1,8 +1,8 @@
 import { z } from 'zod'
+import { lineage } from '../base/calls.ts'
+import { thisTurn } from '../base/events.ts'
 import { DshError, definePlugin } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
-import { thisTurn } from '../seams/events.ts'
-import { lineage } from '../seams/tools.ts'
 
 /** Stops a turn before the step that would follow the one which used its budget up. */
 export default definePlugin({

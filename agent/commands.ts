@@ -1,6 +1,6 @@
+import { compareText } from '../base/text.ts'
 import { DshError, definePlugin } from '../kernel/index.ts'
 import type { SlashCommand } from '../seams/commands.ts'
-import { compareText } from '../seams/text.ts'
 
 export default definePlugin({
   name: 'commands',

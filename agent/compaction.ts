@@ -1,8 +1,9 @@
 import { z } from 'zod'
+import { lastOf } from '../base/events.ts'
+import { perSession } from '../base/sessions.ts'
 import { codeOf, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
-import { lastOf, type SessionEvent } from '../seams/events.ts'
-import { perSession } from '../seams/session.ts'
+import type { SessionEvent } from '../seams/events.ts'
 import { deriveMessages } from './history.ts'
 import { charsPerToken, summarise } from './summary.ts'
 

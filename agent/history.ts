@@ -1,8 +1,10 @@
+import { lastOf } from '../base/events.ts'
+import { isObject } from '../base/json.ts'
+import { cutMiddle } from '../base/text.ts'
 import { DshError } from '../kernel/index.ts'
-import { lastOf, type SessionEvent } from '../seams/events.ts'
-import { isObject, type JsonObject } from '../seams/json.ts'
+import type { SessionEvent } from '../seams/events.ts'
+import type { JsonObject } from '../seams/json.ts'
 import type { Image, Message, ModelRequest, RequestSettings } from '../seams/llm.ts'
-import { cutMiddle } from '../seams/text.ts'
 
 /** The request that a log stands for. Nothing else may be sent to a model. */
 export function deriveRequest(history: readonly SessionEvent[]): ModelRequest {

@@ -1,10 +1,11 @@
 // The hooks that plugins use to steer a turn. Plugins may be plain JavaScript, so every answer is checked. One that is
 // not understood ends the turn with an error, and nothing of it reaches the log or the model.
+
+import { notUnderstood } from '../base/hook-answers.ts'
+import { isObject } from '../base/json.ts'
+import { checkKeys } from '../base/known-keys.ts'
 import type { Agent, Step } from '../seams/agent.ts'
 import type { Input, TurnEnd } from '../seams/events.ts'
-import { notUnderstood } from '../seams/hook-answers.ts'
-import { isObject } from '../seams/json.ts'
-import { checkKeys } from '../seams/known-keys.ts'
 import type { RequestSettings } from '../seams/llm.ts'
 
 type Verdict = { input: Input[] } | { stop: TurnEnd }

@@ -1,8 +1,8 @@
 import { join, posix } from 'node:path'
 import { z } from 'zod'
+import { projectFolders, readHomeFile, readProjectFile, warningOnce } from '../base/guidance.ts'
+import { cutMiddle } from '../base/text.ts'
 import { definePlugin, messageOf } from '../kernel/index.ts'
-import { projectFolders, readHomeFile, readProjectFile, warningOnce } from '../seams/guidance.ts'
-import { cutMiddle } from '../seams/text.ts'
 
 const lead = `# Instructions from AGENTS.md
 

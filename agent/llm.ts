@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
+import { didYouMean } from '../base/nearest.ts'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { Chunk, Llm, ModelAdapter, ModelFacts, ModelRequest, Reply, RequestSettings, Usage } from '../seams/llm.ts'
-import { didYouMean } from '../seams/nearest.ts'
 import type { Session } from '../seams/session.ts'
 import { deriveRequest } from './history.ts'
 

@@ -1,10 +1,12 @@
+import { CallTree } from '../base/call-tree.ts'
+import { fullName } from '../base/calls.ts'
+import { allOf } from '../base/events.ts'
+import { didYouMean } from '../base/nearest.ts'
+import { brief } from '../base/text.ts'
 import type { Agent } from '../seams/agent.ts'
-import { allOf, type SessionEvents } from '../seams/events.ts'
+import type { SessionEvents } from '../seams/events.ts'
 import type { ModelCall, Reply } from '../seams/llm.ts'
-import { didYouMean } from '../seams/nearest.ts'
-import { CallTree } from '../seams/records.ts'
-import { brief } from '../seams/text.ts'
-import { fullName, type Tools } from '../seams/tools.ts'
+import type { Tools } from '../seams/tools.ts'
 import { parseCallArgs } from './history.ts'
 
 type Shown = Omit<SessionEvents['tool/message'], 'modelCallId'>

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto'
+import { lastOf } from '../base/events.ts'
+import { compareText } from '../base/text.ts'
 import { type Context, definePlugin } from '../kernel/index.ts'
 import type { Agent, PromptPart, PromptSection } from '../seams/agent.ts'
-import { lastOf, type SessionEvent } from '../seams/events.ts'
+import type { SessionEvent } from '../seams/events.ts'
 import type { Json, JsonObject } from '../seams/json.ts'
-import { compareText } from '../seams/text.ts'
 
 type Named = PromptPart & { name: string; state: Json }
 

@@ -1,8 +1,8 @@
+import { allOf } from '../base/events.ts'
+import { cutMiddle } from '../base/text.ts'
 import { codeOf } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
-import { allOf } from '../seams/events.ts'
 import type { Llm, Message } from '../seams/llm.ts'
-import { cutMiddle } from '../seams/text.ts'
 import { deriveMessages } from './history.ts'
 
 /** In bytes of UTF-8, and on the low side, as for code. */

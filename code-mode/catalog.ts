@@ -1,5 +1,5 @@
-import { formatPath } from '../seams/json.ts'
-import { plural } from '../seams/text.ts'
+import { formatPath } from '../base/json.ts'
+import { plural } from '../base/text.ts'
 import type { Tool } from '../seams/tools.ts'
 import { shapeOf } from '../tools/core/registry.ts'
 

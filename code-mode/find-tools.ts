@@ -1,7 +1,8 @@
 import { z } from 'zod'
+import { fullName } from '../base/calls.ts'
+import { brief, plural } from '../base/text.ts'
 import { definePlugin } from '../kernel/index.ts'
-import { brief, plural } from '../seams/text.ts'
-import { fullName, type Tool, type Tools } from '../seams/tools.ts'
+import type { Tool, Tools } from '../seams/tools.ts'
 import { isFinder, leading, nameList, pathOf, sizeOf } from './catalog.ts'
 import { searchTools } from './search.ts'
 

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto'
+import { fullName } from '../base/calls.ts'
 import type {
   CallResult,
   ClockReadings,
@@ -11,7 +12,7 @@ import type {
 } from '../seams/code-runtime.ts'
 import type { SessionEvents } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
-import { type Call, type Dispatcher, fullName, type Tool, type Tools } from '../seams/tools.ts'
+import type { Call, Dispatcher, Tool, Tools } from '../seams/tools.ts'
 import { checkProgram } from './check.ts'
 import { Divergence, Recording, resultOf } from './recording.ts'
 import { storeOf } from './store.ts'

@@ -1,6 +1,7 @@
 import { z } from 'zod'
+import { CallTree } from '../base/call-tree.ts'
 import { DshError, definePlugin } from '../kernel/index.ts'
-import { CallTree, type ProgramRecord } from '../seams/records.ts'
+import type { ProgramRecord } from '../seams/records.ts'
 import { toolNamed } from '../tools/core/dispatcher.ts'
 import { valueText } from '../tools/core/registry.ts'
 import { outputOf } from './report.ts'

@@ -1,10 +1,10 @@
+import { fullName } from '../base/calls.ts'
+import { brief } from '../base/text.ts'
 import { DshError } from '../kernel/index.ts'
 import type { CallResult, ProgramCall } from '../seams/code-runtime.ts'
 import type { CallOutcome } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
 import type { CallRecord, ProgramRecord } from '../seams/records.ts'
-import { brief } from '../seams/text.ts'
-import { fullName } from '../seams/tools.ts'
 
 /** A program did something other than what its log holds. */
 export class Divergence extends DshError {

@@ -1,9 +1,11 @@
+import { sourceOf } from '../base/call-tree.ts'
+import { fullName } from '../base/calls.ts'
+import { brief } from '../base/text.ts'
 import { messageOf } from '../kernel/index.ts'
 import type { CallResult, CodeRuntime, PastCalls, ProgramCall, ProgramEnd, ProgramHost } from '../seams/code-runtime.ts'
 import type { Json } from '../seams/json.ts'
-import { type CallRecord, sourceOf } from '../seams/records.ts'
-import { brief } from '../seams/text.ts'
-import { fullName, type Replay } from '../seams/tools.ts'
+import type { CallRecord } from '../seams/records.ts'
+import type { Replay } from '../seams/tools.ts'
 import { Divergence, describeCall, Recording, resultOf } from './recording.ts'
 
 /** Runs a program on its record alone. No tool is reached: this host has none. */

@@ -1,5 +1,5 @@
 import type MiniSearch from 'minisearch'
-import { isObject } from '../seams/json.ts'
+import { isObject } from '../base/json.ts'
 import type { Tool } from '../seams/tools.ts'
 import { jsonSchemasOf } from '../tools/core/schema.ts'
 

@@ -1,6 +1,6 @@
-import { allOf } from '../seams/events.ts'
+import { allOf } from '../base/events.ts'
+import { perSession } from '../base/sessions.ts'
 import type { Json } from '../seams/json.ts'
-import { perSession } from '../seams/session.ts'
 
 /** A session's `store`: each key's value, and the event that set it. */
 export const storeOf = perSession((session) => {

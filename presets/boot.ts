@@ -1,6 +1,6 @@
+import { isObject } from '../base/json.ts'
+import { assertSwitches, checkKeys } from '../base/known-keys.ts'
 import { DshError, definePlugin, type Plugin } from '../kernel/index.ts'
-import { isObject } from '../seams/json.ts'
-import { assertSwitches, checkKeys } from '../seams/known-keys.ts'
 import type { Outcome, ToolDefinition } from '../seams/tools.ts'
 import type { Settings } from './configure.ts'
 import { start } from './start.ts'

@@ -1,5 +1,5 @@
+import { isObject } from '../base/json.ts'
 import { ModuleFiles } from '../providers/modules/index.ts'
-import { isObject } from '../seams/json.ts'
 import { configure, environmentOf, type Settings } from './configure.ts'
 import { pluginOf } from './plugins.ts'
 

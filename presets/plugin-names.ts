@@ -1,8 +1,9 @@
 // A plugin in plain JavaScript gets no help from the type checker. With `injects` for `inject`, or a listener for
 // `tools/gaurd`, it would load and do nothing, and a guard that does nothing lets every call through.
+
+import { checkKeys } from '../base/known-keys.ts'
+import { misspelling, nearest } from '../base/nearest.ts'
 import { type Context, DshError, definePlugin as defineUnchecked, type Events, type Plugin } from '../kernel/index.ts'
-import { checkKeys } from '../seams/known-keys.ts'
-import { misspelling, nearest } from '../seams/nearest.ts'
 
 const pluginKeys = ['name', 'inject', 'config', 'apply'] satisfies (keyof Plugin)[]
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
+import { isObject } from '../base/json.ts'
+import { expandHome } from '../base/paths.ts'
 import { DshError } from '../kernel/index.ts'
-import { expandHome } from '../seams/fs.ts'
-import { isObject } from '../seams/json.ts'
 import { reach } from '../tools/policy/survey.ts'
 import type { Layer } from './layers.ts'
 

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
+import { expandHome } from '../base/paths.ts'
+import { projectRoot } from '../base/projects.ts'
 import { realPath } from '../providers/disk.ts'
-import { projectRoot } from '../seams/environment.ts'
-import { expandHome } from '../seams/fs.ts'
 import { defaultSecrets, SecretFiles } from '../tools/policy/paths.ts'
 import { configure, environmentOf, type Settings } from './configure.ts'
 

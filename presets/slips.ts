@@ -1,7 +1,8 @@
 // The usual slips in a file of configuration: a setting in the wrong place, and a list with nothing left in it.
+
+import { zodKeysAt } from '../base/issues.ts'
+import { isObject } from '../base/json.ts'
 import type { Plugin } from '../kernel/index.ts'
-import { zodKeysAt } from '../seams/issues.ts'
-import { isObject } from '../seams/json.ts'
 import { isZod } from '../tools/core/zod-schema.ts'
 import { builtins } from './builtins.ts'
 

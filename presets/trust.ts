@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import { z } from 'zod'
+import { readJsonFile, writeJsonFile } from '../base/user-files.ts'
 import { ModuleFiles } from '../providers/modules/index.ts'
 import type { Environment } from '../seams/environment.ts'
-import { readJsonFile, writeJsonFile } from '../seams/user-files.ts'
 import { reach } from '../tools/policy/survey.ts'
 
 const fileIn = (home: string): string => join(home, 'trusted.json')

@@ -2,10 +2,10 @@
 // plugin with no row. Notes, data and programs for `dsh run` may lie there too, and are left alone.
 import { readdirSync, readFileSync } from 'node:fs'
 import { basename, dirname, join, parse, relative } from 'node:path'
+import { nearMiss } from '../base/nearest.ts'
+import { displayPath } from '../base/paths.ts'
 import type { Environment } from '../seams/environment.ts'
-import { displayPath } from '../seams/fs.ts'
 import type { RowState } from '../seams/modules.ts'
-import { nearMiss } from '../seams/nearest.ts'
 import { reach } from '../tools/policy/survey.ts'
 import { builtins } from './builtins.ts'
 import { needsTrust } from './trust.ts'

@@ -12,8 +12,9 @@ import { access, chmod, mkdir, open, readlink, rename, rm, rmdir, symlink, unlin
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
+import { expandHome } from '../base/paths.ts'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
-import { expandHome, type FileStat, type FileSystem } from '../seams/fs.ts'
+import type { FileStat, FileSystem } from '../seams/fs.ts'
 import type { Subprocess } from '../seams/subprocess.ts'
 import { ripgrep } from './ripgrep.ts'
 

@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process'
 import { writeSync } from 'node:fs'
 import { PassThrough, Readable, Writable } from 'node:stream'
+import { ifHostDies } from '../base/watchdog.ts'
 import { codeOf, DshError } from '../kernel/index.ts'
 import type { Command, Process } from '../seams/subprocess.ts'
-import { ifHostDies } from '../seams/watchdog.ts'
 
 /**
  * The controlling ends of the open terminals. node-pty leaves them open across exec, and a process that inherited

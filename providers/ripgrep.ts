@@ -1,7 +1,8 @@
 import { posix } from 'node:path'
+import { collect } from '../base/process-output.ts'
 import { DshError } from '../kernel/index.ts'
 import type { FileSystem, Match } from '../seams/fs.ts'
-import { collect, type Subprocess } from '../seams/subprocess.ts'
+import type { Subprocess } from '../seams/subprocess.ts'
 
 interface Text {
   text?: string

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { openSync } from 'node:fs'
+import { tether } from '../base/watchdog.ts'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
 import type { Command, Process } from '../seams/subprocess.ts'
-import { tether } from '../seams/watchdog.ts'
 import { spawnOnTerminal, terminalFds } from './pty.ts'
 
 let nothingFd: number | undefined

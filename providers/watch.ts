@@ -1,8 +1,8 @@
 import { mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { FSWatcher } from 'chokidar'
+import { isInside } from '../base/paths.ts'
 import { definePlugin, messageOf } from '../kernel/index.ts'
-import { isInside } from '../seams/fs.ts'
 
 /** Long enough for an editor to finish a save that takes two steps. */
 const settleMs = 15

@@ -15,16 +15,6 @@ export interface Environment {
   variables: Readonly<Record<string, string | undefined>>
 }
 
-/** The folders whose `.dsh/` and `.mcp.json` load, outermost first, so that a nearer one overrides. */
-export function trustedFolders({ projects }: Environment): string[] {
-  return projects.filter(({ trusted }) => trusted).map(({ folder }) => folder)
-}
-
-/** The outermost folder whose configuration applies, or the workspace if there is none. */
-export function projectRoot(environment: Environment): string {
-  return trustedFolders(environment)[0] ?? environment.cwd
-}
-
 /** The keys that dsh itself uses. */
 export interface Secrets {
   /** From the environment, else from the credentials file. From then on the key is masked and scrubbed. */

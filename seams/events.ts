@@ -134,31 +134,3 @@ export type EventType = keyof SessionEvents
 export type SessionEvent<Type extends EventType = EventType> = {
   [Each in Type]: { seq: number; time: number; type: Each; data: SessionEvents[Each] }
 }[Type]
-
-export function lastOf<Type extends EventType>(
-  events: readonly SessionEvent[],
-  type: Type,
-): SessionEvent<Type> | undefined {
-  return events.findLast((event) => event.type === type) as SessionEvent<Type> | undefined
-}
-
-export function allOf<Type extends EventType>(events: readonly SessionEvent[], type: Type): SessionEvent<Type>[] {
-  return events.filter((event) => event.type === type) as SessionEvent<Type>[]
-}
-
-/** The start of the last turn, if it has not ended. */
-export function openTurn(events: readonly SessionEvent[]): SessionEvent<'turn/start'> | undefined {
-  const start = lastOf(events, 'turn/start')
-  return start && start.seq > (lastOf(events, 'turn/end')?.seq ?? 0) ? start : undefined
-}
-
-export function thisTurn(events: readonly SessionEvent[]): readonly SessionEvent[] {
-  return events.slice(events.findLastIndex(({ type }) => type === 'turn/start') + 1)
-}
-
-/** Whether an event belongs to the conversation, as opposed to the detail of calls and streams. */
-export function isHistory({ type }: SessionEvent): boolean {
-  return (
-    type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^(assistant\/chunk|request\/aside)$/.test(type)
-  )
-}

@@ -1,22 +1,3 @@
 export type Json = null | boolean | number | string | Json[] | JsonObject
 export type JsonObject = { [key: string]: Json | undefined }
 export type JsonSchema = boolean | { [keyword: string]: unknown }
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
-/** Writes a path into a value as code would: `rows[0].name`. */
-export function formatPath(path: readonly PropertyKey[]): string {
-  const step = (key: PropertyKey): string =>
-    typeof key === 'string' && /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`
-  return path.map(step).join('').replace(/^\./, '')
-}
-
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
-}

@@ -1,5 +1,3 @@
-import { statSync } from 'node:fs'
-
 /** Users' source files that run in the host: tools and plugins. */
 export interface Modules {
   /**
@@ -54,16 +52,5 @@ declare module '../kernel/types.ts' {
     'files/watched'(paths: string[]): void
     'files/changed'(): void | Promise<void>
     'rows/changed'(): void
-  }
-}
-
-/** Differs whenever the file has been written, replaced or removed. */
-export function stampOf(file: string): string {
-  try {
-    const { ino, size, ctimeMs } = statSync(file)
-    // The file system's clock ticks slowly enough for a second write to get the same time.
-    return Math.abs(Date.now() - ctimeMs) < 20 ? String(performance.now()) : `${ino}:${size}:${ctimeMs}`
-  } catch {
-    return 'missing'
   }
 }

@@ -1,4 +1,3 @@
-import type { Environment } from './environment.ts'
 import type { EventType, SessionEvent, SessionEvents } from './events.ts'
 
 export interface SessionHeader {
@@ -68,19 +67,5 @@ declare module '../kernel/types.ts' {
   }
   interface Events {
     'session/event'(event: SessionEvent, session: Session): void
-  }
-}
-
-/** With a remote, the sessions that work there. Without one, all that were started in this folder. */
-export function belongsTo(header: SessionHeader, { cwd, remote }: Environment): boolean {
-  return remote ? header.remote === remote : header.cwd === cwd
-}
-
-/** State that is rebuilt from a session's log when first needed, and lives as long as the session. */
-export function perSession<State>(build: (session: Session) => State): (session: Session) => State {
-  const states = new WeakMap<Session, State>()
-  return (session) => {
-    if (!states.has(session)) states.set(session, build(session))
-    return states.get(session) as State
   }
 }

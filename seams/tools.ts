@@ -1,10 +1,9 @@
 import type { ZodType, z } from 'zod'
-import { type Context, type Disposer, DshError, type Waterfall } from '../kernel/index.ts'
+import type { Context, Disposer, Waterfall } from '../kernel/index.ts'
 import type { Agent } from './agent.ts'
-import type { Engine, ProgramError, ToolName } from './code-runtime.ts'
+import type { Engine, ProgramError } from './code-runtime.ts'
 import type { Answer, CallOutcome, Decision } from './events.ts'
-import { isObject, type Json, type JsonSchema } from './json.ts'
-import { assertSwitches, checkKeys } from './known-keys.ts'
+import type { Json, JsonSchema } from './json.ts'
 import type { Image, ToolOffer } from './llm.ts'
 import type { CallRecord } from './records.ts'
 
@@ -229,68 +228,4 @@ declare module '../kernel/types.ts' {
     'approval/ask'(question: Question): Promise<Answer | undefined> | undefined
     'user/ask'(question: UserQuestion): Promise<string | undefined> | undefined
   }
-}
-
-export function fullName({ name, namespace }: ToolName): string {
-  return namespace === undefined ? name : `${namespace}.${name}`
-}
-
-/** A call and the calls above it, innermost first, across subagents. */
-export function lineage(call: Call): Call[] {
-  const above = call.parent ?? call.agent.parent
-  return above ? [call, ...lineage(above)] : [call]
-}
-
-/** The topmost call, across subagents. */
-export const rootOf = (call: Call): Call => lineage(call).at(-1) ?? call
-
-/** The call that the model made, to which pictures and notes rise. */
-export const outermost = (call: Call): Call => (call.parent ? outermost(call.parent) : call)
-
-export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
-  tool: ToolDefinition<Input, Output>,
-): ToolDefinition {
-  assertTool(tool, 'The argument of defineTool')
-  checkToolKeys(tool)
-  return tool
-}
-
-const toolKeys = Object.keys({
-  name: true,
-  description: true,
-  input: true,
-  output: true,
-  readOnly: true,
-  overlap: true,
-  run: true,
-  namespace: true,
-  composite: true,
-  added: true,
-  modelOnly: true,
-  observed: true,
-  access: true,
-  preview: true,
-  recover: true,
-  render: true,
-} satisfies Record<keyof Tool, true>)
-
-/** Throws for a misspelt key, and gives a warning for each other key that a tool does not have. */
-export function checkToolKeys(tool: Tool): string[] {
-  const subject = `Tool ${fullName(tool)}`
-  assertSwitches(tool, ['readOnly', 'overlap', 'composite'], subject, 'tool-invalid')
-  return checkKeys(tool, toolKeys, subject, 'tool-invalid')
-}
-
-export function assertTool(value: unknown, origin: string): asserts value is Tool {
-  const { name, description, input, run } = (value ?? {}) as Partial<Tool>
-  const lacks = [
-    (typeof name !== 'string' || name === '') && 'a name',
-    typeof description !== 'string' && 'a description',
-    (typeof input !== 'object' || input === null) && 'an input schema',
-    typeof run !== 'function' && 'a run function',
-  ].filter(Boolean)
-  if (lacks.length === 0) return
-  // A key that is missing is often there under a misspelt name, which is the more useful thing to say.
-  if (isObject(value)) checkKeys(value, toolKeys, origin, 'tool-invalid')
-  throw new DshError('tool-invalid', `${origin} is not a tool: it lacks ${lacks.join(', ')}.`)
 }

@@ -1,9 +1,9 @@
 import { isUtf8 } from 'node:buffer'
 import { createReadStream } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
+import { imageOf, maxImageBytes, maxImages } from '../base/image.ts'
 import { codeOf, DshError, messageOf } from '../kernel/index.ts'
 import type { Input } from '../seams/events.ts'
-import { imageOf, maxImageBytes, maxImages } from '../seams/image.ts'
 
 export interface Attachment {
   name: string

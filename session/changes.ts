@@ -1,7 +1,8 @@
+import { CallTree, neverMade, walk } from '../base/call-tree.ts'
 import { codeOf } from '../kernel/index.ts'
 import type { FileChange, SessionEvent } from '../seams/events.ts'
 import type { FolderChanges } from '../seams/file-state.ts'
-import { type CallRecord, CallTree, neverMade, walk } from '../seams/records.ts'
+import type { CallRecord } from '../seams/records.ts'
 import type { Sessions } from '../seams/session.ts'
 
 export interface Effects {

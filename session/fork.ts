@@ -1,5 +1,5 @@
+import { allOf } from '../base/events.ts'
 import { DshError } from '../kernel/index.ts'
-import { allOf } from '../seams/events.ts'
 import type { Sessions } from '../seams/session.ts'
 
 /** Copies a session up to the end of a turn, by default its last finished one. Gives the new id. */

@@ -1,9 +1,10 @@
 import { posix } from 'node:path'
+import { type Change, netChanges, sameContent } from '../base/diff.ts'
+import { bytesOf, readState } from '../base/file-state.ts'
+import { absolutePath, displayPath } from '../base/paths.ts'
 import { DshError } from '../kernel/index.ts'
-import { type Change, netChanges, sameContent } from '../seams/diff.ts'
 import type { FileChange, FileState } from '../seams/events.ts'
-import { bytesOf, readState } from '../seams/file-state.ts'
-import { absolutePath, displayPath, type FileSystem } from '../seams/fs.ts'
+import type { FileSystem } from '../seams/fs.ts'
 import type { Effects } from './changes.ts'
 
 /** Puts files and folders back as they were before these effects. Every check comes before the first change. */

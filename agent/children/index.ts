@@ -1,5 +1,5 @@
+import { allOf, lastOf } from '../../base/events.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
-import { allOf, lastOf } from '../../seams/events.ts'
 import type { Session, SessionHeader } from '../../seams/session.ts'
 import type { Delivery, SubagentProvider } from '../../seams/subagents.ts'
 import type { Call } from '../../seams/tools.ts'

@@ -1,6 +1,7 @@
+import { allOf, lastOf } from '../../base/events.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { allOf, lastOf, type SessionEvent, type TurnEnd } from '../../seams/events.ts'
+import type { SessionEvent, TurnEnd } from '../../seams/events.ts'
 import type { Delivery } from '../../seams/subagents.ts'
 
 export const eventsAfter = ({ session }: Agent, from: number): SessionEvent[] =>

@@ -1,7 +1,7 @@
 import module from 'node:module'
 import { CommanderError } from 'commander'
+import { brokenInstall } from '../../base/install.ts'
 import { codeOf, messageOf } from '../../kernel/error.ts'
-import { brokenInstall } from '../../seams/install.ts'
 import { warn } from '../render/style.ts'
 import { createProgram } from './program.ts'
 

@@ -1,7 +1,7 @@
 import { Command } from 'commander'
+import { misspelling } from '../../base/nearest.ts'
 import { DshError } from '../../kernel/error.ts'
 import manifest from '../../package.json' with { type: 'json' }
-import { misspelling } from '../../seams/nearest.ts'
 import { type CommandSpec, commands, commonOptions, main } from './usage.ts'
 
 /** `done` is told the exit code. */

@@ -1,8 +1,8 @@
 import { join } from 'node:path'
+import { readJsonFile } from '../../base/user-files.ts'
 import { DshError } from '../../kernel/index.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import { configure, environmentOf } from '../../presets/configure.ts'
-import { readJsonFile } from '../../seams/user-files.ts'
 import { withHarness } from '../cli/commands/shared.ts'
 import { type Options, type Outcome, outcomeSchema } from './attempt.ts'
 import { type Counter, player, scriptedModel } from './scripted.ts'

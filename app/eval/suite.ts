@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto'
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { z } from 'zod'
+import { parseWith, readYamlFile } from '../../base/user-files.ts'
 import { DshError } from '../../kernel/index.ts'
-import { parseWith, readYamlFile } from '../../seams/user-files.ts'
 
 const text = z.string().regex(/\S/, 'must not be empty')
 

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises'
+import { cutMiddle } from '../../base/text.ts'
 import type { Context } from '../../kernel/index.ts'
 import type { Answer } from '../../seams/events.ts'
-import { cutMiddle } from '../../seams/text.ts'
 import type { Question, UserQuestion } from '../../seams/tools.ts'
 import { diffLines, indent } from './pieces.ts'
 import { type Paint, painter } from './style.ts'

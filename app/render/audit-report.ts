@@ -1,4 +1,4 @@
-import { type Change, diffOf } from '../../seams/diff.ts'
+import { type Change, diffOf } from '../../base/diff.ts'
 import type { Audit, AuditCall, AuditProgram } from '../../session/views/audit.ts'
 
 export interface ReportChange {

@@ -1,5 +1,5 @@
-import { type Change, diffOf } from '../../seams/diff.ts'
-import { brief, cutMiddle, plural } from '../../seams/text.ts'
+import { type Change, diffOf } from '../../base/diff.ts'
+import { brief, cutMiddle, plural } from '../../base/text.ts'
 import {
   type Audit,
   type AuditCall,

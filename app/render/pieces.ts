@@ -1,5 +1,5 @@
+import { brief } from '../../base/text.ts'
 import type { CallStatus } from '../../seams/events.ts'
-import { brief } from '../../seams/text.ts'
 import { type AuditCall, duration } from '../../session/views/audit.ts'
 import { highlight, type TokenKind } from './highlight.ts'
 import { subjectOf } from './preview.ts'

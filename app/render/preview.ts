@@ -1,5 +1,6 @@
-import { isObject, type Json } from '../../seams/json.ts'
-import { brief } from '../../seams/text.ts'
+import { isObject } from '../../base/json.ts'
+import { brief } from '../../base/text.ts'
+import type { Json } from '../../seams/json.ts'
 import type { AuditCall } from '../../session/views/audit.ts'
 
 /** A value on one line. It never walks far into a large one. */

@@ -1,5 +1,5 @@
 import { emitKeypressEvents } from 'node:readline'
-import { diffOf } from '../../seams/diff.ts'
+import { diffOf } from '../../base/diff.ts'
 import { type AuditCall, decisionText, duration } from '../../session/views/audit.ts'
 import { diffLines, indent, mark, sourceLines } from './pieces.ts'
 import type { Paint } from './style.ts'

@@ -1,5 +1,5 @@
 import { visibleWidth } from '@earendil-works/pi-tui'
-import { brief } from '../../seams/text.ts'
+import { brief } from '../../base/text.ts'
 import type { Transcript } from '../../session/views/transcript.ts'
 import type { Conversation, Waiting } from '../conversation.ts'
 import { menuOf, questionLines } from '../render/ask.ts'

@@ -1,6 +1,6 @@
 import { Markdown } from '@earendil-works/pi-tui'
+import { cutMiddle, plural } from '../../base/text.ts'
 import type { SessionEvent } from '../../seams/events.ts'
-import { cutMiddle, plural } from '../../seams/text.ts'
 import { type Item, type Speech, Transcript } from '../../session/views/transcript.ts'
 import { plain } from '../render/plain.ts'
 import type { Colour } from '../render/style.ts'

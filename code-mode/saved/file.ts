@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import { parseWith, readUserText } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import { parseWith, readUserText } from '../../seams/user-files.ts'
 
 const schema = z.record(z.string(), z.unknown())
 export const header = z.object({ description: z.string(), input: schema, output: schema.optional() })

@@ -1,5 +1,5 @@
 import type { Node } from '@babel/types'
-import { didYouMean, nearMiss } from '../../seams/nearest.ts'
+import { didYouMean, nearMiss } from '../../base/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import { type Finding, remedy } from './finding.ts'
 import { entriesOf, type Given, givenAt, inside, MAX_DEPTH, pathTo } from './given.ts'

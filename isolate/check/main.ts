@@ -1,6 +1,6 @@
 // The checker's thread. It owns TypeScript's process, and answers one request at a time.
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
-import { ifHostDies } from '../../seams/watchdog.ts'
+import { ifHostDies } from '../../base/watchdog.ts'
 import { shapeProgram } from '../shape/index.ts'
 import { Compiler } from './compiler.ts'
 import { findMistakes, type Refusal } from './rule.ts'

@@ -1,5 +1,5 @@
 import type { Node, ObjectPattern } from '@babel/types'
-import { didYouMean } from '../../seams/nearest.ts'
+import { didYouMean } from '../../base/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import { type Finding, quote, remedy, toolBehind } from './finding.ts'
 import { originOf, sourcesOfTarget } from './flow.ts'

@@ -1,4 +1,4 @@
-import { didYouMean } from '../../seams/nearest.ts'
+import { didYouMean } from '../../base/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import type { Finding } from './finding.ts'
 import { always, isResult, memberNames, type Type } from './value.ts'

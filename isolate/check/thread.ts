@@ -1,6 +1,6 @@
 import { Worker } from 'node:worker_threads'
-import { distFile } from '../../seams/dist.ts'
-import { brief } from '../../seams/text.ts'
+import { distFile } from '../../base/dist.ts'
+import { brief } from '../../base/text.ts'
 import type { Refusal } from './rule.ts'
 
 export interface Request {

@@ -1,5 +1,5 @@
 // The runner executes untrusted code, so what it sends is checked. By hand: this is on the path of every call.
-import { isObject } from '../../seams/json.ts'
+import { isObject } from '../../base/json.ts'
 import type { Message } from './protocol.ts'
 
 type Check = (value: unknown) => boolean

@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import { parseJson } from '../../base/json.ts'
 import type { Mode } from '../../seams/agent.ts'
-import { parseJson } from '../../seams/json.ts'
 import { type AgentProgram, eventsOf } from './program.ts'
 
 // Each of these, left to the user's own Codex settings, could let a command out of the sandbox or onto the network.

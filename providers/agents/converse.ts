@@ -1,5 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
-import { type Collected, type Command, collect, type Subprocess } from '../../seams/subprocess.ts'
+import { type Collected, collect } from '../../base/process-output.ts'
+import type { Command, Subprocess } from '../../seams/subprocess.ts'
 
 const graceMs = 2000
 

@@ -1,6 +1,7 @@
 import type { ZodType } from 'zod'
+import { parseJson } from '../../base/json.ts'
 import type { Mode } from '../../seams/agent.ts'
-import { type Json, parseJson } from '../../seams/json.ts'
+import type { Json } from '../../seams/json.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { Delegation } from '../../seams/subagents.ts'
 

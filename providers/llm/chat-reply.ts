@@ -1,4 +1,5 @@
-import { type Json, type JsonObject, parseJson } from '../../seams/json.ts'
+import { parseJson } from '../../base/json.ts'
+import type { Json, JsonObject } from '../../seams/json.ts'
 import type { ModelCall, ModelStream, Reply, Usage } from '../../seams/llm.ts'
 import type { ChatState } from './chat-request.ts'
 import type { Exchange } from './exchange.ts'

@@ -1,6 +1,6 @@
-import { parseJson } from '../../seams/json.ts'
+import { parseJson } from '../../base/json.ts'
+import { brief } from '../../base/text.ts'
 import { ModelError } from '../../seams/llm.ts'
-import { brief } from '../../seams/text.ts'
 import type { Endpoint } from './endpoint.ts'
 import { classify, failureOf } from './failures.ts'
 

@@ -1,8 +1,8 @@
+import { brokenInstall } from '../../base/install.ts'
+import { isObject } from '../../base/json.ts'
+import { brief } from '../../base/text.ts'
 import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
-import { brokenInstall } from '../../seams/install.ts'
-import { isObject } from '../../seams/json.ts'
 import { ModelError } from '../../seams/llm.ts'
-import { brief } from '../../seams/text.ts'
 import type { Endpoint } from './endpoint.ts'
 
 /** What a server said went wrong: with a status, or inside a stream that began well. */

@@ -1,6 +1,6 @@
 // What one model wrote, in a form that any API accepts.
 import { createHash } from 'node:crypto'
-import { isObject, parseJson } from '../../seams/json.ts'
+import { isObject, parseJson } from '../../base/json.ts'
 import type { Image, ModelCall, Reply } from '../../seams/llm.ts'
 
 /** Half a character can hide in opaque state and in a tool's description, where history does not look. */

@@ -1,6 +1,8 @@
 // A long log is almost all calls, of four lines each. Reading their fixed parts here, and leaving only arguments and
 // values to JSON.parse, saves a third of the time to decode it.
-import { type Json, type JsonObject, parseJson } from '../../seams/json.ts'
+
+import { parseJson } from '../../base/json.ts'
+import type { Json, JsonObject } from '../../seams/json.ts'
 
 /** `#` stands for a whole number that is small enough to be exact. */
 const shapes = [

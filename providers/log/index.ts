@@ -1,15 +1,10 @@
 import { randomBytes } from 'node:crypto'
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { belongsTo } from '../../base/sessions.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
-import {
-  belongsTo,
-  type SessionEntry,
-  type SessionHeader,
-  type SessionLog,
-  type Sessions,
-} from '../../seams/session.ts'
+import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
 import { pruneStore } from '../snapshots/claims.ts'
 import { readBackwards } from './backwards.ts'
 import { decodeEvents, decodeHeader, decodeLast } from './format.ts'

@@ -9,8 +9,9 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname } from 'node:path'
+import { isHistory } from '../../base/events.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import { type EventType, isHistory, type SessionEvent, type SessionEvents } from '../../seams/events.ts'
+import type { EventType, SessionEvent, SessionEvents } from '../../seams/events.ts'
 import type { Session, SessionHeader } from '../../seams/session.ts'
 import { type Codec, decodeEvents, decodeHeader, encodeEvent } from './format.ts'
 import { syncPath } from './values.ts'

@@ -4,11 +4,11 @@ import { createRequire, isBuiltin, SourceMap } from 'node:module'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, Plugin } from 'esbuild'
+import { distFile } from '../../base/dist.ts'
+import { throwImportFailure } from '../../base/install.ts'
+import { readUserText, writePrivate } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import { distFile } from '../../seams/dist.ts'
 import type { Environment } from '../../seams/environment.ts'
-import { throwImportFailure } from '../../seams/install.ts'
-import { readUserText, writePrivate } from '../../seams/user-files.ts'
 
 const importSeconds = 30
 

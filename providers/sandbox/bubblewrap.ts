@@ -1,7 +1,7 @@
 import { existsSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { isInside } from '../../base/paths.ts'
 import { DshError } from '../../kernel/index.ts'
-import { isInside } from '../../seams/fs.ts'
 import type { Command, Confinement } from '../../seams/subprocess.ts'
 import { lstat, realPath } from '../disk.ts'
 import { hold, isPlaceholder } from './placeholders.ts'

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { mkdirSync, readdirSync, rmdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { ifHostDies } from '../../seams/watchdog.ts'
+import { ifHostDies } from '../../base/watchdog.ts'
 import { lstat } from '../disk.ts'
 import { isAlive } from '../pid.ts'
 

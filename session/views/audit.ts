@@ -1,8 +1,10 @@
+import { argsOf, neverMade, sourceOf } from '../../base/call-tree.ts'
+import type { Change } from '../../base/diff.ts'
+import { isObject } from '../../base/json.ts'
 import type { CallError, ProgramError } from '../../seams/code-runtime.ts'
-import type { Change } from '../../seams/diff.ts'
 import type { CallStatus, Decision } from '../../seams/events.ts'
-import { isObject, type Json } from '../../seams/json.ts'
-import { argsOf, type CallRecord, neverMade, sourceOf } from '../../seams/records.ts'
+import type { Json } from '../../seams/json.ts'
+import type { CallRecord } from '../../seams/records.ts'
 
 export type ProgramStatus = 'ok' | 'failed' | 'refused' | 'interrupted'
 

@@ -1,5 +1,6 @@
 import type { Scope } from '../../app/render/audit-report.ts'
-import { type CallRecord, type CallTree, sourceOf } from '../../seams/records.ts'
+import { type CallTree, sourceOf } from '../../base/call-tree.ts'
+import type { CallRecord } from '../../seams/records.ts'
 import type { Programs } from '../../seams/tools.ts'
 
 export interface Inspection extends Scope {

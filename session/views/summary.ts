@@ -1,6 +1,6 @@
+import { sourceOf } from '../../base/call-tree.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { Usage } from '../../seams/llm.ts'
-import { sourceOf } from '../../seams/records.ts'
 import type { SessionEntry, Sessions } from '../../seams/session.ts'
 import { programStatus } from './audit.ts'
 import { Transcript } from './transcript.ts'

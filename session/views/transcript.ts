@@ -1,7 +1,8 @@
+import { CallTree } from '../../base/call-tree.ts'
+import { brief, plural } from '../../base/text.ts'
 import type { SessionEvent, TurnEnd } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
-import { type CallRecord, CallTree } from '../../seams/records.ts'
-import { brief, plural } from '../../seams/text.ts'
+import type { CallRecord } from '../../seams/records.ts'
 
 export interface Speech {
   kind: 'assistant'

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
+import { CallTree } from '../../base/call-tree.ts'
 import { ModelError } from '../../seams/llm.ts'
-import { CallTree } from '../../seams/records.ts'
 import { Transcript } from '../../session/views/transcript.ts'
 import { open, replyOf } from '../support/harness.ts'
 import { place } from '../support/place.ts'

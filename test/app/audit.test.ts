@@ -1,7 +1,7 @@
 import { spawn } from '@lydell/node-pty'
 import { expect, onTestFinished, test } from 'vitest'
 import { auditText } from '../../app/render/audit.ts'
-import { CallTree } from '../../seams/records.ts'
+import { CallTree } from '../../base/call-tree.ts'
 import { auditOf } from '../../session/views/audit.ts'
 import { open } from '../support/harness.ts'
 import { cli, engines, place } from '../support/place.ts'

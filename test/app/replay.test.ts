@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { CallTree } from '../../seams/records.ts'
+import { CallTree } from '../../base/call-tree.ts'
 import { undo } from '../../session/undo.ts'
 import { open } from '../support/harness.ts'
 import { copyLog, engines, place, root, shop } from '../support/place.ts'

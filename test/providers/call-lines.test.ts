@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { parseJson } from '../../base/json.ts'
 import { CallLines } from '../../providers/log/call-lines.ts'
-import { parseJson } from '../../seams/json.ts'
 
 const number = fc.oneof(fc.nat(20), fc.integer({ min: 0, max: 10 ** 14 }))
 const json = fc.jsonValue({ maxDepth: 2, stringUnit: 'binary' })

@@ -1,7 +1,7 @@
 import { truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { imageOf } from '../../seams/image.ts'
+import { imageOf } from '../../base/image.ts'
 import type { Tool } from '../../seams/tools.ts'
 import { readAttachment, withAttachments } from '../../session/attachments.ts'
 import { open } from '../support/harness.ts'

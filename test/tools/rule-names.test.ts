@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { fullName } from '../../seams/tools.ts'
+import { fullName } from '../../base/calls.ts'
 import { builtinToolNames } from '../../tools/policy/unmatched.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'

@@ -1,8 +1,8 @@
 import { join } from 'node:path'
 import { z } from 'zod'
+import { didYouMean } from '../../base/nearest.ts'
+import { readUserText, writePrivate } from '../../base/user-files.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
-import { didYouMean } from '../../seams/nearest.ts'
-import { readUserText, writePrivate } from '../../seams/user-files.ts'
 
 type Needs = Injected<'tools' | 'rows' | 'modules' | 'environment' | 'prompt'>
 
@@ -64,7 +64,7 @@ function fileOf({ environment: { home } }: Needs, what: { kind: 'plugin' | 'pres
 }
 
 async function shown(path: string, text: string): Promise<string> {
-  return (await import('../../seams/diff.ts')).diffOf({ path, before: null, after: { text } })
+  return (await import('../../base/diff.ts')).diffOf({ path, before: null, after: { text } })
 }
 
 function registerWrite(ctx: Needs): void {

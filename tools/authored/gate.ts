@@ -1,7 +1,8 @@
 import { z } from 'zod'
+import { rootOf } from '../../base/calls.ts'
+import { absolutePath, displayPath } from '../../base/paths.ts'
 import { type Disposer, DshError, definePlugin, type Injected } from '../../kernel/index.ts'
-import { absolutePath, displayPath } from '../../seams/fs.ts'
-import { type Call, rootOf } from '../../seams/tools.ts'
+import type { Call } from '../../seams/tools.ts'
 
 type Needs = Injected<'tools' | 'modules' | 'environment'>
 
@@ -65,7 +66,7 @@ function offerApproval(ctx: Needs): Disposer {
     async preview({ file_path }, call) {
       const { before, after, version } = await modules.compare(absolutePath(environment.cwd, file_path))
       shown.set(call, version)
-      const { diffOf } = await import('../../seams/diff.ts')
+      const { diffOf } = await import('../../base/diff.ts')
       return diffOf({ path: file_path, before: before === undefined ? null : { text: before }, after: { text: after } })
     },
     async run({ file_path }, { call }) {

@@ -1,7 +1,8 @@
 import { join } from 'node:path'
+import { assertTool } from '../../base/define-tool.ts'
+import { trustedFolders } from '../../base/projects.ts'
 import { definePlugin } from '../../kernel/index.ts'
-import { trustedFolders } from '../../seams/environment.ts'
-import { assertTool, type Tool } from '../../seams/tools.ts'
+import type { Tool } from '../../seams/tools.ts'
 import { jsonSchemasOf } from '../core/schema.ts'
 import { ToolFolders } from '../core/tool-folders.ts'
 

@@ -1,6 +1,7 @@
 import { z } from 'zod'
+import { lineage } from '../../base/calls.ts'
 import { type Disposer, DshError, definePlugin } from '../../kernel/index.ts'
-import { lineage, type Tool, type UserQuestion } from '../../seams/tools.ts'
+import type { Tool, UserQuestion } from '../../seams/tools.ts'
 
 const input = z.object({ question: z.string().trim().min(1), options: z.array(z.string().min(1)).max(9).optional() })
 const output = z.object({ answer: z.string() })

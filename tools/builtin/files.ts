@@ -107,7 +107,7 @@ export function writer<Args extends { file_path: string }, Value>(
     async preview(args: Args, call: Call): Promise<string> {
       const file = await locate(fs, call, args.file_path)
       const before = await readText(fs, file)
-      const { diffOf } = await import('../../seams/diff.ts')
+      const { diffOf } = await import('../../base/diff.ts')
       return diffOf({ path: file.path, before, after: { text: plan(args, before, file, call).text } })
     },
     async recover(args: Args, call: Call): Promise<{ value: Value } | 'again' | undefined> {

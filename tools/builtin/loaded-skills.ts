@@ -1,12 +1,13 @@
 import { z } from 'zod'
+import { CallTree, walk } from '../../base/call-tree.ts'
+import { outermost } from '../../base/calls.ts'
+import { lastOf } from '../../base/events.ts'
+import { perSession } from '../../base/sessions.ts'
+import { cutMiddle } from '../../base/text.ts'
 import type { Injected } from '../../kernel/index.ts'
 import type { Agent, PromptPart } from '../../seams/agent.ts'
-import { lastOf } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
-import { CallTree, walk } from '../../seams/records.ts'
-import { perSession } from '../../seams/session.ts'
-import { cutMiddle } from '../../seams/text.ts'
-import { type Call, outermost, type Tool } from '../../seams/tools.ts'
+import type { Call, Tool } from '../../seams/tools.ts'
 
 export const skillOutput = z.object({
   name: z.string(),

@@ -1,8 +1,9 @@
 import { z } from 'zod'
+import { outermost } from '../../base/calls.ts'
+import { assertImageSize, imageOf, maxImages } from '../../base/image.ts'
+import { plural } from '../../base/text.ts'
 import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
-import { assertImageSize, imageOf, maxImages } from '../../seams/image.ts'
-import { plural } from '../../seams/text.ts'
-import { type Call, outermost } from '../../seams/tools.ts'
+import type { Call } from '../../seams/tools.ts'
 import { locate, missing, readBytes } from './text-files.ts'
 
 export default definePlugin({

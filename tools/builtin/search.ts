@@ -1,9 +1,9 @@
 import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
+import { displayPath, isHidden } from '../../base/paths.ts'
+import { compareText } from '../../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
-import { displayPath, isHidden } from '../../seams/fs.ts'
-import { compareText } from '../../seams/text.ts'
 import type { Call } from '../../seams/tools.ts'
 import { realPathOf } from '../core/judged-path.ts'
 

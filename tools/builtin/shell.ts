@@ -1,6 +1,7 @@
 import { z } from 'zod'
+import { collect } from '../../base/process-output.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
-import { type Command, collect, type Process } from '../../seams/subprocess.ts'
+import type { Command, Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
 
 export const escalate = z

@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs'
 import { readdir, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { posix } from 'node:path'
+import { isWithheld, projectFolders, readHomeFile, readProjectFile } from '../../base/guidance.ts'
+import { isObject } from '../../base/json.ts'
+import { isInside } from '../../base/paths.ts'
+import { collect } from '../../base/process-output.ts'
+import { brief, compareText } from '../../base/text.ts'
 import { DshError, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { isInside } from '../../seams/fs.ts'
-import { isWithheld, projectFolders, readHomeFile, readProjectFile } from '../../seams/guidance.ts'
-import { isObject } from '../../seams/json.ts'
-import { collect } from '../../seams/subprocess.ts'
-import { brief, compareText } from '../../seams/text.ts'
 
 type Needs = Injected<'fs' | 'subprocess' | 'environment'>
 

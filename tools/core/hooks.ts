@@ -1,11 +1,12 @@
 // The hooks that plugins use to decide about a call. Plugins may be plain JavaScript, so every answer is checked, and
 // one that is not understood never lets the call or its result through.
+
+import { notUnderstood } from '../../base/hook-answers.ts'
+import { isObject } from '../../base/json.ts'
+import { checkKeys } from '../../base/known-keys.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { CallOutcome, Decision } from '../../seams/events.ts'
-import { notUnderstood } from '../../seams/hook-answers.ts'
-import { isObject } from '../../seams/json.ts'
-import { checkKeys } from '../../seams/known-keys.ts'
 import type { Call } from '../../seams/tools.ts'
 import { toJson } from './to-json.ts'
 

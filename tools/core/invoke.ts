@@ -1,5 +1,6 @@
+import { fullName } from '../../base/calls.ts'
 import { DshError } from '../../kernel/index.ts'
-import { type Call, fullName, type Tool, type ToolContext } from '../../seams/tools.ts'
+import type { Call, Tool, ToolContext } from '../../seams/tools.ts'
 import { toJson } from './to-json.ts'
 
 /** How long an aborted tool has to stop before it is given up. */

@@ -1,8 +1,9 @@
 import type { Ajv, ErrorObject, ValidateFunction } from 'ajv'
+import { unknownKey } from '../../base/issues.ts'
+import { formatPath, isObject } from '../../base/json.ts'
+import { nearMiss } from '../../base/nearest.ts'
 import { messageOf } from '../../kernel/index.ts'
-import { unknownKey } from '../../seams/issues.ts'
-import { formatPath, isObject, type JsonSchema } from '../../seams/json.ts'
-import { nearMiss } from '../../seams/nearest.ts'
+import type { JsonSchema } from '../../seams/json.ts'
 
 const options = {
   strict: false,

@@ -1,23 +1,18 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import { z } from 'zod'
+import { fullName } from '../../base/calls.ts'
+import { assertTool, checkToolKeys } from '../../base/define-tool.ts'
+import { distFile } from '../../base/dist.ts'
+import { isObject } from '../../base/json.ts'
+import { compareText, cutMiddle } from '../../base/text.ts'
 import { type Context, type Disposer, DshError, definePlugin } from '../../kernel/index.ts'
 import { generateSdk, type ToolShape, warmGenerator } from '../../sdk-gen/index.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { distFile } from '../../seams/dist.ts'
 import type { CallOutcome } from '../../seams/events.ts'
-import { isObject, type Json, type JsonSchema } from '../../seams/json.ts'
+import type { Json, JsonSchema } from '../../seams/json.ts'
 import type { ToolOffer } from '../../seams/llm.ts'
-import { compareText, cutMiddle } from '../../seams/text.ts'
-import {
-  assertTool,
-  type Call,
-  checkToolKeys,
-  type Dispatcher,
-  fullName,
-  type Tool,
-  type Tools,
-} from '../../seams/tools.ts'
+import type { Call, Dispatcher, Tool, Tools } from '../../seams/tools.ts'
 import { SiblingCalls, toolNamed } from './dispatcher.ts'
 import { jsonSchemasOf } from './schema.ts'
 

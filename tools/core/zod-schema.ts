@@ -1,6 +1,7 @@
 import { type ZodType, z } from 'zod'
-import { describeIssues, unknownKey, zodKeysAt } from '../../seams/issues.ts'
-import { isObject, type JsonSchema } from '../../seams/json.ts'
+import { describeIssues, unknownKey, zodKeysAt } from '../../base/issues.ts'
+import { isObject } from '../../base/json.ts'
+import type { JsonSchema } from '../../seams/json.ts'
 
 type Path = PropertyKey[]
 type Definition = Partial<Record<'innerType' | 'in' | 'element' | 'valueType' | 'left' | 'right', ZodType>> & {

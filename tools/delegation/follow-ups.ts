@@ -1,7 +1,7 @@
 import { z } from 'zod'
+import { allOf } from '../../base/events.ts'
 import { type Disposer, DshError, type Injected } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { allOf } from '../../seams/events.ts'
 import type { Delivery, SubagentProvider } from '../../seams/subagents.ts'
 import type { Call } from '../../seams/tools.ts'
 import { Scheduler } from '../core/scheduler.ts'

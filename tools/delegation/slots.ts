@@ -1,5 +1,6 @@
+import { rootOf } from '../../base/calls.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { type Call, rootOf } from '../../seams/tools.ts'
+import type { Call } from '../../seams/tools.ts'
 import { Scheduler } from '../core/scheduler.ts'
 
 /** How many agents are above this one. */

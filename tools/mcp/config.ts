@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import { z } from 'zod'
+import { isObject } from '../../base/json.ts'
+import { nearMiss } from '../../base/nearest.ts'
+import { trustedFolders } from '../../base/projects.ts'
+import { parseWith, readJsonFile } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import { type Environment, trustedFolders } from '../../seams/environment.ts'
-import { isObject } from '../../seams/json.ts'
-import { nearMiss } from '../../seams/nearest.ts'
-import { parseWith, readJsonFile } from '../../seams/user-files.ts'
+import type { Environment } from '../../seams/environment.ts'
 
 /** The longest delay that a timer takes. */
 export const foreverMs = 2 ** 31 - 1

@@ -11,9 +11,9 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client'
 import { z } from 'zod'
+import { brief } from '../../base/text.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { JsonObject } from '../../seams/json.ts'
-import { brief } from '../../seams/text.ts'
 import type { ServerConfig } from './config.ts'
 import { resultSchema, type ToolResult } from './result.ts'
 import { ProcessTransport } from './stdio.ts'

@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { z } from 'zod'
+import { stampOf } from '../../base/file-stamp.ts'
+import { trustedFolders } from '../../base/projects.ts'
 import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
-import { trustedFolders } from '../../seams/environment.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
-import { stampOf } from '../../seams/modules.ts'
 import { type Entry, readEntries } from './config.ts'
 import { type Host, Server } from './server.ts'
 

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
+import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 import type { Json } from '../../seams/json.ts'
-import { readJsonFile, writeJsonFile } from '../../seams/user-files.ts'
 import type { ListedTool } from './connection.ts'
 import { mergeShapes, type Shape, shapeOfResult, shapeSchema } from './shape.ts'
 

@@ -1,5 +1,5 @@
+import { throwImportFailure } from '../../base/install.ts'
 import { type Disposer, DshError, type Injected, messageOf } from '../../kernel/index.ts'
-import { throwImportFailure } from '../../seams/install.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
 import type { Call, Tool } from '../../seams/tools.ts'

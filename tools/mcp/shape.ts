@@ -1,6 +1,7 @@
 import { z } from 'zod'
-import { isObject, type Json, type JsonObject } from '../../seams/json.ts'
-import { compareText } from '../../seams/text.ts'
+import { isObject } from '../../base/json.ts'
+import { compareText } from '../../base/text.ts'
+import type { Json, JsonObject } from '../../seams/json.ts'
 
 /** A JSON Schema that has no place for a value. */
 export const shapeSchema = z.object({

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
-import { tether } from '../../seams/watchdog.ts'
+import { tether } from '../../base/watchdog.ts'
 import { readLines } from './lines.ts'
 
 const graceMs = 300

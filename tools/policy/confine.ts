@@ -1,5 +1,5 @@
+import { isInside } from '../../base/paths.ts'
 import type { Injected } from '../../kernel/index.ts'
-import { isInside } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { hintsFor } from './hints.ts'

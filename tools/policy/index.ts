@@ -1,7 +1,7 @@
 import { z } from 'zod'
+import { absolutePath, expandHome } from '../../base/paths.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
-import { absolutePath, expandHome } from '../../seams/fs.ts'
 import { confineShells } from './confine.ts'
 import { GuardedFiles } from './guarded.ts'
 import { Judge } from './judge.ts'

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { basename, posix } from 'node:path'
 import picomatch from 'picomatch'
-import { displayPath, expandHome, isInside } from '../../seams/fs.ts'
+import { displayPath, expandHome, isInside } from '../../base/paths.ts'
 import { reach } from './survey.ts'
 
 export const defaultSecrets = [

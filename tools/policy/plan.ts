@@ -1,9 +1,11 @@
 import { z } from 'zod'
+import { rootOf } from '../../base/calls.ts'
+import { lastOf } from '../../base/events.ts'
 import { type Disposer, DshError, definePlugin, type Injected, type Plugin } from '../../kernel/index.ts'
 import type { Agent, Mode } from '../../seams/agent.ts'
 import type {} from '../../seams/commands.ts'
-import { type Decision, lastOf } from '../../seams/events.ts'
-import { type Call, rootOf } from '../../seams/tools.ts'
+import type { Decision } from '../../seams/events.ts'
+import type { Call } from '../../seams/tools.ts'
 
 declare module '../../seams/events.ts' {
   interface SessionEvents {

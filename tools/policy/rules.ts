@@ -1,8 +1,8 @@
 import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
+import { displayPath, expandHome } from '../../base/paths.ts'
 import type { Decision } from '../../seams/events.ts'
-import { displayPath, expandHome } from '../../seams/fs.ts'
 
 const rule = z
   .strictObject({

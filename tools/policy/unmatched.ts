@@ -1,9 +1,9 @@
+import { fullName } from '../../base/calls.ts'
+import { warningOnce } from '../../base/guidance.ts'
+import { nearest } from '../../base/nearest.ts'
 import type { Context } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
-import { warningOnce } from '../../seams/guidance.ts'
-import { nearest } from '../../seams/nearest.ts'
 import type { Policy } from '../../seams/policy.ts'
-import { fullName } from '../../seams/tools.ts'
 import { describeRule, type Rules, toolMatches } from './rules.ts'
 
 /** One file of rules serves every preset and front end, so a rule may name one of these while it is not offered. */

@@ -1,9 +1,9 @@
 import picomatch from 'picomatch'
+import { CallTree, walk } from '../../../base/call-tree.ts'
+import { netChanges } from '../../../base/diff.ts'
+import { brief, plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
 import type { Harness } from '../../../presets/start.ts'
-import { netChanges } from '../../../seams/diff.ts'
-import { CallTree, walk } from '../../../seams/records.ts'
-import { brief, plural } from '../../../seams/text.ts'
 import { effectsOf } from '../../../session/changes.ts'
 import {
   type Audit,

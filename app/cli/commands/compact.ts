@@ -1,4 +1,4 @@
-import { lastOf } from '../../../seams/events.ts'
+import { lastOf } from '../../../base/events.ts'
 import { print } from '../../render/style.ts'
 import { continuing, type Flags, interruption, withAgent, withSessions } from './shared.ts'
 

@@ -1,6 +1,6 @@
+import { compareText, plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
 import { ModelError } from '../../../seams/llm.ts'
-import { compareText, plural } from '../../../seams/text.ts'
 import { painter, print, warn } from '../../render/style.ts'
 import { type Flags, withHarness } from './shared.ts'
 

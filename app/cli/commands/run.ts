@@ -1,7 +1,7 @@
+import { lineOf } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
 import type { Harness } from '../../../presets/start.ts'
 import type { Agent } from '../../../seams/agent.ts'
-import { lineOf } from '../../../seams/text.ts'
 import type { Outcome } from '../../../seams/tools.ts'
 import { askAtTerminal } from '../../render/ask.ts'
 import { plain, plainJson } from '../../render/plain.ts'
@@ -71,7 +71,7 @@ export async function show(
 
 async function pendingDiff({ session }: Agent, harness: Harness): Promise<string> {
   const [{ diffOf, netChanges }, { effectsOf }] = await Promise.all([
-    import('../../../seams/diff.ts'),
+    import('../../../base/diff.ts'),
     import('../../../session/changes.ts'),
   ])
   return netChanges(effectsOf(session.read(), harness.service('sessions')).changes)

@@ -1,6 +1,6 @@
+import { fullName } from '../../../base/calls.ts'
+import { brief } from '../../../base/text.ts'
 import { dumpConfig } from '../../../presets/dump.ts'
-import { brief } from '../../../seams/text.ts'
-import { fullName } from '../../../seams/tools.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print } from '../../render/style.ts'
 import { writeSdk } from './scaffold.ts'

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto'
 import { readFileSync } from 'node:fs'
-import { distFile } from '../../../seams/dist.ts'
+import { distFile } from '../../../base/dist.ts'
 import type { PageData } from '../../render/audit-report.ts'
 import { plainJson } from '../../render/plain.ts'
 

@@ -1,6 +1,9 @@
 // Finds what secret files held, and hides it wherever it turns up.
-import { isObject, type Json } from '../../../seams/json.ts'
-import { argsOf, type CallRecord } from '../../../seams/records.ts'
+
+import { argsOf } from '../../../base/call-tree.ts'
+import { isObject } from '../../../base/json.ts'
+import type { Json } from '../../../seams/json.ts'
+import type { CallRecord } from '../../../seams/records.ts'
 
 export const masked = '[masked]'
 

@@ -1,5 +1,5 @@
+import { cutMiddle } from '../../../base/text.ts'
 import type { Json } from '../../../seams/json.ts'
-import { cutMiddle } from '../../../seams/text.ts'
 import { stepsOf } from '../../../session/views/audit.ts'
 import type { PageData, ReportCall, ReportChange, ReportProgram, Scope } from '../../render/audit-report.ts'
 import { type Mask, masked } from './mask.ts'

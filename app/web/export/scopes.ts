@@ -1,4 +1,4 @@
-import type { CallTree } from '../../../seams/records.ts'
+import type { CallTree } from '../../../base/call-tree.ts'
 import type { Programs } from '../../../seams/tools.ts'
 import { type Audit, type AuditCall, byLine, flatten } from '../../../session/views/audit.ts'
 import { inspectCalls } from '../../../session/views/inspect.ts'

@@ -3,8 +3,9 @@ import { Writable } from 'node:stream'
 import { setTimeout } from 'node:timers/promises'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/node'
+import { drain } from '../../../base/process-output.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
-import { drain, type Process } from '../../../seams/subprocess.ts'
+import type { Process } from '../../../seams/subprocess.ts'
 import * as protocol from './protocol.ts'
 
 /** A server may publish several times for one change: syntax first, then types. */

@@ -1,8 +1,10 @@
+import { rootOf } from '../../../base/calls.ts'
+import { allOf } from '../../../base/events.ts'
+import { isObject } from '../../../base/json.ts'
 import { type Context, DshError } from '../../../kernel/index.ts'
-import { allOf, type Decision } from '../../../seams/events.ts'
-import { isObject } from '../../../seams/json.ts'
+import type { Decision } from '../../../seams/events.ts'
 import type { Session } from '../../../seams/session.ts'
-import { type Access, type Call, rootOf } from '../../../seams/tools.ts'
+import type { Access, Call } from '../../../seams/tools.ts'
 import { matchesHost } from './address.ts'
 
 declare module '../../../seams/events.ts' {

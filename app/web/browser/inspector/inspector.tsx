@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo, useRef } from 'preact/hooks'
-import { plural } from '../../../../seams/text.ts'
+import { plural } from '../../../../base/text.ts'
 import type { Report, ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import { Filters, Stepper, useStepKeys } from './controls.tsx'

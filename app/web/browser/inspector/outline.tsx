@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
-import { plural } from '../../../../seams/text.ts'
+import { plural } from '../../../../base/text.ts'
 import { duration } from '../../../../session/views/audit.ts'
 import type { ReportCall, ReportChange, ReportProgram } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'

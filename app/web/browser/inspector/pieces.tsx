@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { isObject, type Json } from '../../../../seams/json.ts'
+import { isObject } from '../../../../base/json.ts'
+import type { Json } from '../../../../seams/json.ts'
 import type { ReportChange } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 

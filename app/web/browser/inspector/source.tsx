@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useEffect, useMemo, useRef } from 'preact/hooks'
-import { plural } from '../../../../seams/text.ts'
+import { plural } from '../../../../base/text.ts'
 import { byLine, tally } from '../../../../session/views/audit.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { highlight } from '../../../render/highlight.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
-import { plural } from '../../../../seams/text.ts'
+import { plural } from '../../../../base/text.ts'
 import type { Item } from '../../../../session/views/transcript.ts'
 import { plain } from '../../../render/plain.ts'
 import { Attempt } from './actions.ts'

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useContext, useMemo } from 'preact/hooks'
-import { plural } from '../../../../seams/text.ts'
+import { plural } from '../../../../base/text.ts'
 import { auditOf, stepsOf } from '../../../../session/views/audit.ts'
 import { type Report, reportOf } from '../../../render/audit-report.ts'
 import { Inspector } from '../inspector/inspector.tsx'

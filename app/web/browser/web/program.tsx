@@ -2,9 +2,10 @@
 import { parse } from 'partial-json'
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
-import { netChanges } from '../../../../seams/diff.ts'
-import { argsOf, type CallRecord, neverMade, sourceOf, walk } from '../../../../seams/records.ts'
-import { plural } from '../../../../seams/text.ts'
+import { argsOf, neverMade, sourceOf, walk } from '../../../../base/call-tree.ts'
+import { netChanges } from '../../../../base/diff.ts'
+import { plural } from '../../../../base/text.ts'
+import type { CallRecord } from '../../../../seams/records.ts'
 import {
   type AuditCall,
   byLine,

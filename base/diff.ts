@@ -1,5 +1,5 @@
 import { structuredPatch } from 'diff'
-import type { FileChange, FileState } from './events.ts'
+import type { FileChange, FileState } from '../seams/events.ts'
 
 export type Change = Pick<FileChange, 'path' | 'before' | 'after'>
 

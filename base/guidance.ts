@@ -3,8 +3,9 @@ import { existsSync } from 'node:fs'
 import { readFile, stat } from 'node:fs/promises'
 import { posix } from 'node:path'
 import { type Context, DshError } from '../kernel/index.ts'
-import type { Agent } from './agent.ts'
-import { displayPath, type FileSystem, isHidden, isInside } from './fs.ts'
+import type { Agent } from '../seams/agent.ts'
+import type { FileSystem } from '../seams/fs.ts'
+import { displayPath, isHidden, isInside } from './paths.ts'
 
 // Instructions and skills reach a model without an approval, so these readers decide what may be read that way.
 

@@ -1,5 +1,5 @@
 import { DshError } from '../kernel/index.ts'
-import type { Image } from './llm.ts'
+import type { Image } from '../seams/llm.ts'
 
 // A picture that a provider refuses would fail every later request, so the limits are those of the strictest.
 

@@ -1,0 +1,19 @@
+import type { ToolName } from '../seams/code-runtime.ts'
+
+import type { Call } from '../seams/tools.ts'
+
+export function fullName({ name, namespace }: ToolName): string {
+  return namespace === undefined ? name : `${namespace}.${name}`
+}
+
+/** A call and the calls above it, innermost first, across subagents. */
+export function lineage(call: Call): Call[] {
+  const above = call.parent ?? call.agent.parent
+  return above ? [call, ...lineage(above)] : [call]
+}
+
+/** The topmost call, across subagents. */
+export const rootOf = (call: Call): Call => lineage(call).at(-1) ?? call
+
+/** The call that the model made, to which pictures and notes rise. */
+export const outermost = (call: Call): Call => (call.parent ? outermost(call.parent) : call)

@@ -1,0 +1,54 @@
+import { DshError } from '../kernel/index.ts'
+import type { JsonSchema } from '../seams/json.ts'
+import type { Schema, Tool, ToolDefinition } from '../seams/tools.ts'
+import { fullName } from './calls.ts'
+import { isObject } from './json.ts'
+import { assertSwitches, checkKeys } from './known-keys.ts'
+
+export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
+  tool: ToolDefinition<Input, Output>,
+): ToolDefinition {
+  assertTool(tool, 'The argument of defineTool')
+  checkToolKeys(tool)
+  return tool
+}
+
+const toolKeys = Object.keys({
+  name: true,
+  description: true,
+  input: true,
+  output: true,
+  readOnly: true,
+  overlap: true,
+  run: true,
+  namespace: true,
+  composite: true,
+  added: true,
+  modelOnly: true,
+  observed: true,
+  access: true,
+  preview: true,
+  recover: true,
+  render: true,
+} satisfies Record<keyof Tool, true>)
+
+/** Throws for a misspelt key, and gives a warning for each other key that a tool does not have. */
+export function checkToolKeys(tool: Tool): string[] {
+  const subject = `Tool ${fullName(tool)}`
+  assertSwitches(tool, ['readOnly', 'overlap', 'composite'], subject, 'tool-invalid')
+  return checkKeys(tool, toolKeys, subject, 'tool-invalid')
+}
+
+export function assertTool(value: unknown, origin: string): asserts value is Tool {
+  const { name, description, input, run } = (value ?? {}) as Partial<Tool>
+  const lacks = [
+    (typeof name !== 'string' || name === '') && 'a name',
+    typeof description !== 'string' && 'a description',
+    (typeof input !== 'object' || input === null) && 'an input schema',
+    typeof run !== 'function' && 'a run function',
+  ].filter(Boolean)
+  if (lacks.length === 0) return
+  // A key that is missing is often there under a misspelt name, which is the more useful thing to say.
+  if (isObject(value)) checkKeys(value, toolKeys, origin, 'tool-invalid')
+  throw new DshError('tool-invalid', `${origin} is not a tool: it lacks ${lacks.join(', ')}.`)
+}
