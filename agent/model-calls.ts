@@ -1,5 +1,5 @@
 import { CallTree } from '../base/call-tree.ts'
-import { fullName } from '../base/calls.ts'
+import { fullName, runCodeName } from '../base/calls.ts'
 import { allOf } from '../base/events.ts'
 import { didYouMean } from '../base/nearest.ts'
 import { brief } from '../base/text.ts'
@@ -58,7 +58,7 @@ function unreadable({ args }: ModelCall, { finish }: Reply): string {
 }
 
 function notOffered({ name, args }: ModelCall, offered: string[], known: string[]): string {
-  if (!offered.includes('run_code'))
+  if (!offered.includes(runCodeName))
     return `Nothing ran: there is no tool ${name}.${didYouMean(name, offered)} The tools are ${brief(offered.join(', '), 1000)}.`
   const bare = name.replace(/^tools\./, '')
   const example = known.includes(bare)

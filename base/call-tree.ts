@@ -1,6 +1,7 @@
 import type { SessionEvent, SessionEvents } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
 import type { CallRecord, ProgramRecord } from '../seams/records.ts'
+import { runCodeName } from './calls.ts'
 import { isObject } from './json.ts'
 
 /** The calls of a log, as a tree. Feed it events in order; it ignores those of calls that it has not seen. */
@@ -33,7 +34,7 @@ export class CallTree {
 
   #open({ seq, time, data }: SessionEvent<'tool/call'>): CallRecord {
     const record: CallRecord = { id: seq, time, call: data, children: [], changes: [] }
-    if (data.tool === 'run_code') programOf(record)
+    if (data.tool === runCodeName) programOf(record)
     this.byId.set(seq, record)
     const parent = data.parent === undefined ? undefined : this.byId.get(data.parent)
     ;(parent?.children ?? this.roots).push(record)

@@ -17,3 +17,11 @@ export const rootOf = (call: Call): Call => lineage(call).at(-1) ?? call
 
 /** The call that the model made, to which pictures and notes rise. */
 export const outermost = (call: Call): Call => (call.parent ? outermost(call.parent) : call)
+
+/** The name of the tool that runs a program. */
+export const runCodeName = 'run_code'
+
+/** Whether this is the tool that runs a program, as opposed to one that a program can call. */
+export function isRunCode({ name, namespace }: ToolName): boolean {
+  return name === runCodeName && namespace === undefined
+}

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { CallTree } from '../base/call-tree.ts'
+import { runCodeName } from '../base/calls.ts'
 import { DshError, definePlugin } from '../kernel/index.ts'
 import type { ProgramRecord } from '../seams/records.ts'
 import { toolNamed } from '../tools/core/dispatcher.ts'
@@ -25,7 +26,7 @@ export default definePlugin({
         if (!record?.result) throw new DshError('output-unknown', `This session has no output with the id "${id}".`)
         const { value, error } = record.result.data
         const whole =
-          record.call.tool === 'run_code' && record.program
+          record.call.tool === runCodeName && record.program
             ? wholeOutput(record.program)
             : (error?.message ?? valueText(toolNamed(ctx.tools.list(agent), record.call.tool), value))
         return { content: whole.slice(boundary(whole, offset), boundary(whole, offset + limit)) }

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { CallTree, sourceOf } from '../base/call-tree.ts'
+import { runCodeName } from '../base/calls.ts'
 import { DshError, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { Json } from '../seams/json.ts'
@@ -20,7 +21,7 @@ export default definePlugin({
   inject: ['tools', 'codeRuntime', 'secrets'],
   apply(ctx) {
     ctx.tools.register(ctx, {
-      name: 'run_code',
+      name: runCodeName,
       description: 'Run a TypeScript program against the SDK. You get back what it prints and returns.',
       input: z.object({
         code: z.string().describe('The body of an async function.'),
@@ -60,19 +61,19 @@ async function dispatch(
   const logged = (made: Call): void => {
     call = made
   }
-  const result = await ctx.tools.dispatcher(agent).call({ name: 'run_code', args, signal, earlier, logged })
+  const result = await ctx.tools.dispatcher(agent).call({ name: runCodeName, args, signal, earlier, logged })
   agent.session.flush()
   if (result.error?.code === 'invalid-arguments') throw new DshError('usage', result.error.message)
   const run = (call && runs.get(call)) ?? { logs: [], error: { kind: 'aborted', message: result.error?.message ?? '' } }
   return {
     outcome: outcomeOf(ctx, agent, run),
-    report: ctx.tools.render('run_code', result, agent).text,
+    report: ctx.tools.render(runCodeName, result, agent).text,
     images: result.images,
   }
 }
 
 async function resume(ctx: Needs, agent: Agent, signal: AbortSignal): ReturnType<Programs['resume']> {
-  const programs = new CallTree(agent.session.read()).roots.filter(({ call }) => call.tool === 'run_code')
+  const programs = new CallTree(agent.session.read()).roots.filter(({ call }) => call.tool === runCodeName)
   let last: Awaited<ReturnType<Programs['resume']>>
   for (const record of programs.filter(({ result }) => !result)) {
     const { outcome } = await dispatch(ctx, agent, record.call.args, signal, record)

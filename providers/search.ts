@@ -1,7 +1,7 @@
 import { z } from 'zod'
 import { DshError, definePlugin, messageOf } from '../kernel/index.ts'
 import type { Secrets } from '../seams/environment.ts'
-import type { SearchResult } from '../seams/search.ts'
+import type { SearchResult } from '../seams/web.ts'
 
 interface Engine {
   request(query: string, count: number): { url: URL; headers?: Record<string, string> }

@@ -92,6 +92,11 @@ export interface SessionEvents {
   /** Tokens spent for this session outside its own steps. */
   'usage/extra': { source: string; usage: Usage }
 
+  /** Plan mode was turned on or off. */
+  'plan/mode': { on: boolean }
+  /** The user let `web_fetch` reach this host, which holds for the session and its subagents. */
+  'web/host': { host: string }
+
   'tool/call': { tool: string; args: Json; parent?: number; line?: number; n?: number; modelCallId?: string }
   'approval/asked': { call: number; reason: string }
   'approval/answered': { call: number; answer: Answer }

@@ -66,7 +66,7 @@ export interface Tool<Input extends Schema = Schema, Output extends Schema = Sch
   composite?: boolean
   /** It comes from the user or a server, so a large catalog may leave it to be found by search. */
   added?: boolean
-  /** It is not part of the SDK. */
+  /** In code mode the model calls it directly, and programs cannot: it is left out of the SDK. */
   modelOnly?: boolean
   /** The shape that its results have had, if it declares none. */
   observed?: JsonSchema

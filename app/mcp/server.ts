@@ -9,6 +9,7 @@ import {
   Server,
   type ServerContext,
 } from '@modelcontextprotocol/server'
+import { runCodeName } from '../../base/calls.ts'
 import { messageOf } from '../../kernel/index.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import type { Harness } from '../../presets/start.ts'
@@ -28,7 +29,7 @@ const lead = `Run a TypeScript program that calls tools: files, search, the shel
 If the SDK below is cut off or lacks a tool, get declarations from find_tools: the query "core" gives the built-in tools, and keywords or a server's name give the others.`
 
 const runCode = {
-  name: 'run_code',
+  name: runCodeName,
   inputSchema: {
     type: 'object',
     properties: {
@@ -64,7 +65,7 @@ export function createServer(served: Served, era: ProtocolEra): Server {
   )
   offerTools(server, served)
   server.setRequestHandler('tools/call', async ({ params: { name, arguments: args = {} } }, { mcpReq: request }) => {
-    if (name !== 'run_code' && name !== 'find_tools')
+    if (name !== runCodeName && name !== 'find_tools')
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool ${name}. Use run_code or find_tools.`)
     const modern = era === 'modern'
     const envelope: Record<string, ClientCapabilities | undefined> = request.envelope ?? {}

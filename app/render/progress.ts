@@ -1,4 +1,5 @@
 import { sourceOf } from '../../base/call-tree.ts'
+import { runCodeName } from '../../base/calls.ts'
 import { brief, plural } from '../../base/text.ts'
 import type { Context } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
@@ -55,7 +56,7 @@ export function showProgress(ctx: Context, session: Session): void {
     if (/^(file|store)\/|^program\/(wake|clock|output)/.test(type)) return
     const item = transcript.add(type === 'tool/result' ? { ...event, data: { ...data, value: undefined } } : event)
     const record = transcript.calls.byId.get(type === 'tool/call' ? event.seq : 'call' in data ? data.call : 0)
-    if (record?.call.tool === 'run_code') showProgram(record, type)
+    if (record?.call.tool === runCodeName) showProgram(record, type)
     else if (record && type === 'tool/result') showCall(record)
     else if (type === 'assistant/message' && data.calls.length > 0 && data.text.trim()) say(paint(data.text.trim()))
     else if (item?.kind === 'notice' && type !== 'turn/end') say(paint(item.text, 'yellow'))

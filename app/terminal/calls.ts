@@ -1,5 +1,6 @@
 import { parse } from 'partial-json'
 import { sourceOf, walk } from '../../base/call-tree.ts'
+import { runCodeName } from '../../base/calls.ts'
 import { type Change, diffOf } from '../../base/diff.ts'
 import { isObject } from '../../base/json.ts'
 import { brief, cutMiddle, plural } from '../../base/text.ts'
@@ -59,7 +60,7 @@ export function draftRows(json: string, { width, height }: Frame): string[] {
 }
 
 export function callRows(record: CallRecord, frame: Frame): string[] {
-  if (record.call.tool !== 'run_code') return oneCall(record, frame, '')
+  if (record.call.tool !== runCodeName) return oneCall(record, frame, '')
   const { width, height, busy } = frame
   const source = sources.get(record)?.width === width ? sources.get(record) : undefined
   const lines = source?.rows ?? sourceRows(sourceOf(record), width)

@@ -3,6 +3,7 @@ import { mkdtempSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { ifHostDies } from '../../base/watchdog.ts'
 import { DshError } from '../../kernel/index.ts'
+import type { Ssh } from '../../seams/ssh.ts'
 import type { Command, Process } from '../../seams/subprocess.ts'
 import { spawnLocal } from '../subprocess.ts'
 import type { Address } from './address.ts'
@@ -32,7 +33,7 @@ const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
 const bash = (args: string[]): string => `exec bash --norc ${args.map(quote).join(' ')}`
 
 /** One ssh connection. Its own session serves all file operations, so that they use up none of sshd's others. */
-export class Connection {
+export class Connection implements Ssh {
   readonly address: Address
   /** Marks where dsh's own output begins or ends. */
   readonly word = randomBytes(16).toString('hex')
@@ -160,11 +161,5 @@ function splitter(word: string, receive: (part: Buffer) => void): (chunk: Buffer
     }
     settled.push(rest.subarray(0, -word.length))
     rest = rest.subarray(-word.length)
-  }
-}
-
-declare module '../../kernel/types.ts' {
-  interface Services {
-    ssh: Connection
   }
 }

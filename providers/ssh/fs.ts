@@ -3,11 +3,11 @@ import { z } from 'zod'
 import { expandHome } from '../../base/paths.ts'
 import { codeOf, DshError, definePlugin } from '../../kernel/index.ts'
 import type { FileStat, FileSystem } from '../../seams/fs.ts'
+import type { Ssh } from '../../seams/ssh.ts'
 import type { Subprocess } from '../../seams/subprocess.ts'
 import { partOf } from '../disk.ts'
 import { withPendingWrites } from '../overlay.ts'
 import { ripgrep } from '../ripgrep.ts'
-import type { Connection } from './connection.ts'
 
 export default definePlugin({
   name: 'ssh-fs',
@@ -34,7 +34,7 @@ const kinds: Record<number, FileStat['kind']> = {
 /** With fewer than five digits, chmod would keep a folder's setgid bit. */
 const octal = (mode: number): string => mode.toString(8).padStart(5, '0')
 
-function remoteDisk(ssh: Connection, subprocess: Subprocess, rg: string): FileSystem {
+function remoteDisk(ssh: Ssh, subprocess: Subprocess, rg: string): FileSystem {
   const { root, home } = ssh.places
   const change = async (operation: string, args: string[], input?: Uint8Array): Promise<void> =>
     void (await ssh.request(operation, args, { input, effect: `${args[0]} was changed` }))

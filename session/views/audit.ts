@@ -1,4 +1,5 @@
 import { argsOf, neverMade, sourceOf } from '../../base/call-tree.ts'
+import { runCodeName } from '../../base/calls.ts'
 import type { Change } from '../../base/diff.ts'
 import { isObject } from '../../base/json.ts'
 import type { CallError, ProgramError } from '../../seams/code-runtime.ts'
@@ -64,7 +65,7 @@ export function auditOf(session: string, roots: readonly CallRecord[]): Audit {
   const audit: Audit = { session, programs: [], calls: [] }
   const counter = { step: 0 }
   for (const record of roots) {
-    if (record.call.tool === 'run_code') audit.programs.push(programOf(record, counter))
+    if (record.call.tool === runCodeName) audit.programs.push(programOf(record, counter))
     else audit.calls.push(callOf(record, counter))
   }
   return audit

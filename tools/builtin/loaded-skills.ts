@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { CallTree, walk } from '../../base/call-tree.ts'
-import { outermost } from '../../base/calls.ts'
+import { isRunCode, outermost } from '../../base/calls.ts'
 import { lastOf } from '../../base/events.ts'
 import { perSession } from '../../base/sessions.ts'
 import { cutMiddle } from '../../base/text.ts'
@@ -58,7 +58,7 @@ export function keepLoadedSkills(ctx: Injected<'prompt'>, tool: Tool, has: (agen
   ctx.on('tools/post-execute', async ({ call }, next) => {
     const outcome = await next()
     if (!loading.has(call) && !(call.earlier && call.tool.composite && has(call.agent))) return outcome
-    const shown = call.tool.modelOnly && outcome.status === 'ok' ? (call.tool.render?.(outcome.value) ?? '') : ''
+    const shown = isRunCode(call.tool) && outcome.status === 'ok' ? (call.tool.render?.(outcome.value) ?? '') : ''
     for (const load of latest(loadsOf(call.agent.session).filter(({ top }) => top === call.id))) {
       const forms = [load.content, JSON.stringify(load.content)]
       if (!forms.some((form) => shown.includes(form))) call.notes.push(`A skill was loaded.\n${skillText(load)}`)

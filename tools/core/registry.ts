@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import { z } from 'zod'
-import { fullName } from '../../base/calls.ts'
+import { fullName, isRunCode } from '../../base/calls.ts'
 import { assertTool, checkToolKeys } from '../../base/define-tool.ts'
 import { distFile } from '../../base/dist.ts'
 import { isObject } from '../../base/json.ts'
@@ -100,7 +100,9 @@ class Registry implements Tools {
     if (known) return known
     const above = agent.parent && new Set(this.list(agent.parent.agent))
     const named = (tool: Tool): boolean =>
-      !agent.only || tool.modelOnly || [fullName(tool), tool.namespace].some((name) => agent.only?.includes(name ?? ''))
+      !agent.only ||
+      isRunCode(tool) ||
+      [fullName(tool), tool.namespace].some((name) => agent.only?.includes(name ?? ''))
     const granted = (tool: Tool): boolean => named(tool) && (above?.has(tool) ?? true)
     const tools = [...this.#entries.values()]
       .flatMap((group) => [...group.values()].flat())
@@ -134,7 +136,7 @@ class Registry implements Tools {
   }
 
   dispatcher(agent: Agent, parent?: Call): Dispatcher {
-    const tools = parent && !parent.tool.modelOnly ? parent.tools : this.list(agent)
+    const tools = parent && !isRunCode(parent.tool) ? parent.tools : this.list(agent)
     return new SiblingCalls(agent, parent, tools, this.#concurrency)
   }
 
@@ -142,7 +144,7 @@ class Registry implements Tools {
     const tool = toolNamed(this.list(agent), name)
     const whole = outcome.error ? `Error: ${outcome.error.message}` : valueText(tool, outcome.value)
     // A program's report is bounded part by part.
-    const report = tool?.modelOnly && isObject(outcome.value) ? outcome.value : undefined
+    const report = tool && isRunCode(tool) && isObject(outcome.value) ? outcome.value : undefined
     const notes = (outcome.notes ?? []).map((note) => `\nNote: ${note}`).join('')
     const cut = toolNamed(this.list(agent), 'read_output')
       ? bound(whole, this.outputChars, outcome.id)

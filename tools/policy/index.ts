@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { isRunCode } from '../../base/calls.ts'
 import { absolutePath, expandHome } from '../../base/paths.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
@@ -49,7 +50,7 @@ export default definePlugin({
       'tools/pre-execute',
       async (call, next) => {
         const others = await next()
-        if (others.kind === 'deny' || call.tool.modelOnly) return others
+        if (others.kind === 'deny' || isRunCode(call.tool)) return others
         const own = await judge.decide(call, others.args ?? call.args)
         return own.kind === 'allow' && others.kind !== 'allow' ? others : { ...own, args: others.args }
       },

@@ -7,12 +7,6 @@ import type {} from '../../seams/commands.ts'
 import type { Decision } from '../../seams/events.ts'
 import type { Call } from '../../seams/tools.ts'
 
-declare module '../../seams/events.ts' {
-  interface SessionEvents {
-    'plan/mode': { on: boolean }
-  }
-}
-
 const toolName = 'exit_plan_mode'
 const guidance = `Plan mode is on: nothing can be changed until the user approves a plan. Investigate, then give your plan to ${toolName}. If it is refused, revise it.`
 

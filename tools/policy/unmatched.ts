@@ -1,4 +1,4 @@
-import { fullName } from '../../base/calls.ts'
+import { fullName, isRunCode } from '../../base/calls.ts'
 import { warningOnce } from '../../base/guidance.ts'
 import { nearest } from '../../base/nearest.ts'
 import type { Context } from '../../kernel/index.ts'
@@ -39,7 +39,7 @@ function unmatchedRules(agent: Agent, rules: Rules): string[] {
   )
   if (named.length === 0) return []
   // Rules judge the calls that a program makes, and not run_code itself.
-  const tools = (agent.ctx.get('tools')?.list(agent) ?? []).filter((tool) => !tool.modelOnly)
+  const tools = (agent.ctx.get('tools')?.list(agent) ?? []).filter((tool) => !isRunCode(tool))
   const names = [...tools.map(fullName), ...builtinToolNames]
   const unlisted: string[] = []
   agent.ctx.emit('tools/unlisted', unlisted)

@@ -1,5 +1,6 @@
 import picomatch from 'picomatch'
 import { CallTree, walk } from '../../../base/call-tree.ts'
+import { runCodeName } from '../../../base/calls.ts'
 import { netChanges } from '../../../base/diff.ts'
 import { brief, plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
@@ -124,7 +125,7 @@ export function replay(prefix: string | undefined, flags: Flags): Promise<number
         if (!record.program) continue
         const result = await harness.service('programs').replay(record, signal)
         programs.push({ id: record.id, calls: record.children.length, ...result })
-        const name = record.call.tool === 'run_code' ? brief(descriptionOf(record) ?? '', 60) : record.call.tool
+        const name = record.call.tool === runCodeName ? brief(descriptionOf(record) ?? '', 60) : record.call.tool
         const verdict = paint(words[result.status], result.status === 'diverged' ? 'red' : 'green')
         if (!flags.json)
           print(

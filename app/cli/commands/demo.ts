@@ -1,6 +1,7 @@
 import { cpSync, mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { runCodeName } from '../../../base/calls.ts'
 import { distFile } from '../../../base/dist.ts'
 import { definePlugin } from '../../../kernel/index.ts'
 import type { ModelRequest, Reply } from '../../../seams/llm.ts'
@@ -23,7 +24,7 @@ return { paths, checks: (checks.stdout + checks.stderr).trim() }`
 function scriptedReply({ messages }: ModelRequest): Reply {
   const result = messages.findLast((message) => message.role === 'tool')
   const args = JSON.stringify({ code, description: 'Rename calcTotal and run the checks' })
-  if (!result) return { text: '', reasoning: '', calls: [{ id: 'demo', name: 'run_code', args }], finish: 'calls' }
+  if (!result) return { text: '', reasoning: '', calls: [{ id: 'demo', name: runCodeName, args }], finish: 'calls' }
   return {
     text: `${result.isError ? 'The program failed' : 'The program returned'}: ${result.text}`,
     reasoning: '',

@@ -1,15 +1,6 @@
 import { isIP } from 'node:net'
 import { DshError } from '../../../kernel/index.ts'
-
-/** Gives every address of a host name. */
-export type Resolver = (hostname: string) => Promise<string[]>
-
-declare module '../../../kernel/types.ts' {
-  interface Services {
-    /** Takes the place of the system's resolver in `web_fetch`. */
-    resolver: Resolver
-  }
-}
+import type { Resolver } from '../../../seams/web.ts'
 
 /** A pattern is a host, with or without a port, or `*.domain`. */
 export function matchesHost(patterns: string[], { hostname, port, protocol }: URL): boolean {

@@ -1,7 +1,8 @@
 import { once } from 'node:events'
 import { isIP, type LookupFunction } from 'node:net'
 import { DshError, messageOf } from '../../../kernel/index.ts'
-import { checkedAddresses, type Resolver } from './address.ts'
+import type { Resolver } from '../../../seams/web.ts'
+import { checkedAddresses } from './address.ts'
 
 export interface Limits {
   allowPrivate: string[]

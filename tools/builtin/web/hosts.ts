@@ -7,13 +7,6 @@ import type { Session } from '../../../seams/session.ts'
 import type { Access, Call } from '../../../seams/tools.ts'
 import { matchesHost } from './address.ts'
 
-declare module '../../../seams/events.ts' {
-  interface SessionEvents {
-    /** The user let `web_fetch` reach this host, which holds for the session and its subagents. */
-    'web/host': { host: string }
-  }
-}
-
 const sessionOf = (call: Call): Session => rootOf(call).agent.session
 
 export function urlOf(args: unknown): URL | undefined {

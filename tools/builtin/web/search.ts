@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { definePlugin } from '../../../kernel/index.ts'
-import type {} from '../../../seams/search.ts'
+import type {} from '../../../seams/web.ts'
 
 const tool = definePlugin({
   name: 'web-search-tool',

@@ -1,8 +1,10 @@
 // A program or a direct call, as the chat shows it.
+
 import { parse } from 'partial-json'
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
 import { argsOf, neverMade, sourceOf, walk } from '../../../../base/call-tree.ts'
+import { runCodeName } from '../../../../base/calls.ts'
 import { netChanges } from '../../../../base/diff.ts'
 import { plural } from '../../../../base/text.ts'
 import type { CallRecord } from '../../../../seams/records.ts'
@@ -86,7 +88,7 @@ function statusOf({ result, asked, answered }: CallRecord, busy: boolean): strin
 
 export function CallCard({ record, session, busy }: Props): VNode {
   const { id, call, result, program, children, time } = record
-  const isProgram = call.tool === 'run_code'
+  const isProgram = call.tool === runCodeName
   const status = isProgram && (result || !busy) ? programStatus(record) : statusOf(record, busy)
   const lines = byLine(children.map((child) => ({ line: child.call.line ?? 1, child })))
   const all = [...walk([record])]

@@ -9,8 +9,13 @@ export interface WebSearch {
   search(query: string, options: { count: number; signal: AbortSignal }): Promise<SearchResult[]>
 }
 
+/** Gives every address of a host name. */
+export type Resolver = (hostname: string) => Promise<string[]>
+
 declare module '../kernel/types.ts' {
   interface Services {
+    /** Takes the place of the system's resolver in `web_fetch`. */
+    resolver: Resolver
     webSearch: WebSearch
   }
 }
