@@ -5,7 +5,7 @@ import { codeOf, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { SessionEvent } from '../seams/events.ts'
 import { deriveMessages } from './history.ts'
-import { charsPerToken, summarise } from './summary.ts'
+import { charsPerToken, summariseHistory } from './summary.ts'
 
 const imageTokens = 1500
 const shortenedChars = 400
@@ -147,6 +147,6 @@ async function replaceHistory(
     // What is kept starts with a reply, so that no result is parted from its call.
     if (event.type === 'assistant/message') before = event.seq
   }
-  agent.session.append('context/summary', { before, text: await summarise(llm, agent, before, window, signal) })
+  agent.session.append('context/summary', { before, text: await summariseHistory(llm, agent, before, window, signal) })
   return true
 }

@@ -14,7 +14,7 @@ const cut = (text: string, chars: number): string =>
   cutMiddle(text, Math.floor(chars), (missing) => `[${missing} characters left out]`)
 
 /** The text that stands for all messages before `before`. It takes at most a quarter of the window. */
-export async function summarise(
+export async function summariseHistory(
   llm: Llm,
   agent: Agent,
   before: number,

@@ -6,7 +6,7 @@ import type { Agent } from '../seams/agent.ts'
 import type { CommandResult } from '../seams/commands.ts'
 import type { Answer, Input } from '../seams/events.ts'
 import type { Question, UserQuestion } from '../seams/tools.ts'
-import { stayLean } from './cli/memory.ts'
+import { limitHeapGrowth } from './cli/memory.ts'
 import { slashCommands } from './render/slash-commands.ts'
 
 /** Something that waits for the user. It leaves the list when it is answered or withdrawn. */
@@ -50,7 +50,7 @@ export class Conversation {
   /** Opens a new session, or the one given. `changed` is told when any field or getter here may have changed. */
   static async open(options: StartOptions, id: string | undefined, changed: () => void): Promise<Conversation> {
     const harness = await start({ ...options, plugins: [slashCommands, ...(options.plugins ?? [])] })
-    stayLean(harness.ctx)
+    limitHeapGrowth(harness.ctx)
     try {
       const sessions = harness.service('sessions')
       const agent = await harness.service('agents').create(id === undefined ? sessions.create() : sessions.open(id))

@@ -18,6 +18,6 @@ export function ifHostDies(argv: string[]): () => void {
 }
 
 /** Kills a detached child's process group when this process dies. Call the result once the child has gone. */
-export function tether(pid: number): () => void {
+export function killOnHostExit(pid: number): () => void {
   return ifHostDies(['kill', '-9', `-${pid}`])
 }

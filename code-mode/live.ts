@@ -31,7 +31,7 @@ let localZone: string | undefined
 
 /**
  * Runs the program of a call and logs all that it observes. If the call is being resumed, the program first
- * relives its record. `saved` is set for a saved program, which was checked when it was saved.
+ * replays its record. `saved` is set for a saved program, which was checked when it was saved.
  */
 export async function runProgram(
   services: Services,
@@ -93,7 +93,7 @@ class LiveHost implements ProgramHost, PastCalls {
   /** The program's own view of the store: no other program changes a key under it. */
   readonly #seen: Map<string, Json | undefined>
   readonly #failed = new AbortController()
-  /** Until the program has relived its record, nothing new may run. */
+  /** Until the program has replayed its record, nothing new may run. */
   #held: (() => void)[] | undefined
 
   constructor(call: Call, dispatcher: Dispatcher) {
@@ -124,16 +124,16 @@ class LiveHost implements ProgramHost, PastCalls {
     return new Promise((resolve) => held.push(() => resolve(this.#failed.signal.aborted ? notRun : dispatch())))
   }
 
-  resultAhead(n: number): CallResult | null | undefined {
+  prefetchResult(n: number): CallResult | null | undefined {
     try {
-      return this.#recording?.resultAhead(n)
+      return this.#recording?.prefetchResult(n)
     } catch (error) {
       this.broken = error
       throw error
     }
   }
 
-  relived(made: ProgramCall): void {
+  replayed(made: ProgramCall): void {
     this.#recording?.call(made)
   }
 

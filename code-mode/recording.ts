@@ -63,7 +63,7 @@ export class Recording {
     return this.#woken.has(n)
   }
 
-  resultAhead(n: number): CallResult | null | undefined {
+  prefetchResult(n: number): CallResult | null | undefined {
     const record = this.#calls[n]
     return record ? record.result && resultOf(record.result.data) : null
   }

@@ -88,16 +88,16 @@ class ReplayHost implements ProgramHost, PastCalls {
     })
   }
 
-  resultAhead(n: number): CallResult | null | undefined {
+  prefetchResult(n: number): CallResult | null | undefined {
     try {
-      return this.#recording.resultAhead(n)
+      return this.#recording.prefetchResult(n)
     } catch {
       // A stored value that cannot be read is reported when its call is reached, so that earlier calls still replay.
       return undefined
     }
   }
 
-  relived(made: ProgramCall): void {
+  replayed(made: ProgramCall): void {
     this.#watch(() => this.#recording.call(made), made.line)
     this.#stopIfDone()
   }

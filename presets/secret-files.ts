@@ -17,7 +17,7 @@ export async function secretTest(settings: Settings, cwd: string): Promise<(path
   )
   const known = new Map<string, boolean>()
 
-  function judge(path: string): boolean {
+  function holdsSecrets(path: string): boolean {
     try {
       return files.has(path) || files.has(realPath(path))
     } catch {
@@ -27,7 +27,7 @@ export async function secretTest(settings: Settings, cwd: string): Promise<(path
   }
 
   return (path) => {
-    const secret = known.get(path) ?? judge(resolve(cwd, expandHome(path)))
+    const secret = known.get(path) ?? holdsSecrets(resolve(cwd, expandHome(path)))
     known.set(path, secret)
     return secret
   }

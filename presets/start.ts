@@ -32,7 +32,7 @@ export async function start(options: StartOptions): Promise<Harness> {
   // By the first refresh every module has been judged, unless the workspace's own were skipped.
   if (skipped.length === 0) {
     const stop: Disposer = ctx.on('tools/refreshed', () => {
-      modules.exposure.closeAbandoned()
+      modules.agentActivity.closeAbandoned()
       return stop()
     })
   }

@@ -38,7 +38,7 @@ export async function spawnOnTerminal(
     terminalFds.delete(fd)
   })
   const ending = ['-c', endSession, String(pty.pid)]
-  const untether = ifHostDies(['/bin/sh', ...ending])
+  const cancelKill = ifHostDies(['/bin/sh', ...ending])
   let ended: Promise<unknown> | undefined
   const kill = (): void => {
     ended ??= new Promise((done) => execFile('/bin/sh', ending, { env: { PATH: '/usr/bin:/bin' } }, done))
@@ -50,7 +50,7 @@ export async function spawnOnTerminal(
       stdout.end()
       kill()
       await ended
-      untether()
+      cancelKill()
       resolve(signal ? null : exitCode)
     }),
   )

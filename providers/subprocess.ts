@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { openSync } from 'node:fs'
-import { tether } from '../base/watchdog.ts'
+import { killOnHostExit } from '../base/watchdog.ts'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
 import type { Command, Process } from '../seams/subprocess.ts'
 import { spawnOnTerminal, terminalFds } from './pty.ts'
@@ -66,7 +66,7 @@ function coverTerminals(): (number | 'ignore')[] {
 }
 
 function supervise(pid: number, exit: Promise<number | null>): Pick<Process, 'exited' | 'kill'> {
-  const untether = tether(pid)
+  const cancelKill = killOnHostExit(pid)
   let gone = false
   const kill = (): void => {
     try {
@@ -78,7 +78,7 @@ function supervise(pid: number, exit: Promise<number | null>): Pick<Process, 'ex
   const exited = exit.finally(() => {
     kill()
     gone = true
-    untether()
+    cancelKill()
   })
   return { exited, kill }
 }

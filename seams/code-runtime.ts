@@ -61,15 +61,15 @@ export interface Past {
   clock: ClockReadings
   /** Stop as `aborted` when the past is used up and the program has not ended, instead of going on live. */
   stop: boolean
-  /** With these, many wakes are relived without a round trip for each. */
+  /** With these, many wakes are replayed without a round trip for each. */
   calls?: PastCalls
 }
 
 export interface PastCalls {
   /** The result of a call that the program has yet to make: null if no call has this number, undefined if it has none. */
-  resultAhead(n: number): CallResult | null | undefined
+  prefetchResult(n: number): CallResult | null | undefined
   /** Told, in place of `ProgramHost.call`, of a call whose result went ahead. Throws if it is not the recorded call. */
-  relived(call: ProgramCall): void
+  replayed(call: ProgramCall): void
 }
 
 export interface Program {

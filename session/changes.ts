@@ -17,7 +17,7 @@ export interface Effects {
 }
 
 /** What some events did, with what their subagents did meanwhile. Keys in those stay masked unless `unmask` is set. */
-export function effectsOf(
+export function collectEffects(
   events: SessionEvent[],
   sessions: Sessions,
   tree = new CallTree(events),

@@ -6,7 +6,7 @@ import type { SessionEvent, SessionEvents } from '../seams/events.ts'
 import type { FileSystem } from '../seams/fs.ts'
 import type { CallRecord } from '../seams/records.ts'
 import type { Session, Sessions } from '../seams/session.ts'
-import { type Effects, effectsOf } from './changes.ts'
+import { collectEffects, type Effects } from './changes.ts'
 import { revert } from './revert.ts'
 
 /** The tools whose commands go on in the background, where no snapshot follows them. */
@@ -26,7 +26,7 @@ export async function undo(
   let remaining: string[] = []
   for (const events of unitsOf(session.read()).reverse()) {
     const tree = new CallTree(events)
-    const effects = effectsOf(events, sessions, tree, { unmask: true })
+    const effects = collectEffects(events, sessions, tree, { unmask: true })
     remaining = [...irreversible(effects), ...remaining]
     const { restored, removed } = await revert(fs, effects, force)
     if (restored.length + removed.length + effects.gaps.length === 0) continue

@@ -10,7 +10,7 @@ import {
   tally,
 } from '../../session/views/audit.ts'
 import { diffLines, indent, margin, mark, sourceLines } from './pieces.ts'
-import { glimpse } from './preview.ts'
+import { previewValue } from './preview.ts'
 import type { Paint } from './style.ts'
 
 export interface AuditStyle {
@@ -85,7 +85,7 @@ function callLines(call: AuditCall, style: AuditStyle): string[] {
   const result = call.error
     ? paint(brief(call.error.message, 300), 'red')
     : call.status === 'ok'
-      ? paint(`→ ${glimpse(call.result, 110)}`)
+      ? paint(`→ ${previewValue(call.result, 110)}`)
       : ''
   const changes = call.changes ?? []
   const details = [
@@ -97,7 +97,7 @@ function callLines(call: AuditCall, style: AuditStyle): string[] {
     ...(call.code === undefined ? folded(call.calls ?? [], style) : annotated(call.code, call.calls ?? [], style)),
   ]
   return [
-    `${mark(call.status, paint)} ${paint(`#${call.step}`, 'dim')} ${paint(call.tool, 'bold')} ${paint(glimpse(call.args, 110))}`,
+    `${mark(call.status, paint)} ${paint(`#${call.step}`, 'dim')} ${paint(call.tool, 'bold')} ${paint(previewValue(call.args, 110))}`,
     ...indent(details, '  '),
   ]
 }

@@ -4,7 +4,7 @@ import type { Json } from '../../seams/json.ts'
 import type { AuditCall } from '../../session/views/audit.ts'
 
 /** A value on one line. It never walks far into a large one. */
-export function glimpse(value: Json | undefined, length: number): string {
+export function previewValue(value: Json | undefined, length: number): string {
   const text = (part: Json | undefined, room: number): string => {
     if (typeof part === 'string')
       return JSON.stringify(part.length > room ? `${part.slice(0, room)}…`.toWellFormed() : part)
@@ -26,5 +26,5 @@ export function glimpse(value: Json | undefined, length: number): string {
 /** The argument that says most about a call, or all of them. */
 export function subjectOf({ args }: Pick<AuditCall, 'args'>, length: number): string {
   const main = isObject(args) ? (args.command ?? args.file_path ?? args.pattern) : undefined
-  return typeof main === 'string' ? brief(main, length) : glimpse(args, length)
+  return typeof main === 'string' ? brief(main, length) : previewValue(args, length)
 }

@@ -6,12 +6,12 @@ import { brief } from '../../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import { modes } from '../../seams/agent.ts'
 import type { SlashCommand } from '../../seams/commands.ts'
-import { effectsOf } from '../../session/changes.ts'
+import { collectEffects } from '../../session/changes.ts'
 import { fork } from '../../session/fork.ts'
 import { describeUndo, undo } from '../../session/undo.ts'
 import { auditOf, stepsOf } from '../../session/views/audit.ts'
 import { inspectCall } from '../../session/views/inspect.ts'
-import { age, summarise } from '../../session/views/summary.ts'
+import { age, summariseSession } from '../../session/views/summary.ts'
 import { auditText } from './audit.ts'
 import { plain } from './plain.ts'
 import { stepLines } from './step.ts'
@@ -95,7 +95,7 @@ function audit(ctx: Needs): SlashCommand {
       const paint = (text: string): string => plain(text)
       if (step === '' || all)
         return {
-          text: auditText(whole, netChanges(effectsOf(events, ctx.sessions, tree).changes), { paint, all }),
+          text: auditText(whole, netChanges(collectEffects(events, ctx.sessions, tree).changes), { paint, all }),
         }
       const steps = stepsOf(whole)
       const [call, programs] = [steps[Number(step) - 1], ctx.get('programs')]
@@ -145,7 +145,7 @@ function aboutTheSession(ctx: Needs): SlashCommand[] {
         const own = sessions
           .list()
           .filter(({ header }) => belongsTo(header, environment) && !header.parent && !header.dryRun)
-        const rows = own.slice(0, 15).flatMap((entry) => summarise(sessions, entry) ?? [])
+        const rows = own.slice(0, 15).flatMap((entry) => summariseSession(sessions, entry) ?? [])
         return {
           text:
             columns(rows.map(({ id, updatedAt, title }) => [id, age(updatedAt).padEnd(11), brief(title, 50)])) ||

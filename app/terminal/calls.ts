@@ -8,7 +8,7 @@ import type { CallRecord } from '../../seams/records.ts'
 import { callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
 import { callLine, diffLines, margin, sourceLines } from '../render/pieces.ts'
 import { subjectOf } from '../render/preview.ts'
-import { clip, hang, paint, wrap } from './look.ts'
+import { clip, hang, paint, wrap } from './theme.ts'
 
 export interface Frame {
   width: number

@@ -1,11 +1,11 @@
 import { Markdown } from '@earendil-works/pi-tui'
 import { cutMiddle, plural } from '../../base/text.ts'
 import type { SessionEvent } from '../../seams/events.ts'
-import { type Item, type Speech, Transcript } from '../../session/views/transcript.ts'
+import { type AssistantMessage, type Item, Transcript } from '../../session/views/transcript.ts'
 import { plain } from '../render/plain.ts'
 import type { Colour } from '../render/style.ts'
 import { callRows, draftRows, type Frame } from './calls.ts'
-import { clip, hang, markdownTheme, paint, wrap } from './look.ts'
+import { clip, hang, markdownTheme, paint, wrap } from './theme.ts'
 
 /** What the interface says and the log does not hold, such as a warning or a command's output. */
 interface Note {
@@ -62,13 +62,13 @@ function rowsOf(entry: Item | Note, frame: Frame): string[] {
       return wrap(paint(shown, 'bold'), width, paint(entry.source === 'user' ? '› ' : `${entry.source} › `, 'cyan'))
     }
     case 'assistant':
-      return speechRows(entry, frame)
+      return assistantRows(entry, frame)
     case 'call':
       return callRows(entry.record, frame)
   }
 }
 
-function speechRows({ text, reasoning, drafts }: Speech, frame: Frame): string[] {
+function assistantRows({ text, reasoning, drafts }: AssistantMessage, frame: Frame): string[] {
   const thought = reasoning.trim()
   const folded = `▸ Reasoning, ${plural(thought.length, 'character')} (Ctrl-O)`
   const parts = [

@@ -8,7 +8,7 @@ import { type Flags, noteEngine, withSessions } from '../cli/commands/shared.ts'
 import { sessionToResume, task } from '../cli/commands/task.ts'
 import { Conversation } from '../conversation.ts'
 import { print, warn } from '../render/style.ts'
-import { spinMs } from './dock.ts'
+import { spinMs } from './footer.ts'
 import { type Host, Screen } from './screen.ts'
 
 export async function terminal(given: Flags): Promise<number> {

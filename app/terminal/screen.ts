@@ -5,10 +5,10 @@ import type { Conversation, Waiting } from '../conversation.ts'
 import { parseAnswer } from '../render/ask.ts'
 import { plain } from '../render/plain.ts'
 import { completer } from './complete.ts'
-import { activityRows, statusRows, waitingRows } from './dock.ts'
 import { Feed } from './feed.ts'
+import { activityRows, statusRows, waitingRows } from './footer.ts'
 import { pastInputs } from './history.ts'
-import { clip, editorTheme, paint } from './look.ts'
+import { clip, editorTheme, paint } from './theme.ts'
 
 export interface Host {
   /** Files for the next message. */
@@ -66,7 +66,7 @@ export class Screen implements Component {
   render(width: number): string[] {
     const { conversation, feed } = this
     this.#shown = conversation.waiting[0]
-    const dock = [
+    const footer = [
       ...(this.#shown ? waitingRows(this.#shown, !this.#empty && this.#answering !== this.#shown, width) : []),
       ...activityRows(conversation),
       ...this.#host.attachments.map(({ name }) => paint(`Attached: ${JSON.stringify(name)}`, 'dim')),
@@ -75,7 +75,7 @@ export class Screen implements Component {
         ? [paint('Press Ctrl-C again to exit.', 'yellow')]
         : statusRows(conversation, feed.transcript, width)),
     ]
-    return [...this.rows(width, this.#tui.terminal.rows - dock.length - 3), ...dock.map((row) => clip(row, width))]
+    return [...this.rows(width, this.#tui.terminal.rows - footer.length - 3), ...footer.map((row) => clip(row, width))]
   }
 
   /** The session without the editor. */

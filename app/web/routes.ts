@@ -8,9 +8,9 @@ import { parseWith } from '../../base/user-files.ts'
 import { DshError } from '../../kernel/index.ts'
 import { modes } from '../../seams/agent.ts'
 import { withAttachments } from '../../session/attachments.ts'
-import { effectsOf } from '../../session/changes.ts'
+import { collectEffects } from '../../session/changes.ts'
 import { inspectCall } from '../../session/views/inspect.ts'
-import { summarise } from '../../session/views/summary.ts'
+import { summariseSession } from '../../session/views/summary.ts'
 import { reportChange } from '../render/audit-report.ts'
 import type { Routes } from './api.ts'
 import type { Desk } from './desk.ts'
@@ -92,7 +92,7 @@ function reading(desk: Desk) {
       for (const entry of desk.sessions.list()) {
         const { parent, id } = entry.header
         if (!belongsTo(entry.header, harness.environment) || parent || found.length >= listed) continue
-        const summary = summarise(
+        const summary = summariseSession(
           desk.sessions,
           { ...entry, live: entry.live && !desk.isIdle(id) },
           request.query('search'),
@@ -110,7 +110,7 @@ function reading(desk: Desk) {
       return results
     },
     'GET /api/sessions/:id/changes': (id) =>
-      netChanges(effectsOf(desk.events(id), desk.sessions).changes).map(reportChange),
+      netChanges(collectEffects(desk.events(id), desk.sessions).changes).map(reportChange),
     'GET /api/sessions/:id/variables/:call': (id, request) =>
       inspectCall(
         harness.service('programs'),

@@ -13,7 +13,7 @@ export class Checker {
   readonly #limitMs: number
   #thread: CheckerThread | undefined
   #queue: Promise<unknown> = Promise.resolve()
-  #judge: Promise<typeof import('./judge.ts')> | undefined
+  #checkModule: Promise<typeof import('./check-source.ts')> | undefined
   #disposed = false
 
   constructor({ limitMs = 5000 }: { limitMs?: number } = {}) {
@@ -32,12 +32,12 @@ export class Checker {
     signal: AbortSignal,
     options: CheckOptions = {},
   ): Promise<ProgramError | undefined> {
-    this.#judge ??= import('./judge.ts')
-    const { judge } = await this.#judge
+    this.#checkModule ??= import('./check-source.ts')
+    const { checkSource } = await this.#checkModule
     if (signal.aborted) return ABORTED
     const hasArgs = code.includes('args') && /^declare const args\b/m.test(declarations)
     const withTypes = (): Promise<Answer> => this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal)
-    const { refusal, unchecked } = await judge(code, hasArgs, withTypes)
+    const { refusal, unchecked } = await checkSource(code, hasArgs, withTypes)
     if (signal.aborted) return ABORTED
     if (unchecked && !refusal) options.onUnchecked?.(unchecked)
     return refusal

@@ -6,30 +6,30 @@ import { currentSite } from './site.ts'
 
 // biome-ignore lint/security/noGlobalEval: it runs our own bundles, inside the isolate
 const evaluate = eval
-const maxRelivedChars = 16_384
-const maxRelivedMs = 50
+const maxReplayedChars = 16_384
+const maxReplayedMs = 50
 let port: Port
-let relived = ''
-let relivedSinceMs = 0
-let askedAhead = false
-let ahead = ''
+let replayed = ''
+let replayedSinceMs = 0
+let prefetchRequested = false
+let prefetched = ''
 
 export function setPort(value: Port): void {
   port = value
 }
 
 /** Keeps the requests of a pause at which the guest need not wait, to send them with those of the next ones. */
-export function noteRelived(requests: string): void {
-  relived += relived === '' ? requests : `,${requests}`
-  if (relived.length > maxRelivedChars || realNow() - relivedSinceMs > maxRelivedMs) flush()
+export function noteReplayed(requests: string): void {
+  replayed += replayed === '' ? requests : `,${requests}`
+  if (replayed.length > maxReplayedChars || realNow() - replayedSinceMs > maxReplayedMs) flush()
 }
 
 /** The host must have each pause and each reading of the clock before anything that may depend on it. */
 export function flush(): void {
-  if (relived !== '') {
-    port('tell', `["relived",[${relived}]]`)
-    relived = ''
-    relivedSinceMs = realNow()
+  if (replayed !== '') {
+    port('tell', `["replayed",[${replayed}]]`)
+    replayed = ''
+    replayedSinceMs = realNow()
   }
   const readings = takeReadings()
   if (readings !== '') port('tell', `["clock",[${readings}]]`)
@@ -41,27 +41,27 @@ export function tell(message: string): void {
 }
 
 /** Asks for more recorded wakes, so that they are there when the guest has used up those that it has. */
-export function askAhead(): void {
-  tell('["ahead"]')
-  askedAhead = true
+export function requestPrefetch(): void {
+  tell('["prefetch"]')
+  prefetchRequested = true
 }
 
-export function takeAhead(): Wake[] {
-  receiveAhead()
-  const wakes = ahead === '' ? [] : parse(ahead)
-  ahead = ''
+export function takePrefetched(): Wake[] {
+  receivePrefetched()
+  const wakes = prefetched === '' ? [] : parse(prefetched)
+  prefetched = ''
   return wakes
 }
 
 /** Answers come in order, so this one must be out of the way before the guest waits for another. */
-export function receiveAhead(): void {
-  if (askedAhead) ahead = port('take', '')
-  askedAhead = false
+export function receivePrefetched(): void {
+  if (prefetchRequested) prefetched = port('take', '')
+  prefetchRequested = false
 }
 
 export function ask<Answer>(message: string): Answer {
   flush()
-  receiveAhead()
+  receivePrefetched()
   return parse(port('ask', message))
 }
 

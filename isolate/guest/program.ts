@@ -1,7 +1,7 @@
 // The life of the program: starts it, hands it what has settled, and decides when and how it has ended.
 import type { Wake } from '../wire/protocol.ts'
 import { showBare } from './format.ts'
-import { askAhead, flush, noteRelived, receiveAhead, takeAhead } from './host.ts'
+import { flush, noteReplayed, receivePrefetched, requestPrefetch, takePrefetched } from './host.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
 import { calls, takeRequests, timers } from './requests.ts'
@@ -39,7 +39,7 @@ function setWakes(given: Wake[]): void {
   wakes = given
   taken = 0
   // Only recorded wakes come several at a time.
-  if (given.length > 1) askAhead()
+  if (given.length > 1) requestPrefetch()
 }
 
 function takeWake(): void {
@@ -55,15 +55,15 @@ export function step(): string | undefined {
   }
   const ending = currentEnding()
   if (ending === undefined) return undefined
-  if (taken === wakes.length) setWakes(takeAhead())
+  if (taken === wakes.length) setWakes(takePrefetched())
   if (ending === '' && taken < wakes.length) {
-    noteRelived(takeRequests())
+    noteReplayed(takeRequests())
     takeWake()
     deliver()
     return undefined
   }
   flush()
-  receiveAhead()
+  receivePrefetched()
   return `["idle",${takeRequests()}${ending === '' ? '' : `,${ending}`}]`
 }
 

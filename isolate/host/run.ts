@@ -81,10 +81,10 @@ export class Run {
     switch (message[0]) {
       case 'idle':
         return this.#paused(message[1], message[2])
-      case 'relived':
-        return this.#relived(message[1])
-      case 'ahead':
-        return this.#sendWakes(this.#wakes.ahead())
+      case 'replayed':
+        return this.#replayed(message[1])
+      case 'prefetch':
+        return this.#sendWakes(this.#wakes.takeBatch())
       case 'cpu':
         return this.#meter.countCpu(message[1])
       case 'clock':
@@ -105,11 +105,11 @@ export class Run {
     }
   }
 
-  #relived(pauses: Request[][]): void {
+  #replayed(pauses: Request[][]): void {
     for (const requests of pauses) {
       for (const request of requests) if (!this.#end) this.#submit(request)
       if (this.#end) return
-      this.#wakes.relive()
+      this.#wakes.markReplayed()
     }
     this.#meter.pause(pauses.length)
     this.#meter.resume()
@@ -145,7 +145,7 @@ export class Run {
       const tool = program.tools[request[2]]
       if (!tool) throw new Error('The runner called a tool that does not exist.')
       const call = { n, tool, args: request[4], line: compiled.lineAt(request[3]) ?? 1 }
-      if (this.#wakes.addIfAhead(n)) program.past?.calls?.relived(call)
+      if (this.#wakes.addIfPrefetched(n)) program.past?.calls?.replayed(call)
       else this.#track(n, host.call(call, this.#calls.signal))
     }
   }

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
 import path from 'node:path'
 import { distFile } from '../../base/dist.ts'
-import { tether } from '../../base/watchdog.ts'
+import { killOnHostExit } from '../../base/watchdog.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { Engine } from '../../seams/code-runtime.ts'
 import { mb, type Settings } from '../settings.ts'
@@ -54,7 +54,7 @@ export class RunnerProcess {
     })
     this.#child = child
     this.#awaitReady()
-    const untether = child.pid === undefined ? undefined : tether(child.pid)
+    const cancelKill = child.pid === undefined ? undefined : killOnHostExit(child.pid)
     let stderr = ''
     child.on('error', (error) => this.#break(error.message))
     child.stdin.on('error', () => {})
@@ -64,7 +64,7 @@ export class RunnerProcess {
     this.#readFrames(settings)
     this.closed = new Promise((resolve) => {
       child.on('close', (code, signal) => {
-        untether?.()
+        cancelKill?.()
         this.deathReason ||= `${signal ?? `exit code ${code}`} ${stderr}`.trim()
         this.#listener.died(this.deathReason)
         resolve()

@@ -2,7 +2,7 @@ import type { CallResult, Past, PastCalls } from '../../seams/code-runtime.ts'
 import { Timers } from './timers.ts'
 
 /** How much of the past is sent at once. */
-const aheadChars = 1 << 17
+const prefetchChars = 1 << 17
 /** Stands for a result that the guest already has. */
 const sent: CallResult = { ok: true, json: 'null' }
 
@@ -25,7 +25,7 @@ export class Wakes {
   readonly #open = new Map<number, CallResult | null | undefined>()
   readonly #unstartedTimers = new Map<number, number>()
   /** The calls whose results are sent or prepared for a wake that the guest has yet to reach. */
-  readonly #ahead = new Set<number>()
+  readonly #prefetched = new Set<number>()
   /** How many recorded wakes the guest has been sent. */
   #sent = 0
   /** The recorded wakes that follow those. */
@@ -58,9 +58,9 @@ export class Wakes {
   }
 
   /** Adds the call, as settled, only if its result went ahead. */
-  addIfAhead(n: number): boolean {
-    if (this.#ahead.has(n)) this.#open.set(n, sent)
-    return this.#ahead.has(n)
+  addIfPrefetched(n: number): boolean {
+    if (this.#prefetched.has(n)) this.#open.set(n, sent)
+    return this.#prefetched.has(n)
   }
 
   addCall(n: number): void {
@@ -96,8 +96,8 @@ export class Wakes {
   next(woke: (settled: number[]) => void): string | undefined {
     if (this.#replayed < this.#sent) throw new Error('The runner skipped a wake.')
     if (this.#prepared.count > 0) {
-      const batch = this.ahead()
-      this.relive()
+      const batch = this.takeBatch()
+      this.markReplayed()
       return batch
     }
     const live = !this.replaying
@@ -110,7 +110,7 @@ export class Wakes {
   }
 
   /** The prepared wakes as a message, even if there are none. */
-  ahead(): string {
+  takeBatch(): string {
     return `[${this.#takePrepared()}]`
   }
 
@@ -120,8 +120,8 @@ export class Wakes {
    */
   prepare(): void {
     const wakes: string[] = []
-    for (let chars = 0; chars < aheadChars && this.#sent + wakes.length < this.#past.length - 1; ) {
-      const wake = this.#encodeAhead(this.#past[this.#sent + wakes.length] as number[])
+    for (let chars = 0; chars < prefetchChars && this.#sent + wakes.length < this.#past.length - 1; ) {
+      const wake = this.#encodePrefetched(this.#past[this.#sent + wakes.length] as number[])
       if (wake === undefined) break
       wakes.push(wake)
       chars += wake.length
@@ -131,11 +131,11 @@ export class Wakes {
   }
 
   /** Follows the guest, which has taken the next of the wakes that went ahead. */
-  relive(): void {
-    if (this.#replayed >= this.#sent) throw new Error('The runner relived a wake that it was not sent.')
+  markReplayed(): void {
+    if (this.#replayed >= this.#sent) throw new Error('The runner replayed a wake that it was not sent.')
     this.assertAwaited()
     for (const n of this.#past[this.#replayed++] as number[]) {
-      const wasTimer = !this.#ahead.delete(n)
+      const wasTimer = !this.#prefetched.delete(n)
       if (wasTimer !== (this.#open.get(n) === null)) throw diverged(`${n} was a ${wasTimer ? 'timer' : 'call'}`)
       this.#close(n)
     }
@@ -146,13 +146,13 @@ export class Wakes {
   }
 
   /** Gives nothing if a call of this wake has no result yet. */
-  #encodeAhead(wake: number[]): string | undefined {
-    const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.resultAhead(n)))
+  #encodePrefetched(wake: number[]): string | undefined {
+    const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.prefetchResult(n)))
     if (results.includes(undefined)) return undefined
     let members = ''
     for (let at = 0; at < wake.length; at++) {
       const n = wake[at] as number
-      if (results[at]) this.#ahead.add(n)
+      if (results[at]) this.#prefetched.add(n)
       members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
     }
     return `[${members}]`

@@ -13,7 +13,7 @@ const maxGrowthBytes = 80 << 20
 const readBundle = (name: string): string => readFileSync(new URL(`${name}.js`, import.meta.url), 'utf8').trimEnd()
 
 const cpuStepMs = 20
-const pause = /^\["(idle|relived)"/
+const pause = /^\["(idle|replayed)"/
 let reportedMs = 0
 let readMs = 0
 

@@ -49,9 +49,9 @@ export type Message =
   /** Answered with a ToolTable. */
   | [kind: 'namespace', name: string]
   /** The requests at each pause after which the guest went on to a wake that it already had. */
-  | [kind: 'relived', pauses: Request[][]]
+  | [kind: 'replayed', pauses: Request[][]]
   /** Answered with the recorded wakes that follow those already sent, or none. The guest goes on meanwhile. */
-  | [kind: 'ahead']
+  | [kind: 'prefetch']
   /** From the runner, just before a pause: the processor time that it has used since it last said. */
   | [kind: 'cpu', ms: number]
   /** Answered with one live Wake or many recorded ones, in an array, or with no text to discard the program. */

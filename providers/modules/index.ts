@@ -9,8 +9,8 @@ import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { Modules } from '../../seams/modules.ts'
+import { AgentActivity } from './agent-activity.ts'
 import { type Compiled, compile, importDefault } from './compile.ts'
-import { Exposure } from './exposure.ts'
 
 const ledger = z.object({
   file: z.string(),
@@ -42,7 +42,7 @@ const unchanged = (stamps: Record<string, string>): boolean =>
 /** Loads users' files, and keeps in the home which version of each may run. */
 export class ModuleFiles implements Modules {
   readonly problems = new Map<string, string>()
-  readonly exposure: Exposure
+  readonly agentActivity: AgentActivity
   readonly #environment: Environment
   readonly #entries = new Map<string, Entry>()
   readonly #folder: string
@@ -51,7 +51,7 @@ export class ModuleFiles implements Modules {
   constructor(environment: Environment) {
     this.#environment = environment
     this.#folder = join(environment.home, 'modules')
-    this.exposure = new Exposure(join(this.#folder, `exposed-${digest(projectRoot(environment))}`))
+    this.agentActivity = new AgentActivity(join(this.#folder, `exposed-${digest(projectRoot(environment))}`))
   }
 
   get held(): string[] {
@@ -107,7 +107,7 @@ export class ModuleFiles implements Modules {
         ({ stamps, ledger }) =>
           this.problems.has(ledger.file) || Object.keys(stamps).some((path) => this.#writable(path)),
       )
-    const close = this.exposure.open(atRisk().length > 0)
+    const close = this.agentActivity.open(atRisk().length > 0)
     return async () => {
       // Compiled afresh, because a new file can take an import over while no known input changes.
       await Promise.all(atRisk().map((entry) => this.#update(entry, true))).finally(close)
@@ -169,7 +169,7 @@ export class ModuleFiles implements Modules {
 
   /** The held inputs, and those that changed while the agent could write to them. */
   #byAgent(inputs: string[], { good, held }: Ledger): string[] {
-    const { since } = this.exposure
+    const { since } = this.agentActivity
     if (since === Infinity) return held
     const isNew = (path: string): boolean => !good?.stamps[path] && !good?.packages.includes(path)
     const written = (path: string): boolean => (statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? 0) >= since

@@ -19,7 +19,7 @@ export interface SessionSummary {
 }
 
 /** With `search`, nothing unless the session's messages, programs or output hold that text. */
-export function summarise(
+export function summariseSession(
   sessions: Sessions,
   { header, updatedAt, live }: SessionEntry,
   search = '',

@@ -4,7 +4,7 @@ import type { SessionEvent, TurnEnd } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
 
-export interface Speech {
+export interface AssistantMessage {
   kind: 'assistant'
   seq: number
   text: string
@@ -16,7 +16,7 @@ export interface Speech {
 
 export type Item =
   | { kind: 'user'; seq: number; text: string; source: string; images: number }
-  | Speech
+  | AssistantMessage
   | { kind: 'call'; seq: number; record: CallRecord }
   | { kind: 'notice'; seq: number; text: string; failure: boolean }
 
@@ -29,7 +29,7 @@ export class Transcript {
   contextTokens = 0
   inTurn = false
   lastEnd: TurnEnd | undefined
-  #speech: Speech | undefined
+  #assistant: AssistantMessage | undefined
   readonly #itemOfCall = new Map<number, Item>()
 
   constructor(events: Iterable<SessionEvent> = []) {
@@ -78,22 +78,23 @@ export class Transcript {
         this.#dropSpeech()
         return notice(`${data.message} Retrying in ${(data.delayMs / 1000).toFixed(1)} s (attempt ${data.attempt}).`)
       case 'assistant/chunk': {
-        const speech = this.#speaking(seq)
-        if (data.kind === 'args') speech.drafts[data.index ?? 0] = (speech.drafts[data.index ?? 0] ?? '') + data.text
-        else speech[data.kind] += data.text
-        return speech
+        const assistant = this.#currentAssistant(seq)
+        if (data.kind === 'args')
+          assistant.drafts[data.index ?? 0] = (assistant.drafts[data.index ?? 0] ?? '') + data.text
+        else assistant[data.kind] += data.text
+        return assistant
       }
       case 'assistant/message': {
-        const speech = Object.assign(this.#speaking(seq), {
+        const assistant = Object.assign(this.#currentAssistant(seq), {
           text: data.text,
           reasoning: data.reasoning,
           drafts: [],
           done: true,
         })
-        this.#speech = undefined
+        this.#assistant = undefined
         if (data.usage) this.contextTokens = data.usage.inputTokens + data.usage.outputTokens
         this.#count(data.usage)
-        return speech
+        return assistant
       }
       case 'usage/extra':
         return this.#count(data.usage)
@@ -119,15 +120,15 @@ export class Transcript {
     return undefined
   }
 
-  #speaking(seq: number): Speech {
-    this.#speech ??= this.#push({ kind: 'assistant', seq, text: '', reasoning: '', drafts: [], done: false })
-    return this.#speech
+  #currentAssistant(seq: number): AssistantMessage {
+    this.#assistant ??= this.#push({ kind: 'assistant', seq, text: '', reasoning: '', drafts: [], done: false })
+    return this.#assistant
   }
 
   /** A reply that broke off keeps its words, and loses its half-written calls. */
   #dropSpeech(): void {
-    if (this.#speech) Object.assign(this.#speech, { drafts: [], done: true })
-    this.#speech = undefined
+    if (this.#assistant) Object.assign(this.#assistant, { drafts: [], done: true })
+    this.#assistant = undefined
   }
 
   #push<Added extends Item>(item: Added): Added {

@@ -88,7 +88,7 @@ test('an altered log diverges, and the call and the line are named', async () =>
 })
 
 test.each(engines)(
-  'on %s, calls that are relived in batches are each checked, and keep their lines',
+  'on %s, calls that are replayed in batches are each checked, and keep their lines',
   async (engine) => {
     const here = place({ 'a.txt': 'x'.repeat(12_000) })
     const dsh = await open(here, { engine })
@@ -119,7 +119,7 @@ test.each(engines)(
 test.each(engines)('on %s, a stack is not compared, and the text around it is', async (engine) => {
   const here = place()
   const dsh = await open(here, { engine })
-  // A timer's callback is reached through other frames when it is relived.
+  // A timer's callback is reached through other frames when it is replayed.
   const { error } = await dsh.run(`await tools.glob({ pattern: '*' })
     const stack: string = await new Promise((go) => setTimeout(() => go(String(new Error('x').stack)), 1))
     console.log(stack + '\\naf' + 'ter')

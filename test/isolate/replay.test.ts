@@ -10,7 +10,7 @@ const longPast = (count: number) => ({
   wakes: Array.from({ length: count }, (_, n) => [n]),
   clock: [],
   stop: true,
-  calls: { resultAhead: padded, relived() {} },
+  calls: { prefetchResult: padded, replayed() {} },
 })
 
 onEachEngine('replay', {}, (run, engine) => {
@@ -68,7 +68,7 @@ onEachEngine('replay', {}, (run, engine) => {
     expect(error).toEqual({ kind: 'aborted', message: expect.stringContaining('diverged from its log') })
   })
 
-  test('a long past is relived in order, whatever else the program asks of the host meanwhile', async () => {
+  test('a long past is replayed in order, whatever else the program asks of the host meanwhile', async () => {
     const code = `let sum = 0
       for (let n = 0; n < 600; n++) {
         sum += (await tools.echo()).n

@@ -5,7 +5,7 @@ import { displayPath, isHidden } from '../../base/paths.ts'
 import { compareText } from '../../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Call } from '../../seams/tools.ts'
-import { realPathOf } from '../core/judged-path.ts'
+import { realPathOf } from '../core/real-path.ts'
 
 type Needs = Injected<'tools' | 'fs'>
 
@@ -59,10 +59,10 @@ function registerGrep(ctx: Needs): void {
       const real = await existing(ctx, call, path || '.')
       const included = include ? picomatch(include, { dot: true, basename: !include.includes('/') }) : () => true
       const verdicts = new Map<string, boolean>()
-      const judge = (file: string): boolean =>
+      const mayRead = (file: string): boolean =>
         (included(relative(real, file)) || included(displayPath(fs.root, file))) &&
         !isHidden(call.agent.ctx, { tool: call.name, mode: call.agent.mode }, file)
-      const keep = (file: string): boolean => verdicts.get(file) ?? verdicts.set(file, judge(file)).get(file) === true
+      const keep = (file: string): boolean => verdicts.get(file) ?? verdicts.set(file, mayRead(file)).get(file) === true
       const matches = await fs.search({ pattern, path: real, ignoreCase, literal, keep }, signal)
       for (const match of matches) match.path = displayPath(fs.root, match.path)
       return { matches: matches.sort((a, b) => compareText(a.path, b.path) || a.line - b.line) }

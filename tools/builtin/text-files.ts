@@ -8,7 +8,7 @@ import { DshError } from '../../kernel/index.ts'
 import type { FileState } from '../../seams/events.ts'
 import type { FileSystem } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
-import { realPathOf } from '../core/judged-path.ts'
+import { realPathOf } from '../core/real-path.ts'
 import { Scheduler } from '../core/scheduler.ts'
 
 export type TextState = FileState & { text: string }

@@ -25,7 +25,7 @@ function raise({ notes = [], images = [] }: Pick<CallOutcome, 'notes' | 'images'
 }
 
 /** Logs sibling calls, schedules them, and logs their results. */
-export class SiblingCalls implements Dispatcher {
+export class CallDispatcher implements Dispatcher {
   readonly tools: readonly Tool[]
   readonly #agent: Agent
   readonly #parent: Call | undefined

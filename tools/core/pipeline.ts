@@ -45,7 +45,7 @@ async function attempt(call: Call): Promise<CallOutcome> {
   if (decision.kind !== 'allow')
     return failure('denied', 'denied', `${call.name} was denied. ${decision.reason ?? ''}`.trim())
 
-  const effects = effectsOf(call, args)
+  const effects = classifyEffects(call, args)
   session.append('tool/start', {
     call: call.id,
     decision,
@@ -107,7 +107,7 @@ async function recover(call: Call, args: Json): Promise<CallOutcome | undefined>
   )
 }
 
-function effectsOf(call: Call, args: unknown): SessionEvents['tool/start']['effects'] {
+function classifyEffects(call: Call, args: unknown): SessionEvents['tool/start']['effects'] {
   const { tool } = call
   if (tool.readOnly) return undefined
   if (isComposite(call, args)) return 'inner'

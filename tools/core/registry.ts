@@ -13,7 +13,7 @@ import type { CallOutcome } from '../../seams/events.ts'
 import type { Json, JsonSchema } from '../../seams/json.ts'
 import type { ToolOffer } from '../../seams/llm.ts'
 import type { Call, Dispatcher, Tool, Tools } from '../../seams/tools.ts'
-import { SiblingCalls, toolNamed } from './dispatcher.ts'
+import { CallDispatcher, toolNamed } from './dispatcher.ts'
 import { jsonSchemasOf } from './schema.ts'
 
 const config = z.strictObject({
@@ -137,7 +137,7 @@ class Registry implements Tools {
 
   dispatcher(agent: Agent, parent?: Call): Dispatcher {
     const tools = parent && !isRunCode(parent.tool) ? parent.tools : this.list(agent)
-    return new SiblingCalls(agent, parent, tools, this.#concurrency)
+    return new CallDispatcher(agent, parent, tools, this.#concurrency)
   }
 
   render(name: string, outcome: CallOutcome & { id: number }, agent: Agent): { text: string; isError: boolean } {

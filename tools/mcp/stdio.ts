@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
-import { tether } from '../../base/watchdog.ts'
+import { killOnHostExit } from '../../base/watchdog.ts'
 import { readLines } from './lines.ts'
 
 const graceMs = 300
@@ -41,7 +41,7 @@ export class ProcessTransport implements Transport {
       throw new Error(`Cannot run ${command}: ${code === 'ENOENT' ? 'no such command' : code}.`)
     }
     this.#child = child
-    const release = tether(child.pid)
+    const release = killOnHostExit(child.pid)
     child.stdin.on('error', () => {})
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-1000)

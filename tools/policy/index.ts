@@ -3,9 +3,9 @@ import { isRunCode } from '../../base/calls.ts'
 import { absolutePath, expandHome } from '../../base/paths.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
+import { CallPolicy } from './call-policy.ts'
 import { confineShells } from './confine.ts'
 import { GuardedFiles } from './guarded.ts'
-import { Judge } from './judge.ts'
 import { defaultSecrets } from './paths.ts'
 import { type Rule, ruleList } from './rules.ts'
 import { reportUnmatchedRules } from './unmatched.ts'
@@ -41,7 +41,7 @@ export default definePlugin({
       return paths
     }
     const files = new GuardedFiles(ctx.fs, ctx.environment, [...defaultSecrets, ...secrets], rules.deny, added)
-    const judge = new Judge(ctx, rules, files)
+    const callPolicy = new CallPolicy(ctx, rules, files)
     confineShells(ctx, files)
     reportUnmatchedRules(ctx, rules)
 
@@ -51,7 +51,7 @@ export default definePlugin({
       async (call, next) => {
         const others = await next()
         if (others.kind === 'deny' || isRunCode(call.tool)) return others
-        const own = await judge.decide(call, others.args ?? call.args)
+        const own = await callPolicy.decide(call, others.args ?? call.args)
         return own.kind === 'allow' && others.kind !== 'allow' ? others : { ...own, args: others.args }
       },
       { first: true },

@@ -5,7 +5,7 @@ import { netChanges } from '../../../base/diff.ts'
 import { brief, plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
 import type { Harness } from '../../../presets/start.ts'
-import { effectsOf } from '../../../session/changes.ts'
+import { collectEffects } from '../../../session/changes.ts'
 import {
   type Audit,
   type AuditCall,
@@ -45,7 +45,7 @@ export function audit(prefix: string | undefined, flags: AuditFlags): Promise<nu
       const tree = new CallTree(events)
       const whole = auditOf(id, tree.roots)
       if (flags.step !== undefined && flags.html === undefined) return showStep(harness, tree, whole, flags)
-      const effects = effectsOf(events, sessions, tree)
+      const effects = collectEffects(events, sessions, tree)
       const changes = netChanges(effects.changes)
       const shown = filtered(whole, flags)
       if (flags.html !== undefined) {

@@ -70,11 +70,11 @@ export async function show(
 }
 
 async function pendingDiff({ session }: Agent, harness: Harness): Promise<string> {
-  const [{ diffOf, netChanges }, { effectsOf }] = await Promise.all([
+  const [{ diffOf, netChanges }, { collectEffects }] = await Promise.all([
     import('../../../base/diff.ts'),
     import('../../../session/changes.ts'),
   ])
-  return netChanges(effectsOf(session.read(), harness.service('sessions')).changes)
+  return netChanges(collectEffects(session.read(), harness.service('sessions')).changes)
     .map(diffOf)
     .join('\n')
 }

@@ -4,7 +4,7 @@ import { DshError } from '../../../kernel/index.ts'
 import type { Sessions } from '../../../seams/session.ts'
 import { fork } from '../../../session/fork.ts'
 import { describeUndo, undo } from '../../../session/undo.ts'
-import { age, type SessionSummary, summarise } from '../../../session/views/summary.ts'
+import { age, type SessionSummary, summariseSession } from '../../../session/views/summary.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print, warn } from '../../render/style.ts'
 import { type Flags, withSessions, workspaceOf } from './shared.ts'
@@ -27,12 +27,14 @@ export function listSessions(words: string[], flags: ListFlags): Promise<number>
     if (flags.deleteOlderThan !== undefined) {
       const cutoff = Date.now() - flags.deleteOlderThan * 86_400_000
       const old = entries.filter(({ header, updatedAt, live }) => updatedAt <= cutoff && !live && !header.parent)
-      const ids = old.filter((entry) => !search || summarise(sessions, entry, search)).map(({ header }) => header.id)
+      const ids = old
+        .filter((entry) => !search || summariseSession(sessions, entry, search))
+        .map(({ header }) => header.id)
       return remove(sessions, ids, flags)
     }
     const found: SessionSummary[] = []
     for (const entry of entries) {
-      const summary = found.length < flags.limit ? summarise(sessions, entry, search) : undefined
+      const summary = found.length < flags.limit ? summariseSession(sessions, entry, search) : undefined
       if (summary) found.push(summary)
     }
     if (flags.json) print(plainJson(found))

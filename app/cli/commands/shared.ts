@@ -8,7 +8,7 @@ import { type Harness, type StartOptions, start } from '../../../presets/start.t
 import type { Agent } from '../../../seams/agent.ts'
 import type { SessionHeader, Sessions } from '../../../seams/session.ts'
 import { warn } from '../../render/style.ts'
-import { stayLean } from '../memory.ts'
+import { limitHeapGrowth } from '../memory.ts'
 
 export interface Flags extends Settings {
   json?: boolean
@@ -24,7 +24,7 @@ export async function withHarness<Result>(
   work: (harness: Harness) => Result | Promise<Result>,
 ): Promise<Result> {
   const harness = await start({ ...options, onWarning: warn })
-  stayLean(harness.ctx)
+  limitHeapGrowth(harness.ctx)
   try {
     return await work(harness)
   } finally {

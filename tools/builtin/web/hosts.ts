@@ -63,17 +63,17 @@ export class Hosts {
 
   async #knowsInTurn(call: Call, url: URL): Promise<boolean> {
     while (!this.#knows(call, url)) {
-      const [, ahead] =
+      const [, earlier] =
         [...this.#undecided].find(
           ([other, { host }]) => other !== call && host === url.host && sessionOf(other) === sessionOf(call),
         ) ?? []
-      if (!ahead) {
+      if (!earlier) {
         let release = (): void => {}
         const decided = new Promise<void>((resolve) => (release = resolve))
         this.#undecided.set(call, { host: url.host, decided, release })
         return false
       }
-      await ahead.decided
+      await earlier.decided
     }
     return true
   }

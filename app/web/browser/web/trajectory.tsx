@@ -4,7 +4,7 @@ import { plural } from '../../../../base/text.ts'
 import type { SessionEvent } from '../../../../seams/events.ts'
 import type { Json } from '../../../../seams/json.ts'
 import { plain, plainJson } from '../../../render/plain.ts'
-import { glimpse } from '../../../render/preview.ts'
+import { previewValue } from '../../../render/preview.ts'
 import { Part, Text, Value } from '../inspector/pieces.tsx'
 import { useLoaded } from './hooks.ts'
 import { api, type ViewProps } from './server.ts'
@@ -111,7 +111,7 @@ function Rows({
             onClick={() => onChoose(seq)}
           >
             <span class="faint">{seq}</span> <b>{plain(type)}</b>{' '}
-            <code class="faint">{plain(glimpse(data as Json, 120))}</code>
+            <code class="faint">{plain(previewValue(data as Json, 120))}</code>
           </button>
         ))}
       </div>

@@ -3,7 +3,7 @@ import { brief } from '../../base/text.ts'
 import type { Transcript } from '../../session/views/transcript.ts'
 import type { Conversation, Waiting } from '../conversation.ts'
 import { menuOf, questionLines } from '../render/ask.ts'
-import { hang, paint } from './look.ts'
+import { hang, paint } from './theme.ts'
 
 const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 export const spinMs = 120

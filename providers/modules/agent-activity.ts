@@ -7,7 +7,7 @@ import { isAlive } from '../pid.ts'
  * The periods in which an agent can change a workspace. Each is a file named `TIME.PID.RANDOM`, so that another dsh,
  * or the next one after a crash, does not take the agent's changes for the user's.
  */
-export class Exposure {
+export class AgentActivity {
   readonly #folder: string
   readonly #own = new Set<string>()
 

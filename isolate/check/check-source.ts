@@ -10,7 +10,7 @@ import { Tree } from './tree.ts'
 const MAX_INLINE_CHARS = 10_000
 
 /** `withTypes` asks the thread, which only a program that uses the SDK needs. */
-export async function judge(
+export async function checkSource(
   code: string,
   hasArgs: boolean,
   withTypes: () => Promise<Answer>,

@@ -4,7 +4,7 @@ import type { Injected } from '../../kernel/index.ts'
 import type { Decision } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
-import { realPathOf } from '../core/judged-path.ts'
+import { realPathOf } from '../core/real-path.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { describeRule, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
 
@@ -14,7 +14,7 @@ interface Concern {
 }
 
 /** Decides a call by the rules and the agent's mode. */
-export class Judge {
+export class CallPolicy {
   readonly #ctx: Injected<'fs' | 'environment'>
   readonly #rules: Rules
   readonly #files: GuardedFiles
