@@ -1,10 +1,10 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { CallTree } from '../../base/call-tree.ts'
-import { undo } from '../../session/undo.ts'
-import { open } from '../support/harness.ts'
-import { copyLog, engines, place, root, shop } from '../support/place.ts'
+import { CallTree } from '../../../base/call-tree.ts'
+import { undo } from '../../../session/undo.ts'
+import { open } from '../../support/harness.ts'
+import { copyLog, engines, place, root, shop } from '../../support/place.ts'
 
 const tasks = JSON.parse(fs.readFileSync(join(root, 'test/fixtures/cases/tasks.json'), 'utf8'))
 const never = new AbortController().signal

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { hasSandbox, isAlive, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { hasSandbox, isAlive, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 async function terminal(here: ReturnType<typeof place>, options: Parameters<typeof guarded>[1]) {
   const dsh = await guarded(here, options)

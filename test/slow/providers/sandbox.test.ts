@@ -2,9 +2,9 @@ import { execFileSync, spawnSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { serve } from '../support/chat-server.ts'
-import { type Content, hasSandbox, installed, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { serve } from '../../support/chat-server.ts'
+import { type Content, hasSandbox, installed, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 const once = { kind: 'once' } as const
 const git = 'git -c user.name=Test -c user.email=test@example.org'

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers'
 import { Client, type ClientOptions, type ElicitResult } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
 import { expect, onTestFinished, test } from 'vitest'
-import { cli, type Place, place } from '../support/place.ts'
+import { cli, type Place, place } from '../../support/place.ts'
 
 const soon = { timeout: 20_000 }
 const files = {

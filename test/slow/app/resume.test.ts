@@ -3,11 +3,11 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { CallTree } from '../../base/call-tree.ts'
-import { allOf } from '../../base/events.ts'
-import { chatServer } from '../support/chat-server.ts'
-import { open } from '../support/harness.ts'
-import { cli, type Place, place } from '../support/place.ts'
+import { CallTree } from '../../../base/call-tree.ts'
+import { allOf } from '../../../base/events.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { open } from '../../support/harness.ts'
+import { cli, type Place, place } from '../../support/place.ts'
 
 const never = new AbortController().signal
 const full = ['--mode', 'full-access']

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { onEachEngine } from './harness.ts'
+import { onEachEngine } from '../../isolate/harness.ts'
 
 type Row = [name: string, code: string, message: RegExp]
 

@@ -1,7 +1,7 @@
 import { spawn } from '@lydell/node-pty'
 import { expect, onTestFinished, test } from 'vitest'
-import { chatServer } from '../support/chat-server.ts'
-import { cli, place } from '../support/place.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { cli, place } from '../../support/place.ts'
 
 function launch(at, args, env) {
   const pty = spawn(process.execPath, [cli, ...args], {

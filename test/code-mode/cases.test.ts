@@ -1,11 +1,11 @@
-// The model-written programs in fixtures/cases, through the whole pipeline. app/replay.test.ts has tasks.json.
+// The model-written programs in fixtures/cases, through the whole pipeline. slow/code-mode/replay.test.ts has tasks.json.
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { open } from './support/harness.ts'
-import { hasSandbox, place, shop } from './support/place.ts'
+import { open } from '../support/harness.ts'
+import { hasSandbox, place, shop } from '../support/place.ts'
 
-const folder = join(import.meta.dirname, 'fixtures/cases')
+const folder = join(import.meta.dirname, '../fixtures/cases')
 
 for (const file of readdirSync(folder).filter((name) => name.endsWith('.json') && name !== 'tasks.json')) {
   describe(file, () => {

@@ -4,8 +4,8 @@ import { readFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
 import { build } from 'esbuild'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
-import { Checker } from '../../isolate/check/index.ts'
-import { sdk } from './check-sdk.ts'
+import { Checker } from '../../../isolate/check/index.ts'
+import { sdk } from '../../isolate/check-sdk.ts'
 
 const signal = new AbortController().signal
 const wrong = 'await tools.read({ path: "a" })'
@@ -120,9 +120,9 @@ test('a program too deep to follow is let through, and the caller is told', asyn
 })
 
 // Under dist/, where the bundle finds the packages and the checker.
-const bundle = path.join(import.meta.dirname, `../../dist/check-host-${process.pid}.js`)
+const bundle = path.join(import.meta.dirname, `../../../dist/check-host-${process.pid}.js`)
 beforeAll(async () => {
-  const entryPoints = [path.join(import.meta.dirname, '../../isolate/check/index.ts')]
+  const entryPoints = [path.join(import.meta.dirname, '../../../isolate/check/index.ts')]
   await build({ entryPoints, outfile: bundle, bundle: true, format: 'esm', platform: 'node', packages: 'external' })
 })
 afterAll(() => rmSync(bundle))

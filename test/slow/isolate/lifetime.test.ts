@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os'
 import path from 'node:path'
 import { buildSync } from 'esbuild'
 import { afterAll, beforeAll, expect, test } from 'vitest'
-import { bootRuntime, hasIsolatedVm, runOn } from './harness.ts'
+import { bootRuntime, hasIsolatedVm, runOn } from '../../isolate/harness.ts'
 
-const root = path.join(import.meta.dirname, '../..')
+const root = path.join(import.meta.dirname, '../../..')
 const folder = mkdtempSync(path.join(tmpdir(), 'dsh-host-'))
 
 // A host of its own, which runs the program in its argument and never disposes of the runtime.

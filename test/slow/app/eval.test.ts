@@ -3,10 +3,10 @@ import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { stringify } from 'yaml'
-import type { Report } from '../../app/eval/report.ts'
-import { chatServer, serve } from '../support/chat-server.ts'
-import { type Line, replyOf } from '../support/harness.ts'
-import { isAlive, place } from '../support/place.ts'
+import type { Report } from '../../../app/eval/report.ts'
+import { chatServer, serve } from '../../support/chat-server.ts'
+import { type Line, replyOf } from '../../support/harness.ts'
+import { isAlive, place } from '../../support/place.ts'
 
 const env = { DEEPSEEK_API_KEY: 'made-up-key-5d1c' }
 const task = (name: string, more: object = {}) => ({ name, prompt: `Do ${name}`, check: 'true', ...more })

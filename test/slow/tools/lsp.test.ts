@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { place, root } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { place, root } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 const modules = realpathSync(join(root, 'node_modules'))
 const configured = (config: object, policy = {}) => ({

@@ -1,10 +1,10 @@
 import { pathToFileURL } from 'node:url'
 import { expect, test } from 'vitest'
-import { pageHtml } from '../../app/web/export/html.ts'
-import { Mask } from '../../app/web/export/mask.ts'
-import { visit } from '../support/browser.ts'
-import { open } from '../support/harness.ts'
-import { place } from '../support/place.ts'
+import { pageHtml } from '../../../app/web/export/html.ts'
+import { Mask } from '../../../app/web/export/mask.ts'
+import { visit } from '../../support/browser.ts'
+import { open } from '../../support/harness.ts'
+import { place } from '../../support/place.ts'
 
 const textOf = (page, name) => expect.poll(() => page.getByRole('region', { name, exact: true }).innerText())
 

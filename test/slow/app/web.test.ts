@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { visit } from '../support/browser.ts'
-import { chatServer, serve } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { visit } from '../../support/browser.ts'
+import { chatServer, serve } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 const poll = (read) => expect.poll(read, { timeout: 20_000, interval: 50 })
 
