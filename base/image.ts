@@ -1,3 +1,4 @@
+import { imageSize } from 'image-size'
 import { DshError } from '../kernel/index.ts'
 import type { Image } from '../seams/llm.ts'
 
@@ -27,9 +28,19 @@ export function imageOf(name: string, bytes: Buffer): Image | undefined {
   const mediaType = Object.entries(signatures).find(([, signature]) => signature.test(start))?.[0]
   if (!mediaType) return undefined
   assertImageSize(name, bytes.length)
-  // The capture of a whole page is small in bytes, and very tall.
-  const side = mediaType === 'image/png' ? Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) : 0
+  // A screenshot of a whole web page can be small in bytes and still too tall.
+  const side = longestSide(bytes)
   if (side > maxPixels)
     throw new DshError('file-too-large', `${name} is ${side} pixels long, and the limit is ${maxPixels}. Crop it.`)
   return { mediaType, base64: bytes.toString('base64') }
+}
+
+/** In pixels. A header that states no size gives 0, and leaves only the limit on bytes. */
+function longestSide(bytes: Buffer): number {
+  try {
+    const { width, height } = imageSize(bytes)
+    return Math.max(width, height)
+  } catch {
+    return 0
+  }
 }

@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { existsSync, readFileSync } from 'node:fs'
 import type { ZodType } from 'zod'
 import { DshError, messageOf } from '../kernel/index.ts'
+import { writePrivate } from './atomic-write.ts'
 import { throwImportFailure } from './install.ts'
 import { describeIssues, zodKeysAt } from './issues.ts'
 
@@ -52,12 +52,4 @@ export async function readYamlFile(file: string): Promise<unknown> {
 
 export function writeJsonFile(file: string, value: unknown): void {
   writePrivate(file, `${JSON.stringify(value, null, 2)}\n`)
-}
-
-/** Atomic, and for the owner only. */
-export function writePrivate(file: string, text: string): void {
-  const temporary = `${file}.${process.pid}.part`
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-  writeFileSync(temporary, text, { mode: 0o600 })
-  renameSync(temporary, file)
 }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import type { Context } from './context.ts'
 import { DshError, messageOf } from './error.ts'
 import type { Fiber } from './fiber.ts'
@@ -20,7 +21,7 @@ interface Entry {
 export class Loader {
   readonly #ctx: Context
   #mounted = new Map<string, Entry & { fiber: Fiber }>()
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #queue = pLimit(1)
 
   constructor(ctx: Context) {
     this.#ctx = ctx
@@ -32,9 +33,7 @@ export class Loader {
 
   /** One transaction: if a row does not import, validate or apply, the earlier rows are restored and this rejects. */
   reconcile(rows: Row[]): Promise<void> {
-    const done = this.#queue.then(() => this.#transact(rows))
-    this.#queue = done.catch(() => {})
-    return done
+    return this.#queue(() => this.#transact(rows))
   }
 
   /** Throws if a plugin is still waiting for a service. */

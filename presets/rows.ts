@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
+import pLimit from 'p-limit'
 import { stampOf } from '../base/file-stamp.ts'
 import { type Context, definePlugin, Loader, messageOf, type Plugin, type Row } from '../kernel/index.ts'
 import type { Environment } from '../seams/environment.ts'
@@ -30,7 +31,7 @@ export class LiveRows implements Rows {
   #problems: string[] = []
   #stamp = ''
   #busy = 0
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #queue = pLimit(1)
 
   constructor(ctx: Context, options: RowOptions, environment: Environment, modules: Modules) {
     this.#ctx = ctx
@@ -59,7 +60,7 @@ export class LiveRows implements Rows {
   }
 
   refresh(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue(async () => {
       const stamp = this.#currentStamp()
       if (this.#busy > 0 || (stamp === this.#stamp && this.#problems.length === 0)) return
       this.#stamp = stamp
@@ -70,7 +71,7 @@ export class LiveRows implements Rows {
   }
 
   layer(name: string, source?: Parameters<Rows['layer']>[1]): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue(async () => {
       const layers = new Map(this.#layers)
       layers.delete(name)
       if (source)
@@ -153,11 +154,5 @@ export class LiveRows implements Rows {
   #currentStamp(): string {
     const inputs = this.#composed.some(({ use }) => use.startsWith('/')) ? this.#modules.inputs : []
     return [...this.#files(), ...inputs].map(stampOf).join()
-  }
-
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#queue.then(work)
-    this.#queue = done.catch(() => {})
-    return done
   }
 }

@@ -1,6 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { FSWatcher } from 'chokidar'
+import pLimit from 'p-limit'
 import { isInside } from '../base/paths.ts'
 import { definePlugin, messageOf } from '../kernel/index.ts'
 
@@ -19,13 +20,19 @@ export default definePlugin({
     let [watched, open] = ['', true]
     let watcher: FSWatcher | undefined
     let timer: NodeJS.Timeout | undefined
-    let work = Promise.resolve()
+    const queue = pLimit(1)
 
     function changed(): void {
       clearTimeout(timer)
       timer = setTimeout(() => {
-        work = work.then(() => (open ? ctx.parallel('files/changed').then(follow) : undefined)).catch(report)
+        queue(announce).catch(report)
       }, settleMs)
+    }
+
+    async function announce(): Promise<void> {
+      if (!open) return
+      await ctx.parallel('files/changed')
+      await follow()
     }
 
     async function follow(): Promise<void> {
@@ -51,7 +58,8 @@ export default definePlugin({
     ctx.effect(() => async () => {
       open = false
       clearTimeout(timer)
-      await work
+      // Wait for an announcement that is under way, since it may start another watcher.
+      await queue(() => {})
       await watcher?.close()
     })
     ctx.tools.warm()

@@ -30,6 +30,8 @@ const host = {
   sourcemap: true,
   sourcesContent: false,
   plugins: [tsMorphPrinter, typescriptClient],
+  // write-file-atomic is CommonJS, and reads __filename.
+  define: { __filename: 'import.meta.filename' },
   banner: {
     js: "import { createRequire as requireAt } from 'node:module'; const require = requireAt(import.meta.url);",
   },

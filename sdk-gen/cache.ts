@@ -1,11 +1,12 @@
-import { createHash, randomUUID } from 'node:crypto'
-import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises'
+import { createHash } from 'node:crypto'
+import { mkdir, readdir, readFile, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
+import writeFileAtomic from 'write-file-atomic'
 
 const MAX_IN_MEMORY = 16
 const MAX_ON_DISK = 64
 /** The folder may hold other things, so only these names are ever deleted. */
-const OWN_FILE = /^[0-9a-f]{64}\.sdk(\.[0-9a-f-]{36})?$/
+const OWN_FILE = /^[0-9a-f]{64}\.sdk(\.[0-9a-f-]{36}|\.\d+)?$/
 
 /** In order of last use. */
 const memory = new Map<string, string>()
@@ -40,13 +41,8 @@ async function load(file: string, dirs: readonly string[]): Promise<string | und
 
 async function save(file: string, dir: string, text: string): Promise<void> {
   await mkdir(dir, { recursive: true, mode: 0o700 })
-  const temporary = join(dir, `${file}.${randomUUID()}`)
-  try {
-    await writeFile(temporary, `${sha256(text)}\n${text}`)
-    await rename(temporary, join(dir, file))
-  } finally {
-    await rm(temporary, { force: true })
-  }
+  // A file that a power cut or a full disk leaves incomplete fails its hash, so there is no need to sync it.
+  writeFileAtomic.sync(join(dir, file), `${sha256(text)}\n${text}`, { fsync: false })
   await removeOldest(dir)
 }
 

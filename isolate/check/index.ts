@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import { messageOf } from '../../kernel/index.ts'
 import type { CheckOptions, ProgramError } from '../../seams/code-runtime.ts'
 import { type Answer, CheckerThread, type Request } from './thread.ts'
@@ -12,7 +13,7 @@ const ABORTED: ProgramError = { kind: 'aborted', message: 'The program was cance
 export class Checker {
   readonly #limitMs: number
   #thread: CheckerThread | undefined
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #queue = pLimit(1)
   #checkModule: Promise<typeof import('./check-source.ts')> | undefined
   #disposed = false
 
@@ -65,11 +66,9 @@ export class Checker {
   }
 
   #enqueue(request: Request, signal?: AbortSignal): Promise<Answer> {
-    const answer = this.#queue
-      .then(() => this.#ask(request, signal))
-      .catch((error: unknown) => ({ failure: `the checker did not start (${messageOf(error)})` }))
-    this.#queue = answer
-    return answer
+    return this.#queue(() => this.#ask(request, signal)).catch((error: unknown) => ({
+      failure: `the checker did not start (${messageOf(error)})`,
+    }))
   }
 
   async #ask(request: Request, signal?: AbortSignal): Promise<Answer> {

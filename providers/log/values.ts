@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs'
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { writePrivate } from '../../base/atomic-write.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 
 const hashOf = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('hex')
@@ -19,9 +20,7 @@ export class Values {
     const hash = hashOf(bytes)
     const file = join(this.folder, hash)
     if (existsSync(file)) return hash
-    mkdirSync(this.folder, { recursive: true, mode: 0o700 })
-    writeFileSync(`${file}.part`, bytes, { mode: 0o600 })
-    renameSync(`${file}.part`, file)
+    writePrivate(file, bytes)
     this.#unsynced.push(file)
     return hash
   }

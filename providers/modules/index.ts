@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import pLimit from 'p-limit'
 import { z } from 'zod'
 import { stampOf } from '../../base/file-stamp.ts'
 import { displayPath, isInside } from '../../base/paths.ts'
@@ -46,7 +47,7 @@ export class ModuleFiles implements Modules {
   readonly #environment: Environment
   readonly #entries = new Map<string, Entry>()
   readonly #folder: string
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #queue = pLimit(1)
 
   constructor(environment: Environment) {
     this.#environment = environment
@@ -114,25 +115,29 @@ export class ModuleFiles implements Modules {
     }
   }
 
+  /** Loads the file again if an input has changed, or if `force` is set. A failure is recorded in `problems`. */
   #update(entry: Entry, force: boolean): Promise<void> {
-    const done = this.#queue.then(async () => {
+    return this.#queue(async () => {
       const { file } = entry.ledger
       if (!force && entry.value !== undefined && unchanged(entry.stamps)) return
       entry.ledger = this.#read(file)
       const before = JSON.stringify(entry.ledger)
       const problem = await this.#advance(entry, force).then(() => undefined, messageOf)
       if (JSON.stringify(entry.ledger) !== before) writeJsonFile(this.#ledgerFile(file), entry.ledger)
-      if (problem === undefined) return void this.problems.delete(file)
-      const { good } = entry.ledger
-      if (good)
-        entry.value ??= await importDefault(file, good.bundle)
-          .then(entry.check)
-          .catch(() => undefined)
-      const message = entry.value === undefined ? problem : `${problem}\nThe last good version stays in use.`
-      this.problems.set(file, message)
+      if (problem === undefined) this.problems.delete(file)
+      else await this.#fallBackToLastGood(entry, problem)
     })
-    this.#queue = done.catch(() => {})
-    return done
+  }
+
+  async #fallBackToLastGood(entry: Entry, problem: string): Promise<void> {
+    const { file, good } = entry.ledger
+    if (good) {
+      entry.value ??= await importDefault(file, good.bundle)
+        .then(entry.check)
+        .catch(() => undefined)
+    }
+    const message = entry.value === undefined ? problem : `${problem}\nThe last good version stays in use.`
+    this.problems.set(file, message)
   }
 
   /** Moves to the file's latest version, or throws why not. */

@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import pLimit from 'p-limit'
 import { lastOf } from '../../base/events.ts'
 import { parseJson } from '../../base/json.ts'
 import { codeOf, definePlugin, messageOf } from '../../kernel/index.ts'
@@ -63,7 +64,7 @@ class Windows {
   readonly #root: string
   readonly #recovered = new WeakMap<Session, Promise<void>>()
   #window: Window | undefined
-  #queue: Promise<unknown> = Promise.resolve()
+  readonly #queue = pLimit(1)
 
   constructor(store: SnapshotStore, root: string) {
     this.#store = store
@@ -71,7 +72,7 @@ class Windows {
   }
 
   open(session: Session, call: number): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue(async () => {
       if (this.#window?.session === session) Object.assign(this.#window, { call, shared: true })
       else {
         await this.#close()
@@ -82,7 +83,7 @@ class Windows {
   }
 
   close(): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#queue(async () => {
       const last = this.#window
       await this.#close()
       // Another command is still at work, so its changes need a window too.
@@ -94,7 +95,7 @@ class Windows {
   recover(session: Session): Promise<void> {
     const done =
       this.#recovered.get(session) ??
-      this.#inTurn(async () => {
+      this.#queue(async () => {
         const claim = new Claim(this.#store.folder, session.header.id)
         const found = claim.find()
         if (!found) return
@@ -107,12 +108,6 @@ class Windows {
         await this.#log({ session, claim, seq, before, call: data.call, shared: true, until })
       })
     this.#recovered.set(session, done)
-    return done
-  }
-
-  #inTurn(work: () => Promise<void>): Promise<void> {
-    const done = this.#queue.then(work)
-    this.#queue = done.catch(() => {})
     return done
   }
 

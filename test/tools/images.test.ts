@@ -20,6 +20,30 @@ test('the bytes tell the type', () => {
   expect(() => imageOf('page.png', tall)).toThrow('9000 pixels')
 })
 
+const uint = (value: number, bytes: number, write: 'writeUIntBE' | 'writeUIntLE') => {
+  const buffer = Buffer.alloc(bytes)
+  buffer[write](value, 0, bytes)
+  return buffer.toString('latin1')
+}
+const big = (value: number) => uint(value, 2, 'writeUIntBE')
+const little = (value: number, bytes = 2) => uint(value, bytes, 'writeUIntLE')
+const jfif = '\xff\xe0\0\x10JFIF\0\x01\x01\0\0\x01\0\x01\0\0'
+const frame = (marker, width, height) => `\xff${marker}\0\x0b\x08${big(height)}${big(width)}\x01\x01\x11\0\xff\xd9`
+const headers = {
+  JPEG: (width, height) => `\xff\xd8${jfif}${frame('\xc0', width, height)}`,
+  'progressive JPEG': (width, height) => `\xff\xd8${jfif}${frame('\xc2', width, height)}`,
+  'JPEG with no metadata': (width, height) => `\xff\xd8${frame('\xc0', width, height)}`,
+  GIF: (width, height) => `GIF89a${little(width)}${little(height)}\0\0\0;`,
+  WebP: (width, height) => `RIFF\x16\0\0\0WEBPVP8X\n\0\0\0\0\0\0\0${little(width - 1, 3)}${little(height - 1, 3)}`,
+}
+
+test.each(Object.entries(headers))('a %s with a side of 20,000 pixels is refused', (_, header) => {
+  const read = (width, height) => imageOf('x', Buffer.from(header(width, height), 'latin1'))
+  expect(() => read(20_000, 10)).toThrow('20000 pixels')
+  expect(() => read(10, 20_000)).toThrow('20000 pixels')
+  expect(read(8000, 8000)).toBeDefined()
+})
+
 test('read_image shows a picture beside its result, within policy and limits', async () => {
   const here = place({ 'a é.jpg': png, 'text.png': 'text', 'huge.png': png, '../out.png': png })
   truncateSync(join(here.cwd, 'huge.png'), 2 ** 30)

@@ -1,7 +1,8 @@
 import { join } from 'node:path'
 import { z } from 'zod'
+import { writePrivate } from '../../base/atomic-write.ts'
 import { didYouMean } from '../../base/nearest.ts'
-import { readUserText, writePrivate } from '../../base/user-files.ts'
+import { readUserText } from '../../base/user-files.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 
 type Needs = Injected<'tools' | 'rows' | 'modules' | 'environment' | 'prompt'>

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
+import pLimit, { type LimitFunction } from 'p-limit'
 import { allOf } from '../../base/events.ts'
 import { absolutePath, displayPath, isInside } from '../../base/paths.ts'
 import { perSession } from '../../base/sessions.ts'
@@ -9,7 +10,6 @@ import type { FileState } from '../../seams/events.ts'
 import type { FileSystem } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
 import { realPathOf } from '../core/real-path.ts'
-import { Scheduler } from '../core/scheduler.ts'
 
 export type TextState = FileState & { text: string }
 
@@ -21,7 +21,7 @@ export interface Located {
 
 const maxFileBytes = 100 * 2 ** 20
 /** By real path, for every harness in the process. */
-const locks = new Map<string, Scheduler>()
+const locks = new Map<string, LimitFunction>()
 
 const hashOf = (text: string): string => createHash('sha1').update(text).digest('hex')
 
@@ -91,17 +91,17 @@ export async function rewrite<Plan extends { text: string }>(
   file: Located,
   plan: (before: TextState | null) => Plan,
 ): Promise<Plan> {
-  const lock = locks.get(file.real) ?? new Scheduler(1)
+  const lock = locks.get(file.real) ?? pLimit(1)
   locks.set(file.real, lock)
   try {
-    return await lock.run(false, async () => {
+    return await lock(async () => {
       const before = await readText(fs, file)
       const planned = plan(before)
       if (planned.text !== before?.text) await change(fs, call, file, before, planned.text)
       return planned
     })
   } finally {
-    if (lock.idle) locks.delete(file.real)
+    if (lock.activeCount + lock.pendingCount === 0) locks.delete(file.real)
   }
 }
 

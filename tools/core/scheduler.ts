@@ -16,10 +16,6 @@ export class Scheduler {
     this.#limit = limit
   }
 
-  get idle(): boolean {
-    return this.#running === 0
-  }
-
   /** Whether the work that is running is not shared. */
   get alone(): boolean {
     return this.#alone

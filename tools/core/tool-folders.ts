@@ -1,8 +1,8 @@
 import { readdirSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import pLimit from 'p-limit'
 import { type Disposer, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Tool } from '../../seams/tools.ts'
-import { Scheduler } from './scheduler.ts'
 
 export interface ToolSource {
   /** The same object until the file changes. */
@@ -28,7 +28,7 @@ export class ToolFolders {
   readonly #folders: string[]
   readonly #source: ToolSource
   readonly #registered = new Map<Tool, Disposer>()
-  readonly #queue = new Scheduler(1)
+  readonly #queue = pLimit(1)
   #files: string[] = []
   #problems: string[] = []
 
@@ -50,7 +50,7 @@ export class ToolFolders {
   }
 
   refresh(): Promise<void> {
-    return this.#queue.run(false, async () => {
+    return this.#queue(async () => {
       const files = this.#folders.flatMap(sourcesIn)
       for (const file of this.#files) if (!files.includes(file)) this.#source.forget(file)
       this.#files = files

@@ -1,15 +1,15 @@
+import pLimit, { type LimitFunction } from 'p-limit'
 import { z } from 'zod'
 import { allOf } from '../../base/events.ts'
 import { type Disposer, DshError, type Injected } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Delivery, SubagentProvider } from '../../seams/subagents.ts'
 import type { Call } from '../../seams/tools.ts'
-import { Scheduler } from '../core/scheduler.ts'
 import { depthOf, type Slots } from './slots.ts'
 
 /** The messages on their way to one child, which takes them in order. */
 interface Mailbox {
-  queue: Scheduler
+  queue: LimitFunction
   pending: Set<AbortController>
 }
 
@@ -55,12 +55,12 @@ function register(
     const deliver = provider?.send?.bind(provider)
     if (!deliver)
       throw new DshError('config-invalid', `Subagent ${id} needs the provider ${name}, which is not enabled.`)
-    const mailbox = mailboxes.get(id) ?? { queue: new Scheduler(1), pending: new Set() }
+    const mailbox = mailboxes.get(id) ?? { queue: pLimit(1), pending: new Set() }
     const interrupt = new AbortController()
     mailboxes.set(id, mailbox)
     mailbox.pending.add(interrupt)
-    return mailbox.queue
-      .run(false, () => slots.run(call, depthOf(agent), () => deliver(id, message, call, interrupt.signal)))
+    return mailbox
+      .queue(() => slots.run(call, depthOf(agent), () => deliver(id, message, call, interrupt.signal)))
       .finally(() => mailbox.pending.delete(interrupt))
   }
 

@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import pLimit from 'p-limit'
 import { z } from 'zod'
 import { stampOf } from '../../base/file-stamp.ts'
 import { trustedFolders } from '../../base/projects.ts'
@@ -60,7 +61,8 @@ class Servers {
   readonly #read = new Map<string, { stamp: string; entries: Entry[]; problem?: string }>()
   readonly #running = new Map<string, Server>()
   #entries = new Map<string, Entry>()
-  #loading: Promise<void> | undefined
+  readonly #reloads = pLimit(1)
+  #started = false
   #disposed = false
 
   constructor(files: string[], host: Host) {
@@ -69,7 +71,7 @@ class Servers {
   }
 
   async refresh(signal?: AbortSignal): Promise<void> {
-    this.#loading ??= Promise.resolve()
+    this.#started = true
     await this.reloadIfStarted()
     if (this.#running.size === 0 || signal?.aborted) return
     const { promise, stop } = whenAborted(signal)
@@ -78,8 +80,7 @@ class Servers {
   }
 
   reloadIfStarted(): Promise<void> | undefined {
-    this.#loading = this.#loading?.then(() => this.#reload())
-    return this.#loading
+    return this.#started ? this.#reloads(() => this.#reload()) : undefined
   }
 
   status(): ServerStatus[] {
@@ -92,7 +93,8 @@ class Servers {
 
   async dispose(): Promise<void> {
     this.#disposed = true
-    await this.#loading
+    // Wait for a reload that is under way, since it may start more servers.
+    await this.#reloads(() => {})
     await Promise.all([...this.#running.values()].map((server) => server.dispose()))
   }
 

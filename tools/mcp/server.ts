@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import { throwImportFailure } from '../../base/install.ts'
 import { type Disposer, DshError, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
@@ -30,7 +31,7 @@ export class Server {
   #problem: string | undefined
   #connection: Connection | undefined
   #opening: Promise<Connection> | undefined
-  #listing = Promise.resolve()
+  readonly #listings = pLimit(1)
   #queued = false
   #waited: Promise<void> | undefined
   #failedAt = 0
@@ -101,13 +102,13 @@ export class Server {
   #relist(): void {
     if (this.#queued) return
     this.#queued = true
-    this.#listing = this.#listing.then(() => this.#list())
+    const listed = this.#listings(() => this.#list())
     this.#waited = new Promise((resolve) => {
       const timer = setTimeout(() => {
         this.#warn('is slow to list its tools. They join when it answers. To wait longer, set waitMs of the row mcp.')
         resolve()
       }, this.#host.waitMs).unref()
-      this.#listing.then(() => resolve(clearTimeout(timer)))
+      listed.then(() => resolve(clearTimeout(timer)))
     })
   }
 

@@ -1,10 +1,10 @@
 import { posix } from 'node:path'
+import pLimit, { type LimitFunction } from 'p-limit'
 import { z } from 'zod'
 import { isHidden } from '../../../base/paths.ts'
 import { codeOf, DshError, type Injected } from '../../../kernel/index.ts'
 import type { Agent, Mode } from '../../../seams/agent.ts'
 import type { Call } from '../../../seams/tools.ts'
-import { Scheduler } from '../../core/scheduler.ts'
 import { type Located, locate, missing, readText } from '../text-files.ts'
 import { languageIds } from './protocol.ts'
 import type { Server } from './server.ts'
@@ -30,7 +30,7 @@ export const config = z.strictObject({
 type Settings = z.output<typeof serverConfig>
 type Needs = Injected<'fs' | 'subprocess'>
 interface Slot {
-  queue: Scheduler
+  queue: LimitFunction
   server?: Server
   mode?: Mode
 }
@@ -65,7 +65,7 @@ export class Servers {
     const text = ((await readText(fs, file)) ?? missing(file)).text.replace(/^\uFEFF/, '')
     const extension = posix.extname(file.real).slice(1)
     const own = this.#slots.get(call.agent) ?? new Map<string, Slot>()
-    const slot = own.get(name) ?? { queue: new Scheduler(1) }
+    const slot = own.get(name) ?? { queue: pLimit(1) }
     this.#slots.set(call.agent, own.set(name, slot))
     const attempt = async (): Promise<Result> => {
       const server = await this.#ready(slot, name, settings, call)
@@ -76,7 +76,7 @@ export class Servers {
         return ask(server, text)
       })
     }
-    return slot.queue.run(false, () =>
+    return slot.queue(() =>
       attempt().catch((error) => (codeOf(error) === 'lsp-exited' ? attempt() : Promise.reject(error))),
     )
   }
