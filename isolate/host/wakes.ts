@@ -1,196 +1,154 @@
-import type { CallResult, Past, PastCalls } from '../../seams/code-runtime.ts'
-import { Timers } from './timers.ts'
+// A program numbers its calls and timers in the order in which it makes them, and pauses when it can only wait. A wake
+// is the list of numbers that the host then settles at once. The order of wakes decides what a program does, so it is
+// logged. In `Promise.race([a(), b()])`, the wakes [1], [0] mean that b won, and a replay gives them in that order.
+import type { CallResult, Past } from '../../seams/code-runtime.ts'
+import { LiveWakes } from './live-wakes.ts'
+import { type Awaited, encodeSettled, Prefetcher } from './prefetch.ts'
 
-/** How much of the past is sent at once. */
-const prefetchChars = 1 << 17
 /** Stands for a result that the guest already has. */
-const sent: CallResult = { ok: true, json: 'null' }
-
-function encode(n: number, result: CallResult | null): string {
-  if (!result) return `[${n},"timer"]`
-  return result.ok ? `[${n},"value",${result.json}]` : `[${n},"error",${JSON.stringify(result.error)}]`
-}
+const alreadySent: CallResult = { ok: true, json: 'null' }
 
 export function diverged(detail: string): Error {
   return new Error(`The program diverged from its log: ${detail}.`)
 }
 
-/** Decides which settled calls and timers a program sees next: as recorded while there is a past, then as they come. */
+/** Decides which settled calls and timers a program sees next: first the recorded wakes, if any, then live ones. */
 export class Wakes {
-  readonly #past: readonly number[][]
-  readonly #calls: PastCalls | undefined
-  readonly #onSettled: () => void
-  readonly #timers: Timers
-  /** What the program still waits for: a call's result, undefined until it has one, or null for a timer. */
-  readonly #open = new Map<number, CallResult | null | undefined>()
-  readonly #unstartedTimers = new Map<number, number>()
-  /** The calls whose results are sent or prepared for a wake that the guest has yet to reach. */
-  readonly #prefetched = new Set<number>()
+  readonly #recorded: readonly number[][]
+  readonly #live: LiveWakes
+  readonly #prefetcher: Prefetcher
+  /** The calls and timers that the program still waits for, by number. */
+  readonly #awaited = new Map<number, Awaited>()
   /** How many recorded wakes the guest has been sent. */
   #sent = 0
-  /** The recorded wakes that follow those. */
-  #prepared = { text: '', count: 0 }
-  #settled: number[] = []
+  /** How many of those the guest is known to have reached. */
   #replayed = 0
   #unsettledCalls = 0
-  #batching: NodeJS.Immediate | undefined
 
   /** `onSettled` is called when `next` may have something new to give. */
   constructor(past: Past | undefined, onSettled: () => void) {
-    this.#past = past?.wakes ?? []
-    this.#calls = past?.calls
-    this.#onSettled = onSettled
-    this.#timers = new Timers(onSettled)
+    this.#recorded = past?.wakes ?? []
+    this.#live = new LiveWakes(onSettled)
+    this.#prefetcher = new Prefetcher(this.#recorded, (n) =>
+      this.#awaited.has(n) ? this.#awaited.get(n) : past?.calls?.prefetchResult(n),
+    )
   }
 
   get replaying(): boolean {
-    return this.#replayed < this.#past.length
-  }
-
-  /** Throws if the next recorded wake has a number that the program is not waiting for. */
-  assertAwaited(): void {
-    const stray = this.#past[this.#replayed]?.find((n) => !this.#open.has(n))
-    if (stray !== undefined) throw diverged(`it is not waiting for call or timer ${stray}`)
+    return this.#replayed < this.#recorded.length
   }
 
   get unsettledCalls(): number {
     return this.#unsettledCalls
   }
 
-  /** Adds the call, as settled, only if its result went ahead. */
+  /** Throws if the next recorded wake has a number that the program is not waiting for. */
+  assertAwaited(): void {
+    const stray = this.#recorded[this.#replayed]?.find((n) => !this.#awaited.has(n))
+    if (stray !== undefined) throw diverged(`it is not waiting for call or timer ${stray}`)
+  }
+
+  /** During replay the guest may already hold this call's result. If so, marks the call as settled and gives true. */
   addIfPrefetched(n: number): boolean {
-    if (this.#prefetched.has(n)) this.#open.set(n, sent)
-    return this.#prefetched.has(n)
+    if (!this.#prefetcher.calls.has(n)) return false
+    this.#awaited.set(n, alreadySent)
+    return true
   }
 
   addCall(n: number): void {
-    this.#open.set(n, undefined)
+    this.#awaited.set(n, undefined)
     this.#unsettledCalls++
   }
 
   addTimer(n: number, delayMs: number): void {
-    this.#open.set(n, null)
-    this.#unstartedTimers.set(n, delayMs)
+    this.#awaited.set(n, null)
+    this.#live.addTimer(n, delayMs)
   }
 
   clearTimer(n: number): void {
-    if (this.#open.get(n) === null) this.#close(n)
+    if (this.#isTimer(n)) this.#remove(n)
+  }
+
+  stopTimers(): void {
+    this.#live.stopTimers()
   }
 
   settle(n: number, result: CallResult): void {
-    this.#open.set(n, result)
-    this.#collectTimers()
-    this.#settled.push(n)
-    if (--this.#unsettledCalls === 0) {
-      this.#onSettled()
-      return
-    }
-    // Calls that settle in the same turn of the event loop share a wake.
-    this.#batching ??= setImmediate(() => {
-      this.#batching = undefined
-      this.#onSettled()
-    })
+    this.#awaited.set(n, result)
+    this.#unsettledCalls--
+    this.#live.settle(n, this.#unsettledCalls === 0)
   }
 
-  /** The next wakes as a message, if there is one yet. Call it only while the program is paused. */
-  next(woke: (settled: number[]) => void): string | undefined {
+  /**
+   * The next wakes as a message, if there is one yet. Call it only while the program is paused. A live wake is given
+   * to `logWake` first.
+   */
+  next(logWake: (settled: number[]) => void): string | undefined {
     if (this.#replayed < this.#sent) throw new Error('The runner skipped a wake.')
-    if (this.#prepared.count > 0) {
-      const batch = this.takeBatch()
-      this.markReplayed()
-      return batch
-    }
-    const live = !this.replaying
-    const wake = live ? this.#nextLive() : this.#nextRecorded()
+    if (this.replaying) return this.#nextRecorded()
+    const wake = this.#live.take(this.#awaited)
     if (!wake) return undefined
-    if (live) woke(wake)
-    const first = wake.map((n) => encode(n, this.#close(n)))
-    this.prepare()
-    return this.#prepared.count > 0 ? `[[${first}],${this.#takePrepared()}]` : `[[${first}]]`
+    logWake(wake)
+    return `[${this.#deliver(wake)}]`
   }
 
-  /** The prepared wakes as a message, even if there are none. */
+  /** Encodes the next batch of recorded wakes. This is best done while the guest is busy with the last batch. */
+  prepare(): void {
+    this.#prefetcher.prepare(this.#sent)
+  }
+
+  /** The prepared batch as a message, even if it is empty. */
   takeBatch(): string {
     return `[${this.#takePrepared()}]`
   }
 
-  /**
-   * Encodes the next recorded wakes, which is best done while the guest is busy with the last ones.
-   * The last of all never goes ahead: a program may spin after it, and by then all its calls must have been seen.
-   */
-  prepare(): void {
-    const wakes: string[] = []
-    for (let chars = 0; chars < prefetchChars && this.#sent + wakes.length < this.#past.length - 1; ) {
-      const wake = this.#encodePrefetched(this.#past[this.#sent + wakes.length] as number[])
-      if (wake === undefined) break
-      wakes.push(wake)
-      chars += wake.length
-    }
-    // Joining now leaves nothing but a copy for when the guest is waiting.
-    this.#prepared = { text: wakes.join(), count: wakes.length }
-  }
-
-  /** Follows the guest, which has taken the next of the wakes that went ahead. */
+  /** Notes that the guest has gone on to the next prefetched wake, and throws if that wake does not fit the program. */
   markReplayed(): void {
     if (this.#replayed >= this.#sent) throw new Error('The runner replayed a wake that it was not sent.')
     this.assertAwaited()
-    for (const n of this.#past[this.#replayed++] as number[]) {
-      const wasTimer = !this.#prefetched.delete(n)
-      if (wasTimer !== (this.#open.get(n) === null)) throw diverged(`${n} was a ${wasTimer ? 'timer' : 'call'}`)
-      this.#close(n)
+    for (const n of this.#recorded[this.#replayed++] as number[]) {
+      const wasTimer = !this.#prefetcher.calls.delete(n)
+      if (wasTimer !== this.#isTimer(n)) throw diverged(`${n} was a ${wasTimer ? 'timer' : 'call'}`)
+      this.#remove(n)
     }
   }
 
-  stopTimers(): void {
-    this.#timers.disarm()
-  }
-
-  /** Gives nothing if a call of this wake has no result yet. */
-  #encodePrefetched(wake: number[]): string | undefined {
-    const results = wake.map((n) => (this.#open.has(n) ? this.#open.get(n) : this.#calls?.prefetchResult(n)))
-    if (results.includes(undefined)) return undefined
-    let members = ''
-    for (let at = 0; at < wake.length; at++) {
-      const n = wake[at] as number
-      if (results[at]) this.#prefetched.add(n)
-      members += `${at === 0 ? '' : ','}${encode(n, results[at] ?? null)}`
+  /** The next recorded wake, followed by as many more as can be prefetched. */
+  #nextRecorded(): string | undefined {
+    if (this.#prefetcher.hasBatch) {
+      const batch = this.takeBatch()
+      // The guest is paused, so it takes the first wake of the batch at once and does not report that one.
+      this.markReplayed()
+      return batch
     }
-    return `[${members}]`
+    const wake = this.#recorded[this.#replayed] as number[]
+    if (wake.some((n) => this.#awaited.get(n) === undefined)) return undefined
+    this.#replayed++
+    this.#sent = this.#replayed
+    const first = this.#deliver(wake)
+    this.prepare()
+    return this.#prefetcher.hasBatch ? `[${first},${this.#takePrepared()}]` : `[${first}]`
   }
 
   #takePrepared(): string {
-    const { text, count } = this.#prepared
+    const { text, count } = this.#prefetcher.take()
     this.#sent += count
-    this.#prepared = { text: '', count: 0 }
     return text
   }
 
-  #nextRecorded(): number[] | undefined {
-    const wake = this.#past[this.#replayed] as number[]
-    if (wake.some((n) => this.#open.get(n) === undefined)) return undefined
-    this.#sent = ++this.#replayed
-    return wake
+  /** Encodes a wake, whose calls and timers are then no longer awaited. */
+  #deliver(wake: number[]): string {
+    return `[${wake.map((n) => encodeSettled(n, this.#remove(n)))}]`
   }
 
-  #nextLive(): number[] | undefined {
-    this.#timers.start(this.#unstartedTimers)
-    this.#unstartedTimers.clear()
-    this.#collectTimers()
-    const wake = this.#settled.filter((n) => this.#open.has(n))
-    this.#settled = []
-    if (wake.length > 0) return wake
-    this.#timers.arm()
-    return undefined
+  #isTimer(n: number): boolean {
+    return this.#awaited.get(n) === null
   }
 
-  #collectTimers(): void {
-    for (const n of this.#timers.takeDue()) this.#settled.push(n)
-  }
-
-  #close(n: number): CallResult | null {
-    const result = this.#open.get(n) ?? null
-    this.#open.delete(n)
-    this.#unstartedTimers.delete(n)
+  #remove(n: number): CallResult | null {
+    const result = this.#awaited.get(n) ?? null
+    this.#awaited.delete(n)
+    this.#live.forgetTimer(n)
     return result
   }
 }

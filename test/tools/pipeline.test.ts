@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest'
+import fs from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { z } from 'zod'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
@@ -88,14 +90,31 @@ test("a tool's own calls are logged under it, and a read-only tool can make only
   expect((await run('return tools.sneak({})')).error.message).toContain('sneak is read-only')
 })
 
-test('a call is on disk before it runs', async () => {
-  const here = place()
-  const { run } = await open(here, {
-    mode: 'full-access',
-    tools: [tool('peek', (_, { call }) => here.read(`../home/sessions/${call.agent.session.header.id}.jsonl`))],
+/** Keeps what the log held when it was last synced, which is all that a power cut is sure to leave. */
+function watchSyncs() {
+  const disk = { synced: '' }
+  const sync = fs.fdatasyncSync
+  const spy = vi.spyOn(fs, 'fdatasyncSync').mockImplementation((descriptor) => {
+    sync(descriptor)
+    const bytes = Buffer.alloc(fs.fstatSync(descriptor).size)
+    fs.readSync(descriptor, bytes, 0, bytes.length, 0)
+    disk.synced = bytes.toString()
   })
-  const lines = (await run('return tools.peek({})')).value.trim().split('\n').map(JSON.parse)
-  expect(lines.slice(-2).map(({ type }) => type)).toEqual(['tool/call', 'tool/start'])
+  syncBuiltinESMExports()
+  onTestFinished(() => {
+    spy.mockRestore()
+    syncBuiltinESMExports()
+  })
+  return disk
+}
+
+test('a call is on disk before it runs', async () => {
+  const disk = watchSyncs()
+  const here = place()
+  const { run } = await open(here, { mode: 'full-access', tools: [tool('peek', () => disk.synced)] })
+  const afterPowerCut = (await run('return tools.peek({})')).value
+  const events = afterPowerCut.split('\n').filter(Boolean).map(JSON.parse)
+  expect(events.slice(-2)).toMatchObject([{ type: 'tool/call', data: { tool: 'peek' } }, { type: 'tool/start' }])
 })
 
 test('a name can be registered once', async () => {
