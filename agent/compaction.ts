@@ -64,7 +64,8 @@ export default definePlugin({
 })
 
 async function windowOf({ llm }: Injected<'llm'>, { model, session }: Agent, signal: AbortSignal): Promise<number> {
-  const [{ contextTokens }, { maxTokens = 0 }] = [await llm.facts(model, signal), await llm.settings(model, signal)]
+  const { contextTokens } = await llm.facts(model, signal)
+  const { maxTokens = 0 } = await llm.settings(model, signal)
   const seen = overflows(session)
   return Math.min(Math.max(contextTokens - maxTokens, contextTokens / 2), seen.model === model ? seen.tokens : Infinity)
 }
@@ -140,7 +141,8 @@ async function replaceHistory(
   const { history } = agent.session
   const events = since(history, 'context/summary').filter((event) => eventTokens(event) > 0)
   if (events.length < (lastOf(history, 'context/summary') ? 1 : 2)) return false
-  let [before, kept] = [(history.at(-1)?.seq ?? 0) + 1, 0]
+  let before = (history.at(-1)?.seq ?? 0) + 1
+  let kept = 0
   for (const event of events.slice(1).toReversed()) {
     kept += eventTokens(event)
     if (kept > keepTokens) break

@@ -66,7 +66,8 @@ export function deriveMessages(
 }
 
 function toolsChangedAt(events: readonly SessionEvent[]): number {
-  let [seq, tools] = [0, '']
+  let seq = 0
+  let tools = ''
   for (const event of events) {
     if (event.type !== 'request/settings') continue
     const now = JSON.stringify(event.data.tools)

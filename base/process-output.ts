@@ -38,7 +38,8 @@ export async function collect(child: Process, options: { signal?: AbortSignal; t
     })
     return chunks
   }
-  const [out, err] = [gather(child.stdout), gather(child.stderr)]
+  const out = gather(child.stdout)
+  const err = gather(child.stderr)
   const expire = (): void => {
     timedOut = true
     child.kill()

@@ -1,3 +1,8 @@
+// Runs a program with real tools, and logs everything that it observes so that it can be replayed (see replay.ts).
+//
+// Resuming after a crash starts the program again from its first line. Calls that have a result in the log get that
+// result and do not run. Any other call is held until the program has caught up with its log, so that a program which
+// diverges on the way has no new effect.
 import { randomInt } from 'node:crypto'
 import { fullName } from '../base/calls.ts'
 import type {
@@ -26,7 +31,7 @@ interface Services {
   codeRuntime: CodeRuntime
 }
 
-const names = new WeakMap<readonly Tool[], ToolName[]>()
+const toolNames = new WeakMap<readonly Tool[], ToolName[]>()
 let localZone: string | undefined
 
 /**
@@ -47,38 +52,30 @@ export async function runProgram(
   call.source = start?.code ?? code
   if (!start) {
     const error = saved ? undefined : await checkProgram(codeRuntime, call, code, await tools.declare(dispatcher.tools))
-    if (error) return finish(call, { error, logs: [] })
+    if (error) return logEnd(call, { error, logs: [] })
     start = agent.session.append('program/start', {
-      ...fresh(call, codeRuntime, dispatcher.tools),
+      ...describeStart(call, codeRuntime, dispatcher.tools),
       ...(saved && { code, ...saved }),
     }).data
   }
   const host = new LiveHost(call, dispatcher)
-  const past = earlier?.program && {
-    wakes: earlier.program.wakes,
-    clock: earlier.program.clock,
-    stop: false,
-    calls: host,
-  }
+  const record = earlier?.program
+  const past = record?.start && { wakes: record.wakes, clock: record.clock, stop: false, calls: host }
   const engine = codeRuntime.engines.includes(start.engine) ? start.engine : undefined
-  const end = await codeRuntime.run(
-    { ...start, engine, code: call.source, past: earlier?.program?.start && past },
-    host,
-    signal,
-  )
+  const end = await codeRuntime.run({ ...start, engine, code: call.source, past }, host, signal)
   if (host.broken) throw host.broken
-  return finish(call, { ...end, logs: host.logs })
+  return logEnd(call, { ...end, logs: host.logs })
 }
 
-function fresh(call: Call, { engine }: CodeRuntime, tools: readonly Tool[]): SessionEvents['program/start'] {
+function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool[]): SessionEvents['program/start'] {
   const listed =
-    names.get(tools) ?? tools.filter((tool) => !tool.modelOnly).map(({ name, namespace }) => ({ name, namespace }))
-  names.set(tools, listed)
+    toolNames.get(tools) ?? tools.filter((tool) => !tool.modelOnly).map(({ name, namespace }) => ({ name, namespace }))
+  toolNames.set(tools, listed)
   localZone ??= Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC'
   return { call: call.id, seed: randomInt(2 ** 31), timeZone: localZone, engine, tools: listed }
 }
 
-function finish(call: Call, run: ProgramRun): ProgramRun {
+function logEnd(call: Call, run: ProgramRun): ProgramRun {
   call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error })
   return run
 }
@@ -90,10 +87,10 @@ class LiveHost implements ProgramHost, PastCalls {
   readonly #call: Call
   readonly #dispatcher: Dispatcher
   readonly #recording: Recording | undefined
-  /** The program's own view of the store: no other program changes a key under it. */
+  /** The store as this program has seen it. A key keeps its value here even if another program sets it meanwhile. */
   readonly #seen: Map<string, Json | undefined>
   readonly #failed = new AbortController()
-  /** Until the program has replayed its record, nothing new may run. */
+  /** Starts the new calls that wait for the program to catch up with its log. Undefined once it has. */
   #held: (() => void)[] | undefined
 
   constructor(call: Call, dispatcher: Dispatcher) {
@@ -118,7 +115,7 @@ class LiveHost implements ProgramHost, PastCalls {
         })
     const held = earlier?.result ? undefined : this.#held
     if (!held) return dispatch()
-    // The program could never catch up, and so this call would be held for ever.
+    // A recorded wake needs this call's result. Without it the program cannot catch up, and would wait for ever.
     if (this.#recording?.woke(n))
       throw new Divergence(`Line ${line} calls ${fullName(tool)}, whose result is missing from the log.`, line)
     return new Promise((resolve) => held.push(() => resolve(this.#failed.signal.aborted ? notRun : dispatch())))

@@ -21,7 +21,7 @@ export function resultOf({ value = null, error, json }: CallOutcome & { json?: s
 }
 
 const lineBreak = String.raw`(?:\n|\\{1,4}n|",")`
-/** Frames as text, inside JSON or split into an array, with what is left of one that was cut short. */
+/** Matches stack frames in plain text, in a JSON string or in an array of lines, even if the last is cut short. */
 const frames = new RegExp(String.raw`(?:${lineBreak}? {4}at [^\n"\\]*)+(?:${lineBreak} {0,4}(?:at?)?(?=$|"))?`, 'g')
 
 /** A program's stack runs through dsh's own code, which differs between versions and between a run and its replay. */
@@ -29,7 +29,7 @@ function withoutStacks(text: string): string {
   return /dsh-(?:program|guest)\.js/.test(text) ? text.replace(frames, '') : text
 }
 
-/** Follows a program that runs again, and throws where it leaves its record. */
+/** Compares what a replayed program does with its log, and throws a Divergence at the first difference. */
 export class Recording {
   readonly program: ProgramRecord
   /** The calls that have yet to be made again, by number. */
@@ -63,12 +63,13 @@ export class Recording {
     return this.#woken.has(n)
   }
 
+  /** The logged result of call `n`: undefined if it has none, and null if `n` is not a recorded call. */
   prefetchResult(n: number): CallResult | null | undefined {
     const record = this.#calls[n]
     return record ? record.result && resultOf(record.result.data) : null
   }
 
-  /** The record of this call, if it has one. */
+  /** The record of this call, if it has one. Throws if the tool or the arguments differ from it. */
   call({ n, tool, args, line }: ProgramCall): CallRecord | undefined {
     const record = this.#calls[n]
     if (!record) return undefined
@@ -119,7 +120,8 @@ export class Recording {
   }
 
   assertValue(value: Json | undefined): void {
-    const [made, logged] = [JSON.stringify(value) ?? 'no value', JSON.stringify(this.program.end?.value) ?? 'no value']
+    const made = JSON.stringify(value) ?? 'no value'
+    const logged = JSON.stringify(this.program.end?.value) ?? 'no value'
     this.#compare('The value', made, logged)
   }
 
@@ -138,7 +140,8 @@ export class Recording {
 
   #difference(made: string, logged: string): string | undefined {
     if (made === logged) return undefined
-    const [a, b] = [withoutStacks(this.#mask(made)), withoutStacks(this.#mask(logged))]
+    const a = withoutStacks(this.#mask(made))
+    const b = withoutStacks(this.#mask(logged))
     if (a === b) return undefined
     const [now, then] = aroundDifference(a, b)
     return `  now: ${now}\n  log: ${then}`

@@ -1,3 +1,15 @@
+// How replay works.
+//
+// A program can observe only what the host gives it, and the log holds all of that: the random seed, each reading of
+// the clock, each call's result, and the order in which calls and timers settled (the wakes). Given the same again, the
+// program does the same again. So a replay runs the source in a fresh isolate and answers every call from the log.
+//
+//   const { paths } = await tools.glob({ pattern: '*.md' })   // call 0: the log has { paths: ['a.md'] }
+//   await tools.write({ file_path: 'n', content: paths[0] })  // call 1: the log has { path: 'n', created: true }
+//
+// Replaying this lists no folder and writes no file. If call 1 came with other arguments than the log has, the replay
+// would stop there with a Divergence. recording.ts makes those comparisons. This file stops where the log ends, and
+// live.ts, which resumes a program after a crash, goes on from there with real calls.
 import { sourceOf } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
 import { brief } from '../base/text.ts'
@@ -8,7 +20,7 @@ import type { CallRecord } from '../seams/records.ts'
 import type { Replay } from '../seams/tools.ts'
 import { Divergence, describeCall, Recording, resultOf } from './recording.ts'
 
-/** Runs a program on its record alone. No tool is reached: this host has none. */
+/** Runs a program again with every answer taken from its record. No tool runs. */
 export async function replayProgram(
   runtime: CodeRuntime,
   record: CallRecord,
@@ -136,6 +148,7 @@ class ReplayHost implements ProgramHost, PastCalls {
     if (this.#cutOff && this.#recording.exhausted) setTimeout(() => this.stopped.abort(), 300).unref()
   }
 
+  /** Runs a comparison and keeps its first failure, because the runtime reports a throw only as an abort. */
   #watch<Result>(step: () => Result, line?: number): Result {
     try {
       return step()

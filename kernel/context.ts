@@ -13,7 +13,7 @@ interface Place {
   fiber: Fiber
   lifetime: Lifetime
   realms: ReadonlyMap<string, symbol>
-  /** From the outermost scope to this context's own. */
+  /** The scopes that this context is in, from the outermost to its own. */
   scopes: readonly symbol[]
 }
 
@@ -107,7 +107,7 @@ export class Context {
     }))
   }
 
-  /** Calls every listener now. A failure goes to `kernel/error` and does not starve the rest. */
+  /** Calls every listener now. A failure goes to `kernel/error` and does not stop the others. */
   emit<Name extends EventName>(event: Name, ...args: Args<Name>): void {
     const report = event === 'kernel/error' ? console.error : (error: unknown) => this.#report(error)
     for (const { call } of this.#listeners(event)) {

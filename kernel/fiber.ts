@@ -22,7 +22,7 @@ export class Fiber {
   error: unknown
   /** Position among its siblings, which orders listeners. */
   rank: number
-  /** The transition under way, if any. */
+  /** The load or unload that is under way, if any. */
   work: Promise<void> | undefined
   readonly #config: unknown
   readonly #mount: Mount

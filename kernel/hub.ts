@@ -28,7 +28,7 @@ export class Hub {
     return provision?.fiber.state === 'active' ? provision : undefined
   }
 
-  /** Lets every fiber react to a change of services. Resolves once those that used `gone` have let go. */
+  /** Lets every fiber react to a change of services. Resolves once those that used `gone` have unloaded. */
   async refresh(gone?: (provision: Provision) => boolean): Promise<void> {
     const fibers = [...this.fibers].reverse()
     const dependents = gone ? fibers.filter((fiber) => fiber.uses(gone)) : []

@@ -1,3 +1,14 @@
+// How reloading works.
+//
+// A row names one plugin and its config, and the layers of configuration compose into a list of rows. When a file that
+// the list depends on changes, the list is composed again, and the kernel's Loader replaces the rows that differ.
+// For example, after this is saved in config.yaml:
+//
+//   code-runtime: { config: { memoryMb: 512 } }
+//
+// the plugins that inject the code runtime unload, the runtime is mounted with its new config, and they load again.
+// Other plugins are left alone. If a plugin fails to start or lacks a service, the last good rows are restored and the
+// user is warned. A change to a file is not applied during a model request or a tool call, but at the next refresh.
 import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import { stampOf } from '../base/file-stamp.ts'
@@ -15,8 +26,8 @@ export interface RowOptions extends Settings {
   only?: string[]
 }
 
-/** Open sessions live in these, and would end with them. */
-const pinned = ['secrets', 'sessions', 'agents']
+/** Reloading these rows would end the open sessions, so a change to one waits for the next start. */
+const needRestart = ['secrets', 'sessions', 'agents']
 
 /** Keeps the tree of plugins equal to what the layers of configuration say. */
 export class LiveRows implements Rows {
@@ -29,7 +40,9 @@ export class LiveRows implements Rows {
   #layers = new Map<string, Layer[]>()
   #composed: ComposedRow[] = []
   #problems: string[] = []
+  /** The state of the configuration's files at the last refresh. */
   #stamp = ''
+  /** How many model requests and top-level tool calls are under way. */
   #busy = 0
   readonly #queue = pLimit(1)
 
@@ -92,18 +105,18 @@ export class LiveRows implements Rows {
     ctx.on('files/changed', () => this.refresh())
     ctx.on('files/watched', (paths) => void paths.push(...this.#files(), ...this.#modules.inputs))
     ctx.on('files/protected', (paths) => void paths.push(...this.#files(), ...this.#modules.packages))
-    ctx.on('llm/stream', (_, next) => this.#while(next))
-    ctx.on('tools/execute', (call, next) => (call.parent ? next() : this.#while(next)))
+    ctx.on('llm/stream', (_, next) => this.#whileBusy(next))
+    ctx.on('tools/execute', (call, next) => (call.parent ? next() : this.#whileBusy(next)))
   }
 
-  async #while<Result>(work: () => Promise<Result>): Promise<Result> {
+  async #whileBusy<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#busy++
     return work().finally(() => this.#busy--)
   }
 
   async #apply(layers: Map<string, Layer[]>): Promise<void> {
     const fresh = await configure(this.#options, this.#environment, [...layers.values()].flat())
-    const composed = fresh.map((row) => this.#keepPinned(row))
+    const composed = fresh.map((row) => this.#keepUntilRestart(row))
     await this.#loader.reconcile(this.#rowsOf(composed))
     try {
       this.#loader.assertActive()
@@ -121,8 +134,8 @@ export class LiveRows implements Rows {
     this.#ctx.emit('rows/changed')
   }
 
-  #keepPinned(row: ComposedRow): ComposedRow {
-    const old = pinned.includes(row.id) && this.#composed.find(({ id }) => id === row.id)
+  #keepUntilRestart(row: ComposedRow): ComposedRow {
+    const old = needRestart.includes(row.id) && this.#composed.find(({ id }) => id === row.id)
     if (!old || isDeepStrictEqual([old.use, old.config, old.disabled], [row.use, row.config, row.disabled])) return row
     this.#ctx.emit('warning', `The change to row ${row.id} applies when dsh next starts.`)
     return old

@@ -17,7 +17,8 @@ export default definePlugin({
     const { home, projects } = ctx.environment
     const existing = [home, ...projects.map(({ folder }) => folder).reverse()]
     const report = (error: unknown): void => ctx.emit('warning', `Watching files failed: ${messageOf(error)}`)
-    let [watched, open] = ['', true]
+    let watched = ''
+    let open = true
     let watcher: FSWatcher | undefined
     let timer: NodeJS.Timeout | undefined
     const queue = pLimit(1)

@@ -27,7 +27,8 @@ interface Limits {
 export function intersect(a: Type, b: Type, { depth, spent }: Limits = { depth: 0, spent: { combinations: 0 } }): Type {
   if (a.kind === 'any') return b
   if (b.kind === 'any' || a === b || depth > MAX_DEPTH) return a
-  const [left, right] = [alternatives(a), alternatives(b)]
+  const left = alternatives(a)
+  const right = alternatives(b)
   if (covers(left, right)) return b
   if (covers(right, left)) return a
   const combinations = left.filter(isComposite).length * right.filter(isComposite).length
@@ -63,7 +64,8 @@ function intersectMembers(a: Type, b: Type, limits: Limits): Type {
 function intersectObjects(a: ObjectType, b: ObjectType, limits: Limits): Type {
   const properties = new Map<string, Property>()
   for (const key of new Set([...a.properties.keys(), ...b.properties.keys()])) {
-    const [x, y] = [a.properties.get(key), b.properties.get(key)]
+    const x = a.properties.get(key)
+    const y = b.properties.get(key)
     const type = intersect(x?.type ?? a.rest, y?.type ?? b.rest, limits)
     const required = Boolean(x?.required || y?.required)
     if (required && isNever(type)) return NEVER

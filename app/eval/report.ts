@@ -28,7 +28,8 @@ export interface Report {
 /** Over the tasks that every preset has finished, so that the sums can be compared. */
 export function totalsOf(runs: Result[], presets: string[]): Total[] {
   const whole = runs.filter(({ task }) => runs.filter((run) => run.task === task).length === presets.length)
-  const [sequential, other] = [whole.filter((run) => run.sequential), whole.filter((run) => !run.sequential)]
+  const sequential = whole.filter((run) => run.sequential)
+  const other = whole.filter((run) => !run.sequential)
   const groups: [Total['group'], Result[]][] = [['all', whole]]
   if (sequential.length > 0 && other.length > 0) groups.push(['sequential', sequential], ['other', other])
   return groups.flatMap(([group, members]) =>

@@ -58,7 +58,8 @@ export async function stepThrough(
 ): Promise<void> {
   const { stdin, stdout } = process
   const { wrapTextWithAnsi } = await import('@earendil-works/pi-tui')
-  let [index, scroll] = [first, 0]
+  let index = first
+  let scroll = 0
   let shown: { index: number; lines: Promise<string[]> } | undefined
   let open = true
 

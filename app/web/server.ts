@@ -46,7 +46,8 @@ function appOf(desk: Desk, token: string, hosts: string[]): Hono {
   app.use(async (c, next) => {
     for (const [name, value] of Object.entries(headers)) c.header(name, value)
     // Another site's page can reach loopback, directly or under a name of its own that points here.
-    const [host = '', origin] = [c.req.header('host'), c.req.header('origin')]
+    const host = c.req.header('host') ?? ''
+    const origin = c.req.header('origin')
     if (!hosts.includes(host) || (origin !== undefined && origin !== `http://${host}`))
       return c.json({ error: 'This Host or Origin is not allowed.' }, 403)
     return next()

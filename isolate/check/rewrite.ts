@@ -55,7 +55,8 @@ export class Rewrite {
   }
 
   #shiftBefore(offset: number): number {
-    let [low, high] = [0, this.#edits.length]
+    let low = 0
+    let high = this.#edits.length
     while (low < high) {
       const middle = (low + high) >> 1
       if ((this.#edits[middle] as Edit).offset < offset) low = middle + 1
@@ -151,7 +152,8 @@ export class Rewrite {
   }
 
   #apply(): string {
-    let [text, done] = ['', 0]
+    let text = ''
+    let done = 0
     for (const edit of this.#edits.sort((a, b) => a.offset - b.offset || a.removed - b.removed)) {
       text += this.#tree.source.slice(done, edit.offset) + edit.text
       done = edit.offset + edit.removed

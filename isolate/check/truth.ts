@@ -19,7 +19,8 @@ export function truthOf(evidence: Evidence, condition: Node, aliases = 0): Truth
   if (node.type === 'UnaryExpression' && node.operator === '!') return not(truth(node.argument))
   if (node.type === 'BinaryExpression') return compare(evidence, node)
   if (node.type === 'LogicalExpression') {
-    const [left, right] = [truth(node.left), truth(node.right)]
+    const left = truth(node.left)
+    const right = truth(node.right)
     if (node.operator === '??') return evidence.isAbsent(node.left) ? right : left || undefined
     const decisive = node.operator === '||'
     return left === decisive || right === decisive ? decisive : left === right ? left : undefined

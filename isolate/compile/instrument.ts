@@ -67,7 +67,9 @@ function hoistItems(edit: MagicString, statement: Node): void {
   let loop = statement
   while (loop.type === 'LabeledStatement') loop = loop.body
   if (loop.type !== 'ForOfStatement' || loop.await) return
-  const [start, from, to] = [startOf(statement), startOf(loop.right), endOf(loop.right)]
+  const start = startOf(statement)
+  const from = startOf(loop.right)
+  const to = endOf(loop.right)
   if (!/\b(await|yield)\b/.test(edit.original.slice(from, to))) return
   const head = edit.original.slice(start, from)
   // The head's line breaks stay behind, unless a comment or a string may need them.

@@ -111,7 +111,7 @@ const onlyJson: Convert = (value, refuse) => {
   return refuse(`is of type ${type}, which is not JSON. Convert it to a string, number, array or plain object.`)
 }
 
-/** Not in use: a getter may encode in its turn, and an encoder that has thrown is left halfway. */
+/** Kept for reuse only while idle: a getter may start a nested encoding, and an encoder that threw cannot be reused. */
 let spare: Encoder | undefined
 
 export function encodeJson(value: unknown, root: string): string {

@@ -38,7 +38,7 @@ export function removeUnsafeGlobals(): void {
   define(global, 'FinalizationRegistry', IdleRegistry)
 }
 
-/** Models parse results that are already parsed, and the engines only complain about "[object Object]". */
+/** Models often call JSON.parse on a result that is already an object. This gives them an error that says so. */
 export function explainParseOfObject(): void {
   define(JSON, 'parse', (text: string, reviver: Parameters<typeof parse>[1]) => {
     try {
@@ -55,7 +55,7 @@ export function seedRandom(seed: number): void {
   define(Math, 'random', () => {
     if (!generator) {
       generator = xoroshiro128plus(seed)
-      // Without a jump, nearby seeds start with nearly the same numbers.
+      // The generator jumps ahead first, or nearby seeds would start with nearly the same numbers.
       generator.jump()
     }
     return uniformFloat64(generator)

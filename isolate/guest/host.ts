@@ -18,7 +18,7 @@ export function setPort(value: Port): void {
   port = value
 }
 
-/** Keeps the requests of a pause at which the guest need not wait, to send them with those of the next ones. */
+/** In a replay the guest often has the next wake already, and does not wait. Its requests are then sent in batches. */
 export function noteReplayed(requests: string): void {
   replayed += replayed === '' ? requests : `,${requests}`
   if (replayed.length > maxReplayedChars || realNow() - replayedSinceMs > maxReplayedMs) flush()
@@ -53,7 +53,7 @@ export function takePrefetched(): Wake[] {
   return wakes
 }
 
-/** Answers come in order, so this one must be out of the way before the guest waits for another. */
+/** Reads the answer to a prefetch request. Answers come in order, so this must happen before any other is awaited. */
 export function receivePrefetched(): void {
   if (prefetchRequested) prefetched = port('take', '')
   prefetchRequested = false

@@ -41,7 +41,7 @@ class TrackedPromise extends NativePromise<unknown> {
     }
   }
 
-  /** Watching takes another promise and a microtask, so it begins only once this one is unhandled and may reject. */
+  /** Watching costs a promise and a microtask, so it starts only if this promise has no handler and may reject. */
   #watch(): void {
     if (!this.#handled) listen(this, undefined, (reason) => this.#handled || void unhandled.set(this, reason))
   }
@@ -80,7 +80,7 @@ export function createPromise(executor: (resolve: Callback, reject: Callback) =>
   return new TrackedPromise(executor, false)
 }
 
-/** As `await` would. The callbacks must not throw. */
+/** Waits for a value as `await` would. The callbacks must not throw. */
 export function subscribe(value: unknown, onValue: Callback, onError: Callback): void {
   const promise = value instanceof NativePromise ? value : new NativePromise((resolve) => fulfil(resolve, value))
   markHandled(promise)
@@ -88,7 +88,7 @@ export function subscribe(value: unknown, onValue: Callback, onError: Callback):
 }
 
 export function fulfil(resolve: Callback, value: unknown): void {
-  // An inherited `then` would make a promise of every result.
+  // If the program put a `then` on Object.prototype, every result would be taken for a promise.
   if ('then' in objectPrototype) delete objectPrototype.then
   resolve(value)
 }

@@ -28,7 +28,7 @@ export function noteCall<Args>(line: number, args: Args): Args {
   return args
 }
 
-/** Reading the stack costs as much as all the rest of a call, so one whose line was noted is spared it. */
+/** Uses the line that `noteCall` noted, if there is one, because reading the stack doubles the cost of a call. */
 export function siteOfCall(args: unknown): Site {
   const line = notedArgs === args ? notedLine : 0
   noteCall(0, undefined)

@@ -5,15 +5,15 @@ export interface Metered {
   waitedMs(): number
   grownBytes(): Promise<number>
   exceed(limit: Limit): void
-  /** Told if `waitedMs` throws. */
+  /** Called if `waitedMs` throws. */
   abort(error: unknown): void
 }
 
 // Outside Linux, each reading of memory starts a process.
 const pollMs = process.platform === 'linux' ? 25 : 200
-/** What a line of output or a write to the store costs the host apart from its text, so that a flood of empty ones ends. */
+/** Each line of output or write to the store counts as this many extra characters, so that empty ones reach a limit too. */
 const entryChars = 64
-/** The processor time that is put down to carrying a wake or a call, and not to the program. */
+/** The processor time allowed for dsh's own work on each wake and call. It does not count against the program. */
 const wakeMs = 1
 const callMs = 0.25
 

@@ -29,7 +29,7 @@ export class Pool {
       this.#unpark(runner)
       runner.hold(true)
       if ((await runner.ready) && !runner.deathReason) return runner
-      // A used runner may retire itself, but a new one has no reason to.
+      // A used runner may have exited to free its memory. If a new one exits, something is wrong.
       if (!idle && !this.#disposed) {
         throw new DshError('runner-failed', `The ${engine} runner did not start: ${runner.deathReason}`)
       }

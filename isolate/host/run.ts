@@ -129,7 +129,7 @@ export class Run {
     const end = ending && endOf(ending, compiled, settings)
     if (end?.error && !this.#end) host.failing()
     if (end) this.#conclude(end)
-    // With `stop`, the host never answers the calls that the record lacks.
+    // `stop` marks a pure replay. It ends with its log, because nothing would answer any later call.
     if (this.#caughtUp && program.past?.stop) this.#stop(abortedError('The log of the program ends here.'))
     else if (end?.error?.kind === 'memory') this.#stop(end.error)
     else this.#advance()
@@ -179,7 +179,7 @@ export class Run {
     this.#wakes.prepare()
   }
 
-  /** Fixes the outcome, which the first caller decides, and lets go of the runner. */
+  /** Sets the outcome and releases the runner. Only the first call has an effect. */
   #conclude(end: ProgramEnd): void {
     if (this.#end) return
     this.#end = end

@@ -9,7 +9,6 @@ import { mb, type Settings } from '../settings.ts'
 import { encodeFrame, FrameReader } from '../wire/frames.ts'
 import { locateEngine } from './engines.ts'
 import { residentBytes } from './resident.ts'
-import { stayAwake } from './stay-awake.ts'
 
 export interface RunnerListener {
   message(text: string): void
@@ -78,7 +77,6 @@ export class RunnerProcess {
 
   send(text: string): void {
     this.#child.stdin.write(encodeFrame(text))
-    stayAwake()
   }
 
   /** Discards a program that has paused, and prepares for the next. */
@@ -115,7 +113,7 @@ export class RunnerProcess {
   }
 
   #readFrames({ maxValueMb, maxOutputMb, memoryMb }: Settings): void {
-    // A code unit takes at most six bytes of JSON, and no honest message is larger than the runner itself.
+    // A code unit takes at most six bytes of JSON, and no valid message is larger than the runner itself.
     const reader = new FrameReader(Math.min(6 * Math.max(maxValueMb, maxOutputMb) + 128, 2 * memoryMb) * mb)
     this.#child.stdout.on('data', (chunk: Buffer) => {
       try {

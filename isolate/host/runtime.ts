@@ -43,7 +43,7 @@ export class Runtime implements CodeRuntime {
   }
 
   warm({ checker, declarations }: Parameters<CodeRuntime['warm']>[0]): void {
-    // First, since it takes longest.
+    // This starts first, since it takes longest.
     if (checker && this.#settings.check) this.#checker.warm(declarations)
     this.#pool.warm(this.engine, new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC')
     // Whatever fails here fails again when it is needed, where it can be reported.

@@ -35,7 +35,7 @@ export function openIsolatedVm({ modulePath, guestSource, memoryMb, port }: Engi
     const entry = connect.applySync(undefined, [new ivm.Callback(port)], { result: { reference: true } }) as Reference
     return {
       load: (program) => void isolate.compileScriptSync(program, { filename: programFile }).runSync(context),
-      // Passing even one argument costs half as much again as the step itself.
+      // Passing an argument into the isolate makes a step 50% slower, so none is passed unless there is text.
       enter: (text) =>
         (text === undefined ? entry.applySync() : entry.applySync(undefined, [text])) as string | undefined,
       dispose: () => void (isolate.isDisposed || isolate.dispose()),

@@ -23,7 +23,7 @@ function cpuMs(): number {
 }
 
 function reportCpu(): void {
-  // A reading is a system call, too dear for every pause.
+  // Reading the processor time is a system call, which is too slow to make at every pause.
   if (performance.now() - readMs < 2) return
   readMs = performance.now()
   const usedMs = cpuMs() - reportedMs

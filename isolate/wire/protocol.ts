@@ -1,4 +1,19 @@
-// What the host and the guest say to each other, as JSON text. The runner between them only carries it.
+// How the wire works.
+//
+// The host is the dsh process. The guest is dsh's code inside the isolate, beside the program. The runner is the process
+// that holds the isolate, and carries JSON text between the two in frames (frames.ts) over its stdin and stdout.
+//
+// Host and guest take turns. The guest runs until the program can only wait, and then sends `idle` with the calls and
+// timers that were requested meanwhile. The host answers with a wake, which holds those that have settled. For the
+// program `return await tools.double({ n: 2 })`:
+//
+//   host    the compiled source, and the Setup
+//   guest   ["idle", [["call", 0, 7, "1:0", {"n": 2}]]]    call 0 is to tool 7, from line 1
+//   host    [[[0, "value", 4]]]                            one wake, in which call 0 settles
+//   guest   ["idle", [], ["value", 4]]                     no more requests, and the program's value
+//   host    an empty frame                                 discard the isolate and prepare the next
+//
+// The host does not trust the runner, so messages.ts checks the shape of every message that it receives.
 import type { CallError, ClockReadings } from '../../seams/code-runtime.ts'
 import type { Json } from '../../seams/json.ts'
 
@@ -48,11 +63,11 @@ export type Message =
   | [kind: 'get', key: string]
   /** Answered with a ToolTable. */
   | [kind: 'namespace', name: string]
-  /** The requests at each pause after which the guest went on to a wake that it already had. */
+  /** During replay: the requests of each pause at which the guest already had the next wake, and so did not wait. */
   | [kind: 'replayed', pauses: Request[][]]
   /** Answered with the recorded wakes that follow those already sent, or none. The guest goes on meanwhile. */
   | [kind: 'prefetch']
-  /** From the runner, just before a pause: the processor time that it has used since it last said. */
+  /** From the runner, just before a pause: the processor time that it has used since its last report. */
   | [kind: 'cpu', ms: number]
   /** Answered with one live Wake or many recorded ones, in an array, or with no text to discard the program. */
   | [kind: 'idle', requests: Request[], ending?: Ending]
@@ -64,8 +79,8 @@ export type Message =
 export type Library = 'web' | 'inspect'
 
 /**
- * The guest's one way out. `ask` waits for the host's answer, and `take` for the answer to something that was told.
- * `library` gives the source of a lazy bundle.
+ * The guest's one way out. `tell` sends a message, and `ask` also waits for the answer. `take` waits for the answer
+ * to an earlier `tell`. `library` gives the source of a lazy bundle.
  */
 export type Port = (operation: 'tell' | 'ask' | 'take' | 'library', text: string) => string
 

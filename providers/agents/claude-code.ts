@@ -75,7 +75,8 @@ export const claudeCode: AgentProgram = {
 function total(models: z.output<typeof spending>[]): Usage | undefined {
   if (models.length === 0) return undefined
   const sum = (key: keyof z.output<typeof spending>): number => models.reduce((all, model) => all + model[key], 0)
-  const [cacheReadTokens, cacheWriteTokens] = [sum('cacheReadInputTokens'), sum('cacheCreationInputTokens')]
+  const cacheReadTokens = sum('cacheReadInputTokens')
+  const cacheWriteTokens = sum('cacheCreationInputTokens')
   return {
     inputTokens: sum('inputTokens') + cacheReadTokens + cacheWriteTokens,
     outputTokens: sum('outputTokens'),

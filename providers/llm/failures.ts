@@ -97,7 +97,8 @@ export function failureOf(endpoint: Endpoint, error: unknown): DshError {
   const broken = brokenInstall(cause)
   if (broken) return broken
   if (isObject(error) && error.error) return classify(endpoint, { body: error.error })
-  const [code, said] = [codeOf(cause) ?? '', brief(endpoint.mask(messageOf(cause)), 400)]
+  const code = codeOf(cause) ?? ''
+  const said = brief(endpoint.mask(messageOf(cause)), 400)
   const { address } = endpoint
   if (unreachable[code]) return new ModelError('transient', `Cannot reach ${address}: ${unreachable[code]}`)
   if (/CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION/.test(code) || said === 'bad port')

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs'
 
-/** A file in runs of whole lines, from its end. Each run is overwritten by the next. */
+/** Reads a file from its end, in blocks of whole lines. The buffer is reused, so a block is valid only until the next. */
 export function* readBackwards(file: string, runBytes = 1 << 18): Generator<Buffer> {
   const descriptor = openSync(file, 'r')
   try {

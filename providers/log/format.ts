@@ -4,7 +4,6 @@ import { DshError } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { SessionHeader } from '../../seams/session.ts'
-import { CallLines } from './call-lines.ts'
 import type { Values } from './values.ts'
 
 /** A field of an event whose JSON is longer than this is stored by hash. */
@@ -49,7 +48,7 @@ export function decodeHeader(bytes: Buffer, file: string): { header: SessionHead
   if (!isObject(header) || header.version !== 1 || typeof header.id !== 'string') {
     throw damaged(file, 1, 'it is not a session header')
   }
-  // The name decides, so that a log which was copied under another name is a session of its own.
+  // The id comes from the file's name, so that a log which was copied under another name is a session of its own.
   return { header: { ...header, id: basename(file, '.jsonl') } as SessionHeader, end }
 }
 
@@ -69,10 +68,9 @@ export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { e
 }
 
 function decodeBlock(text: string, firstSeq: number, codec: Codec, events: SessionEvent[]): void {
-  const calls = new CallLines(text)
   for (let start = 0; start < text.length; ) {
     const end = text.indexOf('\n', start)
-    const parsed = calls.read(start, end) ?? parseJson(text.slice(start, end))
+    const parsed = parseJson(text.slice(start, end))
     events.push(eventOf(parsed, firstSeq + events.length, codec))
     start = end + 1
   }

@@ -14,7 +14,7 @@ export function claims(folder: string): { name: string; id: string; pid: number 
   })
 }
 
-/** Where the system says, what tells a process from a later one with its number, and from its own unreaped remains. */
+/** Tells a running process from a zombie, and from a later process with the same id, on systems that report this. */
 function birthOf(pid: number): string {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1')
@@ -25,7 +25,7 @@ function birthOf(pid: number): string {
   }
 }
 
-/** Each contender files a claim and then looks for others, so two can never both win. Returns the release. */
+/** Each process writes its claim and only then looks for others, so two never both win. Returns what releases it. */
 export function lock(folder: string, id: string): () => void {
   const own = `${id}.${process.pid}.${birthOf(process.pid)}.${randomUUID()}`
   const release = (): void => rmSync(join(folder, own), { force: true })

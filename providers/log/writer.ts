@@ -16,13 +16,13 @@ import type { Session, SessionHeader } from '../../seams/session.ts'
 import { type Codec, decodeEvents, decodeHeader, encodeEvent } from './format.ts'
 import { syncPath } from './values.ts'
 
-/** How far apart the places are from which the file can be read back. */
+/** About this often, an event's offset is noted as a mark, so that `read` need not start at the top of the file. */
 const markBytes = 65_536
 /** How long an event waits to be written with others. */
 const batchMs = 15
 /** A result this long is encoded only at the flush, so that the program gets it first and works on it meanwhile. */
 const lateChars = 1 << 20
-/** The time that such a result is given to cross to the program, which a write would interrupt. */
+/** How long the flush of such a result is put off, so that it does not delay sending the result to the program. */
 const lateMs = 50
 
 export interface WriterOptions extends Codec {
@@ -31,7 +31,7 @@ export interface WriterOptions extends Codec {
   appended(event: SessionEvent, session: Session): void
 }
 
-/** Appends to one session's file. Events are written together at the next flush, which follows by itself. */
+/** Appends to one session's file. Events are written together at the next flush, which a timer ensures. */
 export class SessionWriter implements Session {
   readonly header: SessionHeader
   readonly history: SessionEvent[]

@@ -35,7 +35,7 @@ export class AgentActivity {
     }
   }
 
-  /** Call it once every module has been judged. */
+  /** Closes the periods of processes that died. Call it only after every module has been checked against them. */
   closeAbandoned(): void {
     for (const name of this.#abandoned()) rmSync(join(this.#folder, name), { force: true })
   }

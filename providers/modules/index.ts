@@ -1,3 +1,12 @@
+// How users' tool and plugin files are loaded and reloaded.
+//
+// These files run on the host, outside the sandbox, so an agent must not get its own code run by editing one. Each file
+// is bundled with its imports (compile.ts). A ledger in the home folder records the last bundle that loaded, and a stamp
+// for each of its inputs. When a stamp changes, the file is bundled again.
+//
+// Suppose that .dsh/tools/deploy.ts imports src/config.ts. If the user edits src/config.ts, the new bundle loads. If
+// the file changes while an agent is at work (agent-activity.ts), the change is held, and the last good bundle stays in
+// use until the user approves. The last good bundle also stays in use if the new one does not compile or load.
 import { createHash } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
@@ -70,7 +79,7 @@ export class ModuleFiles implements Modules {
   async load<Value>(file: string, check: (value: unknown) => Value): Promise<Value> {
     const entry = this.#entries.get(file) ?? { ledger: this.#read(file), check, stamps: {} }
     this.#entries.set(file, entry)
-    // What is missing from a broken file is not among its inputs, and may have come since.
+    // A broken file is always compiled again: an import that was missing has no stamp, and may exist by now.
     await this.#update(entry, this.problems.has(file))
     if (entry.value === undefined) throw new DshError('module-broken', this.problems.get(file) ?? '')
     return entry.value as Value
@@ -181,12 +190,15 @@ export class ModuleFiles implements Modules {
     // Moving a folder into place leaves the times of its files as they were.
     const moved = (path: string): boolean => this.#writable(path) && (written(path) || moved(dirname(path)))
     const changed = inputs.filter((path) => isNew(path) || (good?.stamps[path] && good.stamps[path] !== stampOf(path)))
-    // Unless a guarded file asked for it, a new input came through a link or an edited package.json.
-    const invited = !good || changed.some((path) => !this.#writable(path))
+    // A new input is expected on the first load, or if a file that the agent cannot write has changed to import it.
+    // Otherwise it came through a link or an edited package.json, which the agent could have made.
+    const expectsNewInputs = !good || changed.some((path) => !this.#writable(path))
     return [
       ...new Set([
         ...held,
-        ...changed.filter((path) => this.#writable(path) && (isNew(path) ? written(path) || !invited : moved(path))),
+        ...changed.filter(
+          (path) => this.#writable(path) && (isNew(path) ? written(path) || !expectsNewInputs : moved(path)),
+        ),
       ]),
     ]
   }

@@ -32,7 +32,7 @@ export const isolation = [
   '/proc',
 ]
 
-/** git fails on a folder with one of these names, so they are removed after the command instead of being held. */
+/** git fails on a folder with one of these names, so they get no placeholder and are removed after the command. */
 const unmountable = ['commondir', 'config.worktree']
 
 /** `scratch` has a folder `tmp`. `visible` is what must be readable even if it lies under /tmp. */
@@ -53,7 +53,7 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
     'bwrap',
     ...isolation,
     ...(network ? ['--share-net'] : []),
-    // Both hold the sockets of other programs.
+    // The real /run and /tmp are hidden, because they hold the sockets of other programs.
     ...['--tmpfs', '/run', '--bind', join(scratch, 'tmp'), '/tmp'],
     ...mountsOf(confinement, guards, scratch, visible),
     ...['--chdir', command.cwd, '--', ...command.argv],
@@ -61,7 +61,7 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
   return { argv, env: { TMPDIR: '/tmp' }, release: guards.release }
 }
 
-/** What to mount read-only, and the folders to fix in place above that, until `release`. */
+/** Finds the paths to mount read-only, and their parent folders, which must not be renamed. `release` cleans up. */
 function protect(paths: string[], canWrite: (path: string) => boolean): Guards {
   const guarded = paths.filter((path) => canWrite(path) || canWrite(resolved(path)))
   const unmounted = guarded.filter(
@@ -81,7 +81,7 @@ function protect(paths: string[], canWrite: (path: string) => boolean): Guards {
   return { locked, pinned, release: after }
 }
 
-/** In order: a later mount covers an earlier one. */
+/** The mount arguments for bwrap. Their order matters, because a later mount covers an earlier one. */
 function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch: string, visible: string[]): string[] {
   const { writable, network } = confinement
   const reachable = (path: string): boolean =>
@@ -91,7 +91,7 @@ function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch:
   const hidden = [...new Set(confinement.hidden.map(resolved))].filter(
     (path) => reachable(path) && existsSync(path) && !needed.includes(path),
   )
-  // A hidden folder that holds something needed is emptied first, so that only that shows in it.
+  // If a hidden folder holds a path that the command needs, it is hidden first and that path is mounted inside it.
   const outer = hidden.filter((path) => needed.some((other) => isInside(path, other)))
   const mounts = [
     ...bind(
@@ -144,7 +144,7 @@ function foldersAbove(path: string): string[] {
   return path === '/' ? [] : [dirname(path), ...foldersAbove(dirname(path))]
 }
 
-/** For a link, or a missing file, that no mount can guard: returns what puts it back. */
+/** No mount can protect a link or certain missing files. This returns a function that restores one afterwards. */
 function remember(path: string): () => void {
   const targetOf = (): string | undefined => (lstat(path)?.isSymbolicLink() ? readlinkSync(path) : undefined)
   const target = targetOf()

@@ -1,3 +1,17 @@
+// How the sandbox works.
+//
+// Policy decides what a command may touch, and describes that as a Confinement. This plugin enforces it by wrapping the
+// command in the system's own sandbox: bubblewrap on Linux, and Seatbelt (sandbox-exec) on macOS. On Linux, `npm test`
+// in the workspace /w becomes roughly:
+//
+//   bwrap --unshare-all --ro-bind / /      no network, and everything is read-only,
+//         --bind SCRATCH/tmp /tmp          except a private /tmp
+//         --bind /w /w                     and the workspace,
+//         --ro-bind /w/.dsh /w/.dsh        in which the protected paths are read-only again
+//         -- npm test
+//
+// A mount needs a path that exists, so a protected path that is missing gets a placeholder while the command runs
+// (placeholders.ts). `problem()` tries the sandbox once, and says why it cannot be used if it does not start.
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'

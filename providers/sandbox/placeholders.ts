@@ -5,7 +5,7 @@ import { ifHostDies } from '../../base/watchdog.ts'
 import { lstat } from '../disk.ts'
 import { isAlive } from '../pid.ts'
 
-// A mount needs something to sit on. A placeholder is a folder that holds one empty folder for each command that
+// A mount needs an existing path. A placeholder is a folder that holds one empty folder for each command that
 // relies on it, so git, search and undo see nothing, and rmdir removes it only when the last command has gone.
 const marker = /^\.dsh-placeholder-(\d+)-/
 
@@ -14,7 +14,7 @@ export function isPlaceholder(path: string): boolean {
   return names.length > 0 && names.every((name) => marker.test(name))
 }
 
-/** Makes sure that the paths exist until the result is called. */
+/** Makes sure that the paths exist until the returned function is called. */
 export function hold(paths: string[]): () => void {
   if (paths.length === 0) return () => {}
   const markers = paths.map((path) => join(path, `.dsh-placeholder-${process.pid}-${randomUUID()}`))

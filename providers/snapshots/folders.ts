@@ -21,7 +21,8 @@ export function foldersOf(root: string, files: Iterable<string>, isLeft: (path: 
 }
 
 export function folderChanges(root: string, before: Folders, after: Folders): Omit<FolderChanges, 'call'> {
-  const [old, now] = [new Map(before), new Map(after)]
+  const old = new Map(before)
+  const now = new Map(after)
   const isChanged = ([path, mode]: Folders[number]): boolean =>
     now.has(path) ? now.get(path) !== mode : !lstat(join(root, path))?.isDirectory()
   return {

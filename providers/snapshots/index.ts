@@ -1,3 +1,15 @@
+// How snapshots work.
+//
+// Undo needs every change to a file in the log. File tools log their own, but a shell command can change anything. So
+// the workspace is recorded in a private git store (store.ts) before a command and again later, and the differences are
+// logged as `file/change` events. The time between the two snapshots is a window. Commands in a row share one:
+//
+//   await tools.bash({ command: 'touch a' })   // a snapshot opens the window
+//   await tools.bash({ command: 'rm b' })      // the window stays open
+//   await tools.write({ file_path: 'c', … })   // first a snapshot closes it, and the changes to a and b are logged
+//
+// While a window is open, a claim on disk (claims.ts) says so. If dsh crashes, recovery finds the claim and logs the
+// changes then.
 import { join } from 'node:path'
 import pLimit from 'p-limit'
 import { lastOf } from '../../base/events.ts'
@@ -159,7 +171,8 @@ class Windows {
 }
 
 function largeChanges(before: Picture, after: Picture): string | undefined {
-  const [old, now] = [new Map(before.large), new Map(after.large)]
+  const old = new Map(before.large)
+  const now = new Map(after.large)
   const changed = [...new Set([...old.keys(), ...now.keys()])].filter((path) => old.get(path) !== now.get(path))
   return changed.length > 0 ? `too large or unreadable: ${changed.join(', ')}` : undefined
 }

@@ -55,7 +55,8 @@ export class SnapshotStore {
     this.#create()
     const { files, left, large } = await this.#choose()
     // Each snapshot has an index of its own, so that no crash or other session can leave it locked.
-    const [shared, index] = [join(this.folder, 'index'), join(this.folder, `index-${randomUUID()}`)]
+    const shared = join(this.folder, 'index')
+    const index = join(this.folder, `index-${randomUUID()}`)
     if (existsSync(shared)) linkSync(shared, index)
     try {
       const git = async (args: string[], input?: string): Promise<string> =>
@@ -75,7 +76,8 @@ export class SnapshotStore {
 
   async changes(before: Snapshot, after: Snapshot): Promise<Omit<FileChange, 'call'>[]> {
     // A file that one picture leaves out was not created or deleted, only ignored.
-    const [wasLeft, isLeft] = [leftBy(before.left), leftBy(after.left)]
+    const wasLeft = leftBy(before.left)
+    const isLeft = leftBy(after.left)
     const wanted = (await this.#differences(before, after)).filter(
       ({ path }) => !wasLeft(path) && !(isLeft(path) && lstat(join(this.#fs.root, path))),
     )

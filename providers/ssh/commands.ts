@@ -81,7 +81,8 @@ async function start(connection: Connection, id: string, command: Command): Prom
     [`${places.scratch}/run`, `${places.scratch}/${id}`, word, kind, ...size],
     command,
   )
-  const [stdout, stderr] = [new PassThrough(), ssh.stderr.pipe(new PassThrough(), { end: false })]
+  const stdout = new PassThrough()
+  const stderr = ssh.stderr.pipe(new PassThrough(), { end: false })
   const drained = new Promise((resolve) => ssh.stderr.once('close', resolve))
   stdout.once('close', () => ssh.stdout.destroy())
   stderr.once('close', () => ssh.stderr.destroy())

@@ -131,7 +131,8 @@ export class Connection implements Ssh {
     else if (!output) this.#output = part
     else {
       this.#output = undefined
-      const [waiting, ending] = [this.#waiting.shift(), part.toString()]
+      const waiting = this.#waiting.shift()
+      const ending = part.toString()
       if (ending.startsWith('0 ')) waiting?.resolve(output)
       else waiting?.reject(failure(ending.replace(/^\d+ (dsh: line \d+: )?/, '')))
     }

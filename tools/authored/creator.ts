@@ -114,7 +114,8 @@ function registerMounting(ctx: Needs): void {
     output: z.null(),
     access: (args) => ({ ask: `It removes ${args.name} from the running harness.`, once: true }),
     async run(args) {
-      const [layer, rows] = [`${args.kind} ${args.name}`, ctx.rows.list()]
+      const layer = `${args.kind} ${args.name}`
+      const rows = ctx.rows.list()
       const mounted = args.kind === 'preset' || rows.some(({ layers }) => layers.includes(layer))
       const ids = rows.map(({ id }) => id)
       if (!mounted && !ids.includes(args.name))

@@ -66,7 +66,9 @@ export function readTool(fs: FileSystem): Tool<typeof readInput, typeof readOutp
 }
 
 function someLines(text: string, first: number, count = Infinity): { content: string; totalLines: number } {
-  let [from, to, totalLines] = [text.length, text.length, 0]
+  let from = text.length
+  let to = text.length
+  let totalLines = 0
   for (let start = 0; start < text.length; start = text.indexOf('\n', start) + 1 || text.length) {
     totalLines++
     if (totalLines === first) from = start

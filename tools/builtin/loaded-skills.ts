@@ -71,7 +71,8 @@ export function keepLoadedSkills(ctx: Injected<'prompt'>, tool: Tool, has: (agen
 
 /** The skills whose messages compaction has cut. It changes only with compaction, so a load announces nothing. */
 function kept({ session }: Agent): PromptPart | undefined {
-  const [summary, shorten] = [lastOf(session.history, 'context/summary'), lastOf(session.history, 'context/shorten')]
+  const summary = lastOf(session.history, 'context/summary')
+  const shorten = lastOf(session.history, 'context/shorten')
   const before = Math.max(summary?.seq ?? 0, shorten?.data.before ?? 0)
   const loads = before > 0 ? latest(loadsOf(session).filter(({ call }) => call < before)) : []
   if (loads.length === 0) return undefined

@@ -35,7 +35,8 @@ export function replace(text: string, path: string, edit: Replacement): { text: 
   const multiline = !exact && edit.new_string.includes('\n')
   // If the old text had the wrong endings, so has the new.
   const added = !exact && edit.old_string.includes('\r\n') ? toLf(edit.new_string) : edit.new_string
-  let [result, done] = ['', 0]
+  let result = ''
+  let done = 0
   for (const start of starts) {
     const from = original(start)
     const crlf = multiline && endsInCrlf(text, from)

@@ -73,7 +73,8 @@ async function load(
 async function parseManual(text: string): Promise<Manual> {
   const fence = /^---[^\S\n]*$/gm
   const whole = text.trimStart()
-  const [open, close] = [fence.exec(whole), fence.exec(whole)]
+  const open = fence.exec(whole)
+  const close = fence.exec(whole)
   if (open?.index !== 0 || !close) throw invalid('it must begin with a name and a description between two --- lines.')
   const { parseDocument } = await import('yaml')
   const parse = (yaml: string) => parseDocument(yaml, { schema: 'failsafe', uniqueKeys: false, logLevel: 'silent' })

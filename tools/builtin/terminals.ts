@@ -5,7 +5,8 @@ import { type Mode, modes } from '../../seams/agent.ts'
 import { type Background, Backgrounds } from './background.ts'
 import { escalate, startShell } from './shell.ts'
 
-const [prompt, continuation] = ['dsh$ ', 'dsh> ']
+const prompt = 'dsh$ '
+const continuation = 'dsh> '
 // Without line editing and history, what the shell runs is the text that policy judged.
 const shell = `TERM=dumb HISTFILE= PROMPT_COMMAND= PS1='${prompt}' PS2='${continuation}' exec bash --norc --noediting +H -i`
 const interrupt = '\x03'

@@ -72,7 +72,8 @@ export function missing({ path }: Located): never {
 }
 
 export function remember(fs: FileSystem, { id, agent: { session } }: Call, file: Located, text: string): void {
-  const [path, hash] = [displayPath(fs.root, file.real), hashOf(text)]
+  const path = displayPath(fs.root, file.real)
+  const hash = hashOf(text)
   if (knownOf(session).get(path) === hash) return
   knownOf(session).set(path, hash)
   session.append('file/read', { call: id, path, hash })

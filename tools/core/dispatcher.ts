@@ -24,7 +24,7 @@ function raise({ notes = [], images = [] }: Pick<CallOutcome, 'notes' | 'images'
   parent.images.push(...images)
 }
 
-/** Logs sibling calls, schedules them, and logs their results. */
+/** Logs, schedules and runs the calls of one step, program or tool, and logs their results. */
 export class CallDispatcher implements Dispatcher {
   readonly tools: readonly Tool[]
   readonly #agent: Agent
@@ -44,7 +44,8 @@ export class CallDispatcher implements Dispatcher {
     if (earlier?.result) return { ...earlier.result.data, id: earlier.id }
     if (signal !== this.#signal) setMaxListeners(0, signal)
     this.#signal = signal
-    const [agent, parent] = [this.#agent, this.#parent]
+    const agent = this.#agent
+    const parent = this.#parent
     const id =
       earlier?.id ??
       agent.session.append('tool/call', { tool: name, args, parent: parent?.id, line, n, modelCallId }).seq
@@ -85,7 +86,7 @@ export class CallDispatcher implements Dispatcher {
     return failure('error', 'unknown-tool', `There is no tool ${name}.${didYouMean(name, this.tools.map(fullName))}`)
   }
 
-  /** Remarks rise to the call that the model made. */
+  /** Adds the call's notes and images to its outcome, and passes them up so that they reach the model. */
   #withRemarks({ notes, images, parent }: Call, outcome: CallOutcome): CallOutcome {
     if (notes.length === 0 && images.length === 0) return outcome
     if (parent) raise({ notes, images }, parent)

@@ -38,7 +38,7 @@ async function checkDecision(pending: Promise<Decision>, plugin: string): Promis
   const answer = await pending
   if (!decisionKinds.includes(answer?.kind))
     throw notUnderstood('tools/pre-execute', plugin, answer, 'an object whose kind is allow, ask or deny')
-  // With `arg` for `args`, the call would run with the very arguments that the hook meant to replace.
+  // If a misspelt key such as `arg` were ignored, the call would run with the arguments that the hook meant to replace.
   checkKeys(answer, ['kind', 'by', 'reason', 'args'], `The answer of plugin ${plugin}`, 'hook-invalid')
   return answer
 }
@@ -82,7 +82,7 @@ export async function runPostExecute(call: Call, outcome: CallOutcome): Promise<
       return final.value === outcome.value ? final : { ...final, value: toJson(final.value) }
     return asFailure(call, final)
   } catch (error) {
-    // The hook may have been there to redact, so the value does not pass.
+    // The hook's job may have been to redact the value, so the value is withheld.
     return failure('error', 'hook-failed', `A post-execute hook failed on ${call.name}: ${messageOf(error)}`)
   }
 }

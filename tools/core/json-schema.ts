@@ -24,7 +24,7 @@ const drafts = {
 const compilers = new Map<keyof typeof drafts, Promise<Pick<Ajv, 'compile' | 'removeSchema'>>>()
 const validators = new WeakMap<object, Promise<ValidateFunction | undefined>>()
 
-/** What is wrong with a value, or nothing. A schema that cannot be compiled accepts all: its tool is the judge. */
+/** What is wrong with a value, or nothing. If the schema cannot be compiled, validation is left to the tool. */
 export async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<string | undefined> {
   if (typeof schema === 'boolean') return schema ? undefined : 'The schema allows no value.'
   if (!validators.has(schema)) validators.set(schema, compile(schema))
@@ -46,7 +46,7 @@ export async function schemaFault(schema: object): Promise<string | undefined> {
   }
 }
 
-/** Warnings for extra keys that the schema allows, but that look like slips for keys that it names. */
+/** Warnings for extra keys that the schema allows, but that look like misspellings of keys that it names. */
 export function nearMisses(schema: unknown, value: unknown, path: PropertyKey[] = []): string[] {
   if (!isObject(schema)) return []
   if (Array.isArray(value))

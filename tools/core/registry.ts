@@ -74,7 +74,8 @@ class Registry implements Tools {
     assertTool(tool, 'The value to register')
     for (const warning of checkToolKeys(tool)) this.#ctx.emit('warning', warning)
     return owner.effect(() => {
-      const [top, name] = [tool.namespace ?? tool.name, fullName(tool)]
+      const top = tool.namespace ?? tool.name
+      const name = fullName(tool)
       const group = this.#entries.get(top) ?? new Map<string, { owner: Context; tool: Tool }[]>()
       const rivals =
         tool.namespace === undefined ? [...group.values()].flat() : [name, top].flatMap((key) => group.get(key) ?? [])
@@ -120,7 +121,7 @@ class Registry implements Tools {
   }
 
   warm(): void {
-    // A failure comes again when the generator is needed, where it can be reported.
+    // A failure is ignored here. It happens again when the generator is needed, and is reported then.
     setTimeout(() => warmGenerator().catch(() => {}), 300).unref()
   }
 
@@ -143,7 +144,7 @@ class Registry implements Tools {
   render(name: string, outcome: CallOutcome & { id: number }, agent: Agent): { text: string; isError: boolean } {
     const tool = toolNamed(this.list(agent), name)
     const whole = outcome.error ? `Error: ${outcome.error.message}` : valueText(tool, outcome.value)
-    // A program's report is bounded part by part.
+    // A program's report is not cut here, because each of its parts has already been cut to size.
     const report = tool && isRunCode(tool) && isObject(outcome.value) ? outcome.value : undefined
     const notes = (outcome.notes ?? []).map((note) => `\nNote: ${note}`).join('')
     const cut = toolNamed(this.list(agent), 'read_output')

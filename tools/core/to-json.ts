@@ -15,7 +15,7 @@ function convert(_key: string, value: unknown): unknown {
 function isJson(value: unknown, depth: number): boolean {
   if (typeof value === 'string' || typeof value === 'boolean' || value === null) return true
   if (typeof value === 'number') return Number.isFinite(value)
-  // A cycle ends here, and JSON.stringify then says where it is.
+  // This stops the walk of a cycle. JSON.stringify then reports where the cycle is.
   if (typeof value !== 'object' || depth > 200) return false
   if (Array.isArray(value)) {
     for (const item of value) if (!isJson(item, depth + 1)) return false

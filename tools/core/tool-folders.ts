@@ -5,7 +5,7 @@ import { type Disposer, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Tool } from '../../seams/tools.ts'
 
 export interface ToolSource {
-  /** The same object until the file changes. */
+  /** Gives the file's tool, which is the same object until the file changes. */
   load(file: string, problems: string[]): Promise<Tool | undefined>
   forget(file: string): void
   /** Problems that show only once every file is loaded. */

@@ -16,7 +16,8 @@ export default definePlugin({
   }),
   apply(ctx, { concurrency, maxDepth }) {
     const providers = new Map<string, SubagentProvider>()
-    const [children, commands] = [new Slots(concurrency), new Slots(1)]
+    const children = new Slots(concurrency)
+    const commands = new Slots(1)
     let withdraw: Disposer | undefined
     let live = true
 

@@ -62,7 +62,8 @@ export function subagentTool(providers: Providers, slots: Slots, maxDepth: numbe
     },
     async run(args: Args, { call }) {
       const { provider: _, ...request } = args
-      const [name, provider] = [nameOf(args), providers.get(nameOf(args)) as SubagentProvider]
+      const name = nameOf(args)
+      const provider = providers.get(nameOf(args)) as SubagentProvider
       assertKnown(request.tools ?? [], call)
       const max_depth = Math.min(levelsLeft(call, maxDepth), Math.max(request.max_depth ?? Infinity, 1))
       const terms = provider.supports.includes('max_depth') ? { ...request, max_depth } : request

@@ -117,7 +117,8 @@ class Servers {
   /** A file that has become unreadable keeps its last good entries. */
   #entriesOf(file: string): Entry[] {
     const { ctx } = this.#host
-    const [known, stamp] = [this.#read.get(file), stampOf(file)]
+    const known = this.#read.get(file)
+    const stamp = stampOf(file)
     if (known?.stamp === stamp) return known.entries
     let entries = known?.entries ?? []
     let problem: string | undefined

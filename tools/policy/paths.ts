@@ -66,7 +66,8 @@ function matcher(root: string, patterns: string[]): (path: string) => boolean {
   const deep = patterns.filter((pattern) => pattern.includes('/')).map((pattern) => pattern.replace(/\/$/, '/**'))
   const absolute = deep.filter((pattern) => pattern.startsWith('/'))
   const ends = deep.filter((pattern) => !pattern.startsWith('/')).map((pattern) => posix.join('**', pattern))
-  const [byWhole, byEnd] = [picomatch(absolute, options), picomatch(ends, options)]
+  const byWhole = picomatch(absolute, options)
+  const byEnd = picomatch(ends, options)
   // The names of the folders above the workspace say nothing about the files in it.
   return (path) => byName(basename(path)) || (deep.length > 0 && (byWhole(path) || byEnd(displayPath(root, path))))
 }

@@ -9,7 +9,8 @@ const hash = (text: string): string => `'sha256-${createHash('sha256').update(te
 
 /** One page that can load nothing, and can run only its own script. */
 export function pageHtml(data: PageData): string {
-  const [script, style] = [built('audit-page.js'), built('audit-page.css')]
+  const script = built('audit-page.js')
+  const style = built('audit-page.css')
   const policy = `default-src 'none'; script-src ${hash(script)}; style-src ${hash(style)}; base-uri 'none'; form-action 'none'`
   return `<!doctype html>
 <html lang="en">

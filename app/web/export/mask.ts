@@ -74,7 +74,8 @@ export class Mask {
       for (const { index, 0: match } of text.matchAll(pattern)) hidden.fill(1, index, index + match.length)
     for (let at = 0; this.#stretches.size > 0 && at + stretch <= text.length; at++)
       if (this.#stretches.has(text.slice(at, at + stretch))) hidden.fill(1, at, at + stretch)
-    let [shown, end] = ['', 0]
+    let shown = ''
+    let end = 0
     for (let start = hidden.indexOf(1); start >= 0; start = hidden.indexOf(1, end)) {
       shown += text.slice(end, start)
       end = hidden.indexOf(0, start)

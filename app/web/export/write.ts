@@ -41,7 +41,9 @@ export async function writePage(file: string, source: PageSource): Promise<void>
   } catch (error) {
     throw new DshError('usage', `Cannot write the page to ${file}: ${messageOf(error)}`)
   }
-  const [calls, withVariables, masked] = [stepsOf(audit).length, Object.keys(scopes).length, masking !== undefined]
+  const calls = stepsOf(audit).length
+  const withVariables = Object.keys(scopes).length
+  const masked = masking !== undefined
   const summary = `${plural(calls, 'call')}, ${withVariables} with variables. Secrets are ${masked ? '' : 'NOT '}masked.`
   print(
     flags.json

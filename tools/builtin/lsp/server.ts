@@ -99,7 +99,8 @@ export class Server {
 
   /** Anyone may have edited the workspace since the last question, so all its files count as changed. */
   async refresh(files: string[]): Promise<void> {
-    const [before, now] = [this.#files, new Set(files)]
+    const before = this.#files
+    const now = new Set(files)
     this.#files = now
     if (!before) return
     const { created, changed, deleted } = protocol.fileChange
@@ -111,7 +112,9 @@ export class Server {
   }
 
   async show(path: string, languageId: string, text: string): Promise<void> {
-    const [previous, uri, version] = [this.#path, uriOf(path), ++this.#version]
+    const previous = this.#path
+    const uri = uriOf(path)
+    const version = ++this.#version
     this.#path = path
     this.#published = undefined
     const notify = (what: string, params: object): Promise<void> =>

@@ -70,7 +70,8 @@ async function runIn(
   const mark = randomUUID()
   const report = `{ builtin printf '${mark}%d;' $? >&98; builtin printf '${mark}' >&99; } 2>/dev/null`
   shell.child.stdin?.write(`builtin eval '${command.replaceAll("'", "'\\''")}' </dev/null 98>&- 99>&-; ${report}\n`)
-  let [stdout, stderr] = ['', '']
+  let stdout = ''
+  let stderr = ''
   const status = (): string | undefined => new RegExp(`${mark}(\\d+);`).exec(stdout)?.[1]
   const finished = (): boolean => {
     const taken = shell.take()

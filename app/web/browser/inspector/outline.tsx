@@ -25,7 +25,8 @@ export function Outline({ sections, kept, current, changes, onOpen }: Props): VN
   return (
     <nav class="outline" aria-label="Programs" ref={box}>
       {sections.map((section) => {
-        const [shown = 0, all] = [kept.get(section)?.length, section.calls.length]
+        const shown = kept.get(section)?.length ?? 0
+        const all = section.calls.length
         return (
           <button key={section.id} type="button" aria-current={section === current} onClick={() => onOpen(section)}>
             {section.program ? <Mark status={section.program.status} /> : <span class="mark">→</span>}

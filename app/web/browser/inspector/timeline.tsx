@@ -33,7 +33,8 @@ export function Timeline({ calls, step, onChoose }: Props): VNode {
   const rows = useMemo(() => rowsOf(calls, opened, step), [calls, opened, step])
   const whole = useMemo(() => spanOf(calls), [calls])
   useLayoutEffect(() => {
-    const [list, at] = [box.current, rows.findIndex((row) => !row.loop && row.call.step === step) * rowPx]
+    const list = box.current
+    const at = rows.findIndex((row) => !row.loop && row.call.step === step) * rowPx
     if (!list) return
     if (at >= 0) list.scrollTop = Math.min(at, Math.max(list.scrollTop, at + rowPx - list.clientHeight))
     if (at >= 0 && list.contains(document.activeElement)) list.focus()
