@@ -1,7 +1,7 @@
+import pLimit, { type LimitFunction } from 'p-limit'
 import { rootOf } from '../../base/calls.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Call } from '../../seams/tools.ts'
-import { Scheduler } from '../core/scheduler.ts'
 
 /** How many agents are above this one. */
 export const depthOf = ({ parent }: Agent): number => (parent ? depthOf(parent.agent) + 1 : 0)
@@ -12,7 +12,7 @@ export const depthOf = ({ parent }: Agent): number => (parent ? depthOf(parent.a
  */
 export class Slots {
   readonly #limit: number
-  readonly #levels = new WeakMap<Agent, Scheduler[]>()
+  readonly #levels = new WeakMap<Agent, LimitFunction[]>()
 
   constructor(limit: number) {
     this.#limit = limit
@@ -23,8 +23,8 @@ export class Slots {
     const { signal } = call
     const { agent } = rootOf(call)
     const levels = this.#levels.get(agent) ?? []
-    const scheduler = levels[level] ?? new Scheduler(this.#limit)
-    levels[level] = scheduler
+    const queue = levels[level] ?? pLimit(this.#limit)
+    levels[level] = queue
     this.#levels.set(agent, levels)
     return new Promise((resolve, reject) => {
       const leave = (): void => reject(signal.reason)
@@ -35,7 +35,7 @@ export class Slots {
       }
       signal.throwIfAborted()
       signal.addEventListener('abort', leave)
-      scheduler.run(true, begin).then(resolve, reject)
+      queue(begin).then(resolve, reject)
     })
   }
 }

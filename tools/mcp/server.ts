@@ -1,10 +1,9 @@
-import pLimit from 'p-limit'
+import pLimit, { type LimitFunction } from 'p-limit'
 import { throwImportFailure } from '../../base/install.ts'
 import { type Disposer, DshError, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
 import type { Call, Tool } from '../../seams/tools.ts'
-import { Scheduler } from '../core/scheduler.ts'
 import { type Entry, foreverMs, type ServerConfig } from './config.ts'
 import type { Connection, ListedTool } from './connection.ts'
 import { LearnedType } from './learned.ts'
@@ -24,7 +23,7 @@ export interface Host {
 export class Server {
   readonly entry: Entry & { config: ServerConfig }
   readonly #host: Host
-  readonly #slots: Scheduler
+  readonly #slots: LimitFunction
   readonly #registered = new Map<string, { key: string; remove: Disposer }>()
   readonly #warned = new Set<string>()
   #state: ServerStatus['state'] = 'starting'
@@ -40,7 +39,7 @@ export class Server {
   constructor(entry: Server['entry'], host: Host) {
     this.entry = entry
     this.#host = host
-    this.#slots = new Scheduler(entry.config.concurrency ?? Number.POSITIVE_INFINITY)
+    this.#slots = pLimit(entry.config.concurrency ?? Number.POSITIVE_INFINITY)
     this.#relist()
   }
 
@@ -166,7 +165,7 @@ export class Server {
       access: () => (readOnly ? {} : { ask }),
       run: async (args, { call }) => {
         const send = (): Promise<Json> => this.#call(tool, args, call)
-        const value = await (hint ? send() : this.#slots.run(true, send))
+        const value = await (hint ? send() : this.#slots(send))
         learned?.learn(value, args)
         return value
       },
