@@ -40,7 +40,7 @@ async function setUp(configure: (command: string) => object, options: Parameters
   const command = here.write('../stand in é', standIn)
   fs.chmodSync(command, 0o755)
   here.write('../home/config.yaml', JSON.stringify({ 'external-agents': { config: configure(command) } }))
-  const dsh = await guarded(here, { answers: Array(20).fill('once'), ...options })
+  const dsh = await guarded(here, { answers: Array(20).fill({ kind: 'once' }), ...options })
   const failure = async (args: object) => (await dsh.call('subagent', args)).error.message
   return { here, dsh, failure, args: () => here.read('args')?.trim().split('\n') }
 }
