@@ -1,7 +1,10 @@
+import './seams/all.ts'
+
 export { z } from 'zod'
 export { defineTool } from './base/define-tool.ts'
-export { DshError, type Events, type Plugin, type Services } from './kernel/index.ts'
+export { type Context, DshError, type Events, type Plugin, type Services } from './kernel/index.ts'
 export { type BootOptions, boot, type Dsh } from './presets/boot.ts'
 export { definePlugin } from './presets/plugin-names.ts'
+export type { Agent } from './seams/agent.ts'
 export type { Json } from './seams/json.ts'
-export type { Outcome, ToolContext, ToolDefinition } from './seams/tools.ts'
+export type { Call, Outcome, ToolContext, ToolDefinition } from './seams/tools.ts'

@@ -10,9 +10,9 @@ const everyCommand = (command) => [command, ...command.commands.flatMap(everyCom
 const nameOf = (command) => (command.parent ? `${nameOf(command.parent)} ${command.name()}` : command.name())
 
 test('the exports, commands and flags are pinned', async () => {
-  const types = [...readFileSync(join(root, 'index.ts'), 'utf8').matchAll(/type (?:\{ )?(\w+)/g)].map(
-    ([, name]) => `type ${name}`,
-  )
+  const types = [...readFileSync(join(root, 'index.ts'), 'utf8').matchAll(/\btype (?:\{([^}]*)\}|(\w+))/g)]
+    .flatMap(([, list, single]) => (list ?? single).match(/\w+/g) ?? [])
+    .map((name) => `type ${name}`)
   const usage = everyCommand(createProgram(() => {})).flatMap((command) => [
     `${nameOf(command)} ${command.usage()}`,
     ...command.options.map(({ flags, argChoices }) =>

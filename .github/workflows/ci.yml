@@ -20,6 +20,15 @@ jobs:
           node-version: ${{ matrix.node }}
       - run: .ci/run
       - run: node scripts/check-package.mjs "git+file://$PWD#$GITHUB_SHA"
+  # Node 22 is the only version that uses the package isolated-vm-6.
+  engines-on-node-22:
+    runs-on: ubuntu-22.04
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - run: scripts/setup scripts/test-node-22
   audit:
     runs-on: ubuntu-22.04
     steps:

@@ -1,5 +1,6 @@
 import { type Change, diffOf } from '../../base/diff.ts'
 import type { Audit, AuditCall, AuditProgram } from '../../session/views/audit.ts'
+import type { Scope } from '../../session/views/scope.ts'
 
 export interface ReportChange {
   path: string
@@ -26,12 +27,6 @@ export interface Report {
   calls: ReportCall[]
   /** What the session changed in all. */
   changes: ReportChange[]
-}
-
-/** The variables at a call, printed and by name, or why there are none. */
-export interface Scope {
-  variables?: Record<string, string>
-  problem?: string
 }
 
 /** What `dsh audit --html` embeds. */

@@ -7,8 +7,9 @@ import type { Json } from '../../seams/json.ts'
 import type { ModelRequest } from '../../seams/llm.ts'
 import type { RowState } from '../../seams/modules.ts'
 import type { Replay } from '../../seams/tools.ts'
+import type { Scope } from '../../session/views/scope.ts'
 import type { SessionSummary } from '../../session/views/summary.ts'
-import type { ReportChange, Scope } from '../render/audit-report.ts'
+import type { ReportChange } from '../render/audit-report.ts'
 
 export interface Choices {
   preset: string

@@ -59,7 +59,7 @@ class TrackedPromise extends NativePromise<unknown> {
 function listen(promise: object, onValue: Callback | undefined, onError: Callback): void {
   internal = true
   try {
-    apply(nativeThen, promise, [onValue, onError])
+    void apply(nativeThen, promise, [onValue, onError])
   } finally {
     internal = false
   }
@@ -72,7 +72,7 @@ export function installPromise(): void {
     markHandled(this)
     return apply(nativeThen, this, [onValue, onError])
   })
-  defineProperty(TrackedPromise, Symbol.species, { get: () => (internal ? undefined : TrackedPromise) })
+  void defineProperty(TrackedPromise, Symbol.species, { get: () => (internal ? undefined : TrackedPromise) })
   define(global, 'Promise', TrackedPromise)
 }
 

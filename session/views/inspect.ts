@@ -1,7 +1,7 @@
-import type { Scope } from '../../app/render/audit-report.ts'
 import { type CallTree, sourceOf } from '../../base/call-tree.ts'
 import type { CallRecord } from '../../seams/records.ts'
 import type { Programs } from '../../seams/tools.ts'
+import type { Scope } from './scope.ts'
 
 export interface Inspection extends Scope {
   /** The program that made the call, if one did. */

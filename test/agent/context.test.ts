@@ -1,47 +1,9 @@
 import { expect, test } from 'vitest'
-import { CallTree } from '../../base/call-tree.ts'
 import { ModelError } from '../../seams/llm.ts'
 import { Transcript } from '../../session/views/transcript.ts'
 import { open, replyOf } from '../support/harness.ts'
 import { place } from '../support/place.ts'
-
-const configured = (yaml: string) => place({ '../home/config.yaml': yaml })
-const windowed = (tokens: number) =>
-  configured(`llm: { config: { models: { scripted/model: { contextTokens: ${tokens} } } } }`)
-const sizeOf = (request) => Math.ceil(JSON.stringify([request.system, request.tools, request.messages]).length / 4)
-const usage = (inputTokens: number, cacheReadTokens = 0) => ({
-  inputTokens,
-  outputTokens: 10,
-  cacheReadTokens,
-  cacheWriteTokens: 0,
-})
-const emit = { name: 'emit', description: '', input: {}, readOnly: true, run: ({ chars }) => 'x'.repeat(chars) }
-
-/** A model with a real window, which takes this many steps. */
-function worker(window: number, steps: number, chars: number) {
-  let step = 0
-  return (request) => {
-    if (sizeOf(request) > window) throw new ModelError('overflow', 'Too long.')
-    const answered = request.messages.flatMap((message) => message.callId ?? [])
-    expect(request.messages.flatMap((message) => message.calls?.map(({ id }) => id) ?? [])).toEqual(answered)
-    expect(JSON.stringify(request.messages[0])).toContain('THE TASK')
-    if (request.tools.length === 0) return { text: `Did ${step} steps.`, usage: usage(sizeOf(request)) }
-    return { ...replyOf(++step < steps ? { tool: 'emit', args: { chars } } : 'Done.'), usage: usage(sizeOf(request)) }
-  }
-}
-
-test('a 1,000-step session on a small window finishes through repeated compaction, keeps its audit, and resumes', async () => {
-  const here = windowed(6000)
-  const options = { preset: 'standard', tools: [emit], maxSteps: 2000 }
-  const { agent, logged, close, id } = await open(here, { ...options, script: worker(6000, 1000, 300) })
-  expect(await agent.followup('THE TASK')).toEqual({ reason: 'done', text: 'Done.' })
-  expect(logged('context/summary').length).toBeGreaterThan(20)
-  expect(logged('request/aside')).toHaveLength(logged('context/summary').length)
-  expect(new CallTree(agent.session.read()).roots).toHaveLength(999)
-  await close()
-  const again = await open(here, { ...options, session: id, script: worker(6000, 2, 300) })
-  expect((await again.agent.followup('More.')).reason).toBe('done')
-})
+import { configured, emit, sizeOf, usage, windowed, worker } from '../support/small-window.ts'
 
 test('old results are shortened before anything is summarised, and stay readable', async () => {
   const { agent, logged, requests, run } = await open(windowed(20_000), {

@@ -1,6 +1,7 @@
 // The page that `dsh audit --html` writes.
 import { render } from 'preact'
-import type { PageData, ReportCall, Scope } from '../../render/audit-report.ts'
+import type { Scope } from '../../../session/views/scope.ts'
+import type { PageData, ReportCall } from '../../render/audit-report.ts'
 import { Inspector } from './inspector/inspector.tsx'
 import './theme.css'
 

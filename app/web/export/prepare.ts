@@ -1,7 +1,8 @@
 import { cutMiddle } from '../../../base/text.ts'
 import type { Json } from '../../../seams/json.ts'
 import { stepsOf } from '../../../session/views/audit.ts'
-import type { PageData, ReportCall, ReportChange, ReportProgram, Scope } from '../../render/audit-report.ts'
+import type { Scope } from '../../../session/views/scope.ts'
+import type { PageData, ReportCall, ReportChange, ReportProgram } from '../../render/audit-report.ts'
 import { type Mask, masked } from './mask.ts'
 
 export interface Masking {

@@ -2,7 +2,7 @@ import type { CallTree } from '../../../base/call-tree.ts'
 import type { Programs } from '../../../seams/tools.ts'
 import { type Audit, type AuditCall, byLine, flatten } from '../../../session/views/audit.ts'
 import { inspectCalls } from '../../../session/views/inspect.ts'
-import type { Scope } from '../../render/audit-report.ts'
+import type { Scope } from '../../../session/views/scope.ts'
 
 /** A page holds the variables of this many calls. Their replays, one for each program, share this time. */
 const maxCalls = 500

@@ -12,7 +12,7 @@ const folder = mkdtempSync(path.join(tmpdir(), 'dsh-host-'))
 
 // A host of its own, which runs the program in its argument and never disposes of the runtime.
 const hostSource = `
-  import { Runtime } from './isolate/runtime.ts'
+  import { Runtime } from './isolate/host/runtime.ts'
   import { settingsSchema } from './isolate/settings.ts'
   const program = { code: process.argv[2], tools: [], seed: 1, timeZone: 'UTC' }
   await new Runtime(settingsSchema.parse({})).run(program, { output: console.log, waitedMs: () => 0 }, new AbortController().signal)`

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { decisionText, duration } from '../../../../session/views/audit.ts'
-import type { ReportCall, Scope } from '../../../render/audit-report.ts'
+import type { Scope } from '../../../../session/views/scope.ts'
+import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import type { Place } from './model.ts'
 import { Diffs, Fields, Part, Text, Value } from './pieces.tsx'
@@ -60,7 +61,7 @@ export function Variables({ call, scopeOf }: { call: ReportCall; scopeOf: ScopeO
   const [scope, setScope] = useState<Scope>({ problem: 'Replaying…' })
   useEffect(() => {
     const left = new AbortController()
-    scopeOf(call, left.signal)
+    void scopeOf(call, left.signal)
       .catch((error): Scope => ({ problem: `The variables could not be had: ${error}` }))
       .then((found) => left.signal.aborted || setScope(found))
     return () => left.abort()

@@ -43,9 +43,9 @@ export function Composer({ live: { id, status }, workspace }: Omit<ViewProps, 'a
 
   function onKey(event: KeyboardEvent): void {
     if (event.isComposing || event.shiftKey) return
-    if (event.key === 'Enter') attempt(() => submit(event.altKey))
+    if (event.key === 'Enter') void attempt(() => submit(event.altKey))
     else if (event.key === 'Tab' && commands[0]) setText(`/${commands[0].name} `)
-    else if (event.key === 'Escape' && status?.busy) cancel()
+    else if (event.key === 'Escape' && status?.busy) void cancel()
     else return
     event.preventDefault()
   }

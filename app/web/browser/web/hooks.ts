@@ -24,7 +24,7 @@ export function useLoaded<Value>(load: () => Promise<Value>, inputs: unknown[]):
   const order = useRef({ asked: 0, shown: 0 }).current
   useEffect(() => {
     const turn = ++order.asked
-    load()
+    void load()
       .then(
         (value) => ({ value }),
         (error: Error) => ({ problem: error.message }),

@@ -31,7 +31,7 @@ export function PromptCard({ prompt, session, more }: { prompt: Prompt; session:
       <form
         onSubmit={(event) => {
           event.preventDefault()
-          answer(asks ? text : { kind: 'no', reason: text || undefined })
+          void answer(asks ? text : { kind: 'no', reason: text || undefined })
         }}
       >
         {choices.map(([label, value], index) => (

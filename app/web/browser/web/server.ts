@@ -110,7 +110,7 @@ export function useLive(id: string): Live {
   useEffect(() => {
     const left = new AbortController()
     let due = false
-    live.follow(left.signal, () => {
+    void live.follow(left.signal, () => {
       if (due) return
       due = true
       setTimeout(() => {

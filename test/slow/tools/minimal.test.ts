@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
-import { open } from '../support/harness.ts'
-import { hasSandbox, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { open } from '../../support/harness.ts'
+import { hasSandbox, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 test('minimal offers two tools, and its shell lasts until it exits or times out', async () => {
   const here = place({ 'é b/x': '' })

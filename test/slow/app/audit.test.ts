@@ -1,10 +1,10 @@
 import { spawn } from '@lydell/node-pty'
 import { expect, onTestFinished, test } from 'vitest'
-import { auditText } from '../../app/render/audit.ts'
-import { CallTree } from '../../base/call-tree.ts'
-import { auditOf } from '../../session/views/audit.ts'
-import { open } from '../support/harness.ts'
-import { cli, engines, place } from '../support/place.ts'
+import { auditText } from '../../../app/render/audit.ts'
+import { CallTree } from '../../../base/call-tree.ts'
+import { auditOf } from '../../../session/views/audit.ts'
+import { open } from '../../support/harness.ts'
+import { cli, engines, place } from '../../support/place.ts'
 
 const files = { 'a.txt': 'one\n', 'sub/b é.txt': 'two\n' }
 const copying = `const seen: string[] = []

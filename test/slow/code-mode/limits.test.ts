@@ -1,0 +1,3 @@
+import { describeCases } from '../../support/cases.ts'
+
+describeCases('limits.json')
