@@ -107,7 +107,7 @@ export class Server {
         this.#warn('is slow to list its tools. They join when it answers. To wait longer, set waitMs of the row mcp.')
         resolve()
       }, this.#host.waitMs).unref()
-      listed.then(() => resolve(clearTimeout(timer)))
+      void listed.then(() => resolve(clearTimeout(timer)))
     })
   }
 
