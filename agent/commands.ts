@@ -5,15 +5,19 @@ import type { SlashCommand } from '../seams/commands.ts'
 export default definePlugin({
   name: 'commands',
   apply(ctx) {
-    const commands = new Map<string, SlashCommand>()
+    const commands = new Set<SlashCommand>()
+    const hasOwn = (name: string): boolean => [...commands].some((other) => other.name === name && !other.fallback)
     ctx.provide('commands', {
-      list: () => [...commands.values()].sort((a, b) => compareText(a.name, b.name)),
+      list: () =>
+        [...commands]
+          .filter(({ name, fallback }) => !fallback || !hasOwn(name))
+          .sort((a, b) => compareText(a.name, b.name)),
       register: (owner, command) =>
         owner.effect(() => {
-          if (commands.has(command.name))
+          if (!command.fallback && hasOwn(command.name))
             throw new DshError('command-taken', `The command /${command.name} is already registered.`)
-          commands.set(command.name, command)
-          return () => void commands.delete(command.name)
+          commands.add(command)
+          return () => void commands.delete(command)
         }),
     })
   },

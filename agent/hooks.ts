@@ -8,7 +8,7 @@ import type { Agent, Step } from '../seams/agent.ts'
 import type { Input, TurnEnd } from '../seams/events.ts'
 import type { RequestSettings } from '../seams/llm.ts'
 
-type Verdict = { input: Input[] } | { stop: TurnEnd }
+export type Verdict = { input: Input[] } | { stop: TurnEnd }
 
 const reasons = ['done', 'cancelled', 'rejected', 'budget', 'error']
 const isInput = (value: unknown): boolean => isObject(value) && typeof value.text === 'string'

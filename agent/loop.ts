@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import { lastOf, openTurn } from '../base/events.ts'
+import { endStep, lastOf, openTurn } from '../base/events.ts'
 import { codeOf, DshError, definePlugin, messageOf, type Services } from '../kernel/index.ts'
 import type { Agent, TurnResult } from '../seams/agent.ts'
 import type { Input, TurnEnd } from '../seams/events.ts'
-import type { Reply } from '../seams/llm.ts'
-import { runPreStep, runRequest, runRequestFailed, runTurnStopping } from './hooks.ts'
+import type { Reply, RequestSettings } from '../seams/llm.ts'
+import { runPreStep, runRequest, runRequestFailed, runTurnStopping, type Verdict } from './hooks.ts'
 import { answerCalls } from './model-calls.ts'
+import { awaitsAnswer, endAfter, nothingToAnswer, outOfSteps } from './turn-ends.ts'
 
 export default definePlugin({
   name: 'agent-loop',
@@ -30,27 +31,19 @@ class Turn {
 
   async run(maxSteps: number): Promise<TurnResult> {
     const { session } = this.#agent
-    const last = lastOf(session.history, 'turn/start')
     const cutOff = openTurn(session.history)
-    const { turn } = cutOff ? cutOff.data : session.append('turn/start', { turn: (last?.data.turn ?? 0) + 1 }).data
+    const next = (lastOf(session.history, 'turn/start')?.data.turn ?? 0) + 1
+    const { turn } = (cutOff ?? session.append('turn/start', { turn: next })).data
     let end: TurnEnd | undefined
     try {
       if (cutOff) end = await this.#recover(cutOff.seq)
-      for (let steps = 0; !end; steps++) {
-        end =
-          steps < maxSteps
-            ? await this.#takeStep()
-            : {
-                reason: 'budget',
-                message: `The turn reached its limit of ${maxSteps} steps (--max-steps, agent-loop.maxSteps).`,
-              }
-      }
+      for (let steps = 0; !end; steps++) end = steps < maxSteps ? await this.#takeStep() : outOfSteps(maxSteps)
     } catch (error) {
       end = this.#signal.aborted
         ? { reason: 'cancelled' }
         : { reason: 'error', message: messageOf(error), code: codeOf(error) }
     }
-    this.#endStep()
+    endStep(session)
     session.append('turn/end', { turn, ...end })
     session.flush()
     return { ...end, text: this.#text }
@@ -63,83 +56,97 @@ class Turn {
     if (!step || step.seq < turnSeq) return undefined
     this.#step = step.data.step
     const reply = lastOf(history, 'assistant/message')
-    if (reply && reply.seq > step.seq) return this.#follow(reply.data, reply.seq)
-    this.#endStep()
-    return undefined
+    if (!reply || reply.seq < step.seq) return void endStep(this.#agent.session)
+    await this.#runCalls(reply.data, reply.seq)
+    return this.#decideEnd(reply.data)
   }
 
   /** Gives the end of the turn, or nothing if it goes on. */
   async #takeStep(): Promise<TurnEnd | undefined> {
-    const [agent, signal] = [this.#agent, this.#signal]
-    const { session } = agent
-    signal.throwIfAborted()
-    const step = { agent, step: this.#step + 1, input: agent.claim(), signal }
-    const verdict = await this.#service('tools')
-      .refresh(agent, signal)
-      .then(() => runPreStep(step))
-      .catch((error: unknown) => {
-        this.#log(step.input)
-        throw error
-      })
-    if ('stop' in verdict) {
-      // Input is kept for when the turn is resumed, unless it is the input that was refused.
-      if (verdict.stop.reason !== 'rejected') this.#log(step.input)
-      return verdict.stop.reason === 'rejected' ? { ...verdict.stop, input: step.input } : verdict.stop
-    }
-    session.append('step/start', { step: ++this.#step })
-    await this.#service('prompt')
-      .tell(agent)
-      .finally(() => this.#log(verdict.input))
-    const reply = await this.#request()
-    session.append('assistant/message', {
-      ...reply,
-      model: lastOf(session.history, 'request/settings')?.data.model ?? agent.model,
-    })
-    return this.#follow(reply)
-  }
-
-  async #request(): Promise<Reply> {
-    const [agent, signal] = [this.#agent, this.#signal]
-    const [llm, tools, prompt] = [this.#service('llm'), this.#service('tools'), this.#service('prompt')]
-    for (;;) {
-      const wanted = {
-        ...(await llm.settings(agent.model, signal)),
-        tools: tools.offered(agent).map(({ offer }) => offer),
-      }
-      const chosen = await runRequest(agent, wanted)
-      const settings = JSON.parse(JSON.stringify(chosen))
-      if (!isDeepStrictEqual(settings, lastOf(agent.session.history, 'request/settings')?.data)) {
-        agent.session.append('request/settings', settings)
-      }
-      try {
-        return await llm.ask(agent, signal)
-      } catch (error) {
-        if (signal.aborted || !(await runRequestFailed(agent, error, signal))) throw error
-        await prompt.tell(agent)
-      }
-    }
-  }
-
-  /** Runs what a reply asks for. `resumedFrom` is the reply's place in the log, if some of that may have happened. */
-  async #follow(reply: Reply, resumedFrom?: number): Promise<TurnEnd | undefined> {
-    const agent = this.#agent
-    this.#text = reply.text
-    await answerCalls(this.#service('tools'), agent, reply, this.#signal, resumedFrom)
-    this.#endStep()
     this.#signal.throwIfAborted()
-    if (reply.calls.length > 0 || agent.steered) return undefined
-    const more = await runTurnStopping(agent)
-    if (more) return void agent.inject({ source: 'notice', ...more })
-    if (reply.finish === 'refusal') return { reason: 'error', message: 'The model refused to go on.' }
-    if (reply.finish === 'length')
-      return {
-        reason: 'error',
-        code: 'answer-cut-off',
-        message: 'The answer was cut off at the output limit (llm.maxTokens).',
+    const admitted = await this.#admitInput()
+    if ('stop' in admitted) return admitted.stop
+    if (admitted.input.length === 0 && !awaitsAnswer(this.#agent.session.history)) return nothingToAnswer
+    await this.#startStep(admitted.input)
+    const reply = await this.#askModel()
+    await this.#runCalls(reply)
+    return this.#decideEnd(reply)
+  }
+
+  /** Takes the waiting input and puts it to `agent/pre-step`. If no step follows, input is logged for a later one. */
+  async #admitInput(): Promise<Verdict> {
+    const agent = this.#agent
+    const input = agent.claim()
+    let verdict: Verdict
+    try {
+      await this.#service('tools').refresh(agent, this.#signal)
+      verdict = await runPreStep({ agent, step: this.#step + 1, input, signal: this.#signal })
+    } catch (error) {
+      this.#logInput(input)
+      throw error
+    }
+    if (!('stop' in verdict)) return verdict
+    // Rejected input goes into the end of the turn, where no model sees it.
+    if (verdict.stop.reason === 'rejected') return { stop: { ...verdict.stop, input } }
+    this.#logInput(input)
+    return verdict
+  }
+
+  async #startStep(input: Input[]): Promise<void> {
+    this.#agent.session.append('step/start', { step: ++this.#step })
+    try {
+      await this.#service('prompt').tell(this.#agent)
+    } finally {
+      this.#logInput(input)
+    }
+  }
+
+  /** Makes the request, again for as long as a listener mends its failure, and logs the reply. */
+  async #askModel(): Promise<Reply> {
+    const agent = this.#agent
+    for (;;) {
+      const { model } = await this.#logSettings()
+      let reply: Reply
+      try {
+        reply = await this.#service('llm').ask(agent, this.#signal)
+      } catch (error) {
+        if (this.#signal.aborted || !(await runRequestFailed(agent, error, this.#signal))) throw error
+        await this.#service('prompt').tell(agent)
+        continue
       }
-    return reply.text.trim() === ''
-      ? { reason: 'error', message: 'The model gave an empty answer.' }
-      : { reason: 'done' }
+      agent.session.append('assistant/message', { ...reply, model })
+      return reply
+    }
+  }
+
+  /** Settles the model, its settings and its tools for the next request, and logs them if they have changed. */
+  async #logSettings(): Promise<RequestSettings> {
+    const agent = this.#agent
+    const defaults = await this.#service('llm').settings(agent.model, this.#signal)
+    const offered = this.#service('tools').offered(agent)
+    const chosen = await runRequest(agent, { ...defaults, tools: offered.map(({ offer }) => offer) })
+    // Compared as the log holds them, without undefined properties.
+    const settings: RequestSettings = JSON.parse(JSON.stringify(chosen))
+    const logged = lastOf(agent.session.history, 'request/settings')?.data
+    if (!isDeepStrictEqual(settings, logged)) agent.session.append('request/settings', settings)
+    return settings
+  }
+
+  /** `resumedFrom` is the reply's place in the log, if some of its calls may have happened. */
+  async #runCalls(reply: Reply, resumedFrom?: number): Promise<void> {
+    this.#text = reply.text
+    await answerCalls(this.#service('tools'), this.#agent, reply, this.#signal, resumedFrom)
+    endStep(this.#agent.session)
+    this.#signal.throwIfAborted()
+  }
+
+  /** The turn goes on if the model has results or input to read, or if `agent/turn-stopping` asks for that. */
+  async #decideEnd(reply: Reply): Promise<TurnEnd | undefined> {
+    if (reply.calls.length > 0 || this.#agent.steered) return undefined
+    const more = await runTurnStopping(this.#agent)
+    if (!more) return endAfter(reply)
+    this.#agent.inject({ source: 'notice', ...more })
+    return undefined
   }
 
   /** Looked up at each use, because configuration can be reloaded between two steps. */
@@ -149,13 +156,7 @@ class Turn {
     return service
   }
 
-  #log(input: Input[]): void {
+  #logInput(input: Input[]): void {
     for (const message of input) this.#agent.session.append('user/message', message)
-  }
-
-  #endStep(): void {
-    const { session } = this.#agent
-    const last = session.history.findLast(({ type }) => type === 'step/start' || type === 'step/end')
-    if (last?.type === 'step/start') session.append('step/end', last.data)
   }
 }

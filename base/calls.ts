@@ -1,3 +1,4 @@
+import type { Agent } from '../seams/agent.ts'
 import type { ToolName } from '../seams/code-runtime.ts'
 
 import type { Call } from '../seams/tools.ts'
@@ -24,4 +25,9 @@ export const runCodeName = 'run_code'
 /** Whether this is the tool that runs a program, as opposed to one that a program can call. */
 export function isRunCode({ name, namespace }: ToolName): boolean {
   return name === runCodeName && namespace === undefined
+}
+
+/** Whether somebody answers this agent's requests for approval. A subagent's go to the session at the top. */
+export function canAsk(agent: Agent): boolean {
+  return (agent.parent ? rootOf(agent.parent).agent : agent).ctx.listens('approval/ask')
 }

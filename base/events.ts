@@ -1,4 +1,5 @@
 import type { EventType, SessionEvent } from '../seams/events.ts'
+import type { Session } from '../seams/session.ts'
 
 export function lastOf<Type extends EventType>(
   events: readonly SessionEvent[],
@@ -26,4 +27,10 @@ export function isHistory({ type }: SessionEvent): boolean {
   return (
     type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^(assistant\/chunk|request\/aside)$/.test(type)
   )
+}
+
+/** Logs the end of the last step, unless it has one. */
+export function endStep(session: Session): void {
+  const last = session.history.findLast(({ type }) => type === 'step/start' || type === 'step/end')
+  if (last?.type === 'step/start') session.append('step/end', last.data)
 }

@@ -1,4 +1,5 @@
 import { fullName } from '../base/calls.ts'
+import { describeCall } from '../base/effects.ts'
 import { brief } from '../base/text.ts'
 import { DshError } from '../kernel/index.ts'
 import type { CallResult, ProgramCall } from '../seams/code-runtime.ts'
@@ -146,10 +147,6 @@ export class Recording {
     const [now, then] = aroundDifference(a, b)
     return `  now: ${now}\n  log: ${then}`
   }
-}
-
-export function describeCall(tool: string, args: Json): string {
-  return `${tool}(${JSON.stringify(args)})`
 }
 
 function aroundDifference(a: string, b: string): string[] {

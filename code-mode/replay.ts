@@ -12,13 +12,14 @@
 // live.ts, which resumes a program after a crash, goes on from there with real calls.
 import { sourceOf } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
+import { describeCall } from '../base/effects.ts'
 import { brief } from '../base/text.ts'
 import { messageOf } from '../kernel/index.ts'
 import type { CallResult, CodeRuntime, PastCalls, ProgramCall, ProgramEnd, ProgramHost } from '../seams/code-runtime.ts'
 import type { Json } from '../seams/json.ts'
 import type { CallRecord } from '../seams/records.ts'
 import type { Replay } from '../seams/tools.ts'
-import { Divergence, describeCall, Recording, resultOf } from './recording.ts'
+import { Divergence, Recording, resultOf } from './recording.ts'
 
 /** Runs a program again with every answer taken from its record. No tool runs. */
 export async function replayProgram(

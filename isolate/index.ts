@@ -1,3 +1,4 @@
+import { createSharedResources } from '../base/shared-resources.ts'
 import { definePlugin } from '../kernel/index.ts'
 import { Runtime } from './host/runtime.ts'
 import { settingsSchema } from './settings.ts'
@@ -6,8 +7,12 @@ export default definePlugin({
   name: 'code-runtime',
   config: settingsSchema,
   apply(ctx, settings) {
-    const runtime = new Runtime(settings)
-    ctx.effect(() => () => runtime.dispose())
-    ctx.provide('codeRuntime', runtime)
+    const shared = ctx.get('sharedResources') ?? createSharedResources()
+    const { resource, release } = shared.acquire(
+      `code runtime ${JSON.stringify(settings)}`,
+      () => new Runtime(settings),
+    )
+    ctx.effect(() => release)
+    ctx.provide('codeRuntime', resource)
   },
 })

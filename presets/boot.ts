@@ -3,7 +3,7 @@ import { assertSwitches, checkKeys } from '../base/known-keys.ts'
 import { DshError, definePlugin, type Plugin } from '../kernel/index.ts'
 import type { Outcome, ToolDefinition } from '../seams/tools.ts'
 import type { Settings } from './configure.ts'
-import { start } from './start.ts'
+import { openSession } from './open-session.ts'
 
 export interface BootOptions
   extends Pick<
@@ -64,14 +64,8 @@ export async function boot(options: BootOptions = {}): Promise<Dsh> {
       for (const tool of tools) ctx.tools.register(ctx, tool)
     },
   })
-  const harness = await start({
-    ...settings,
-    plugins: [given, ...plugins],
-    onWarning: warn,
-  })
-  const agent = await harness.service('agents').create(harness.service('sessions').create())
-  const running = new Map<AbortController, Promise<unknown>>()
-  let disposed: Promise<void> | undefined
+  const session = await openSession({ ...settings, plugins: [given, ...plugins], onWarning: warn })
+  let disposed = false
 
   function assertUsable(text: unknown, what: string, options: object): void {
     for (const warning of checkKeys(options, ['signal'], `The options for ${what}`, 'usage')) warn(warning)
@@ -83,33 +77,18 @@ export async function boot(options: BootOptions = {}): Promise<Dsh> {
   return {
     async run(code, options = {}) {
       assertUsable(code, 'a program', options)
-      const { signal } = options
-      const stop = new AbortController()
-      const either = signal ? AbortSignal.any([stop.signal, signal]) : stop.signal
-      const run = harness
-        .service('rows')
-        .refresh()
-        .then(() => harness.service('programs').run(agent, { code }, either))
-      running.set(stop, run)
-      return (await run.finally(() => running.delete(stop))).outcome
+      return (await session.run({ code }, options)).outcome
     },
     async ask(task, options = {}) {
       assertUsable(task, 'a task', options)
-      const { signal } = options
-      signal?.throwIfAborted()
-      harness.service('llm').adapter(agent.model)
-      const cancel = (): void => agent.cancel()
-      signal?.addEventListener('abort', cancel)
-      const { reason, text, message, code } = await agent
-        .followup(task)
-        .finally(() => signal?.removeEventListener('abort', cancel))
+      options.signal?.throwIfAborted()
+      const { reason, text, message, code } = await session.ask({ text: task }, options)
       if (reason !== 'done') throw new DshError(code ?? `turn-${reason}`, message ?? `The turn was ${reason}.`)
-      return { text, session: agent.session.header.id }
+      return { text, session: session.id }
     },
     dispose() {
-      for (const stop of running.keys()) stop.abort()
-      disposed ??= Promise.allSettled(running.values()).then(agent.dispose).finally(harness.dispose)
-      return disposed
+      disposed = true
+      return session.close()
     },
   }
 }

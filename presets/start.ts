@@ -1,6 +1,6 @@
-import { type Context, createRoot, type Disposer, DshError, messageOf, type Services } from '../kernel/index.ts'
+import { createRoot, type Disposer, DshError, messageOf } from '../kernel/index.ts'
 import { ModuleFiles } from '../providers/modules/index.ts'
-import type { Environment } from '../seams/environment.ts'
+import type { Harness, SharedResources } from '../seams/harness.ts'
 import { environmentOf } from './configure.ts'
 import { checkPluginNames } from './plugin-names.ts'
 import { LiveRows, type RowOptions } from './rows.ts'
@@ -9,15 +9,8 @@ import { unusedFiles } from './unused-files.ts'
 
 export interface StartOptions extends RowOptions {
   onWarning(message: string): void
-}
-
-/** A running tree of plugins. */
-export interface Harness {
-  ctx: Context
-  environment: Environment
-  /** Throws if no plugin provides it. */
-  service<Name extends keyof Services>(name: Name): Services[Name]
-  dispose(): Promise<void>
+  /** Harnesses that are given the same object share one code runtime. */
+  shared?: SharedResources
 }
 
 export async function start(options: StartOptions): Promise<Harness> {
@@ -26,6 +19,7 @@ export async function start(options: StartOptions): Promise<Harness> {
   ctx.on('warning', options.onWarning)
   ctx.on('kernel/error', (error) => ctx.emit('warning', `A plugin failed: ${messageOf(error)}`))
   checkPluginNames(ctx)
+  if (options.shared) ctx.provide('sharedResources', options.shared)
   const skipped = options.only ? [] : skippedForTrust(environment)
   for (const message of skipped) options.onWarning(message)
   const modules = new ModuleFiles(environment)

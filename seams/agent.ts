@@ -13,6 +13,17 @@ export interface TurnResult extends TurnEnd {
   text: string
 }
 
+export interface TurnOptions {
+  /** Cancels this turn alone, whether it is under way or still waits. */
+  signal?: AbortSignal
+}
+
+/** A message that was accepted, and that the model has not been given yet. */
+export interface PendingMessage {
+  readonly kind: 'steer' | 'queue'
+  readonly input: Input
+}
+
 export interface Agent {
   /** What is registered through this context is seen by this agent alone, and ends with it. */
   readonly ctx: Context
@@ -20,22 +31,30 @@ export interface Agent {
   /** For a subagent, the call that it works for. */
   parent?: Call
   model: string
+  /** Reading gives the mode in force: the narrowest of `ownMode`, each limit, and the parent's. Setting changes `ownMode`. */
   mode: Mode
+  readonly ownMode: Mode
+  /** Keeps the mode from being wider than this, until the returned function is called. */
+  limitMode(limit: Mode): () => void
   /** If set, the only tools that the agent has, by name or namespace. */
   readonly only?: readonly string[]
   readonly busy: boolean
   /** Input for a turn of its own, after any that is under way. */
-  followup(input: Input | string): Promise<TurnResult>
+  followup(input: Input | string, options?: TurnOptions): Promise<TurnResult>
   /** Input for the next step. It starts a turn if none is under way. */
   steer(input: Input | string): void
   /** Input for the next step, whenever that is. */
   inject(input: Input | string): void
   /** Takes the input that waits for the next step. For the loop. */
   claim(): Input[]
+  /** Oldest first. It includes what was waiting when the session was last closed or cut off. */
+  readonly pending: readonly PendingMessage[]
+  /** Takes the pending messages back. */
+  withdraw(): Input[]
   /** Whether steering input is waiting. */
   readonly steered: boolean
   /** Goes on with a turn that was cut off or stopped short. */
-  resume(): Promise<TurnResult>
+  resume(options?: TurnOptions): Promise<TurnResult>
   /** Ends the turn under way, and drops the turns that wait. */
   cancel(): void
   idle(): Promise<void>

@@ -15,6 +15,8 @@ export interface SlashCommand {
   description: string
   /** It cannot run during a turn. */
   idle?: boolean
+  /** It gives way to another command of the same name. */
+  fallback?: boolean
   run(args: string, context: { agent: Agent; signal: AbortSignal }): CommandResult | Promise<CommandResult>
 }
 

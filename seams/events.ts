@@ -1,3 +1,4 @@
+import type { Mode } from './agent.ts'
 import type { CallError, ClockReadings, Engine, ProgramError, ToolName } from './code-runtime.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { Chunk, Image, Reply, RequestSettings, Usage } from './llm.ts'
@@ -92,6 +93,16 @@ export interface SessionEvents {
   /** Tokens spent for this session outside its own steps. */
   'usage/extra': { source: string; usage: Usage }
 
+  /** The session goes on in this mode. `chosen` means that the user picked it in the terminal or on the page. */
+  'session/mode': { mode: Mode; chosen?: boolean }
+  /** The user picked this model. */
+  'session/model': { model: string }
+  /** A message was accepted during a turn, and waits for the next step (`steer`) or the next turn (`queue`). */
+  'inbox/added': Input & { kind: 'steer' | 'queue' }
+  /** `ids` are the `seq`s of `inbox/added` events. These messages were given to a step. */
+  'inbox/taken': { ids: number[] }
+  /** The user took these messages back. */
+  'inbox/withdrawn': { ids: number[] }
   /** Plan mode was turned on or off. */
   'plan/mode': { on: boolean }
   /** The user let `web_fetch` reach this host, which holds for the session and its subagents. */

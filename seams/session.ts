@@ -1,3 +1,4 @@
+import type { Mode } from './agent.ts'
 import type { EventType, SessionEvent, SessionEvents } from './events.ts'
 
 export interface SessionHeader {
@@ -8,6 +9,8 @@ export interface SessionHeader {
   /** Where its files and commands are, if not in `cwd`. */
   remote?: string
   preset: string
+  /** The mode that it began in. Later ones are in `session/mode` events. */
+  mode?: Mode
   /** For a subagent: the call that started it. */
   parent?: { session: string; call: number }
   /** The events up to `seq` are a copy of that session's. */
@@ -22,9 +25,12 @@ export interface SessionLog {
 
 /** A session that this process is writing. Nothing is on disk until its first event. */
 export interface Session {
+  /** It can be completed until the first event, with which it is written. */
   readonly header: SessionHeader
   /** The events of the conversation. Only these are kept in memory. */
   readonly history: readonly SessionEvent[]
+  /** The number of its newest event, or 0 if it has none. */
+  readonly lastSeq: number
   /** Throws once a write has failed, so that nothing goes on unlogged. `valueJson` is `data.value` as text. */
   append<Type extends EventType>(type: Type, data: SessionEvents[Type], valueJson?: string): SessionEvent<Type>
   /** Hands the events to the system, at least up to `seq`: they now survive the death of this process. */

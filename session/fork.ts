@@ -1,10 +1,14 @@
-import { allOf } from '../base/events.ts'
+import { isDeepStrictEqual } from 'node:util'
+import { allOf, lastOf } from '../base/events.ts'
+import { waitingMessages } from '../base/waiting-messages.ts'
 import { DshError } from '../kernel/index.ts'
-import type { Sessions } from '../seams/session.ts'
+import type { SessionEvent } from '../seams/events.ts'
+import type { Session, SessionLog, Sessions } from '../seams/session.ts'
+import { lastMode, lastModel } from './settings.ts'
 
 /** Copies a session up to the end of a turn, by default its last finished one. Gives the new id. */
-export function fork(sessions: Sessions, id: string, turn?: number): string {
-  const { events } = sessions.read(id)
+export function forkSession(sessions: Sessions, id: string, turn?: number): string {
+  const { header, events } = sessions.read(id)
   const ends = allOf(events, 'turn/end')
   const end = turn === undefined ? ends.at(-1) : ends.find(({ data }) => data.turn === turn)
   // A session of programs alone has no turns, and branches after its last finished program.
@@ -21,6 +25,30 @@ export function fork(sessions: Sessions, id: string, turn?: number): string {
   // An undo or a compaction since then belongs to the state at the end of that turn.
   while (events[seq] && !['turn/start', 'tool/call'].includes(events[seq]?.type ?? '')) seq++
   const session = sessions.fork(id, seq)
-  session.close()
+  try {
+    carrySettings(session, { header, events })
+    // Messages that were waiting belong to the original, which answers them.
+    const ids = waitingMessages(session.history).map((message) => message.seq)
+    if (ids.length > 0) session.append('inbox/withdrawn', { ids })
+  } finally {
+    session.close()
+  }
   return session.header.id
+}
+
+/** A fork goes on with the mode and the model that the original has now, even if it branches at an earlier turn. */
+function carrySettings(fork: Session, { header, events }: SessionLog): void {
+  const mode = lastMode(header, events)
+  if (mode && !isDeepStrictEqual(mode, lastMode(fork.header, fork.history))) fork.append('session/mode', mode)
+  const model = modelIn(events)
+  if (model !== undefined && model !== modelIn(fork.history)) fork.append('session/model', { model })
+  if (isPlanning(events) && !isPlanning(fork.history)) fork.append('plan/mode', { on: true })
+}
+
+function modelIn(events: readonly SessionEvent[]): string | undefined {
+  return lastModel(lastOf(events, 'session/model'), lastOf(events, 'request/settings'))?.model
+}
+
+function isPlanning(events: readonly SessionEvent[]): boolean {
+  return lastOf(events, 'plan/mode')?.data.on ?? false
 }

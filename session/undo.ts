@@ -1,12 +1,13 @@
 import { argsOf, CallTree } from '../base/call-tree.ts'
-import { allOf, openTurn } from '../base/events.ts'
+import { allOf } from '../base/events.ts'
 import { brief, plural } from '../base/text.ts'
 import { DshError } from '../kernel/index.ts'
 import type { SessionEvent, SessionEvents } from '../seams/events.ts'
-import type { FileSystem } from '../seams/fs.ts'
+import type { Harness } from '../seams/harness.ts'
 import type { CallRecord } from '../seams/records.ts'
-import type { Session, Sessions } from '../seams/session.ts'
+import type { Session } from '../seams/session.ts'
 import { collectEffects, type Effects } from './changes.ts'
+import { closeCutOffWork } from './discard.ts'
 import { revert } from './revert.ts'
 
 /** The tools whose commands go on in the background, where no snapshot follows them. */
@@ -15,14 +16,13 @@ const outlasting = /^(job|terminal)_/
 export type Undone = SessionEvents['undo']
 
 /** Reverts the file changes of the last turn or program that made any and is not undone. */
-export async function undo(
-  session: Session,
-  sessions: Sessions,
-  fs: FileSystem,
-  force: boolean,
-): Promise<Undone | undefined> {
-  if (session.header.dryRun)
-    throw new DshError('usage', `Session ${session.header.id} was a dry run, and changed nothing.`)
+export async function undoLastChanges(harness: Harness, session: Session, force: boolean): Promise<Undone | undefined> {
+  const { id, parent, dryRun } = session.header
+  if (dryRun) throw new DshError('usage', `Session ${id} was a dry run, and changed nothing.`)
+  if (parent) throw new DshError('usage', `Session ${id} is a subagent's. Undo its parent: dsh undo ${parent.session}`)
+  await harness.ctx.parallel('snapshots/recover', session)
+  const sessions = harness.service('sessions')
+  const fs = harness.service('fs')
   let remaining: string[] = []
   for (const events of unitsOf(session.read()).reverse()) {
     const tree = new CallTree(events)
@@ -31,7 +31,7 @@ export async function undo(
     const { restored, removed } = await revert(fs, effects, force)
     if (restored.length + removed.length + effects.gaps.length === 0) continue
     const undone = { from: events[0]?.seq ?? 0, to: events.at(-1)?.seq ?? 0, restored, removed, remaining }
-    record(session, undone, tree.roots)
+    record(session, undone)
     return undone
   }
   return remaining.length > 0 ? { from: 0, to: 0, restored: [], removed: [], remaining } : undefined
@@ -78,12 +78,9 @@ function irreversible({ calls, gaps }: Effects): string[] {
   return [...gaps, ...new Set(calls.flatMap(describe))]
 }
 
-function record(session: Session, undone: Undone, calls: CallRecord[]): void {
+function record(session: Session, undone: Undone): void {
   // What was cut off must not be resumed on top of files that are back as they were.
-  const error = { code: 'outcome-unknown', message: 'It was interrupted, and its file changes were then undone.' }
-  for (const { id, result } of calls) if (!result) session.append('tool/result', { call: id, status: 'unknown', error })
-  const turn = openTurn(session.history)
-  if (turn) session.append('turn/end', { ...turn.data, reason: 'cancelled' })
+  closeCutOffWork(session)
   session.append('undo', undone)
   session.append('user/message', {
     source: 'notice',

@@ -156,7 +156,7 @@ export const commands: CommandSpec[] = [
     about: 'branch a session at a finished turn',
     example: 'dsh fork --turn 2',
     options: [number('--turn <n>', 'the last turn to keep')],
-    run: async (id, flags) => (await import('./commands/sessions.ts')).forkSession(id, flags),
+    run: async (id, flags) => (await import('./commands/sessions.ts')).fork(id, flags),
   },
   {
     usage: 'compact [id]',

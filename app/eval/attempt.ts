@@ -4,10 +4,11 @@ import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
 import { DshError } from '../../kernel/index.ts'
-import type { Harness, StartOptions } from '../../presets/start.ts'
-import type { Agent } from '../../seams/agent.ts'
+import type { StartOptions } from '../../presets/start.ts'
+import type { Harness } from '../../seams/harness.ts'
+import type { SessionController } from '../../session/controller.ts'
 import { Transcript } from '../../session/views/transcript.ts'
-import { withAgent } from '../cli/commands/shared.ts'
+import { withSession } from '../cli/commands/shared.ts'
 import type { Task } from './suite.ts'
 
 export const outcomeSchema = z.object({
@@ -38,18 +39,17 @@ export async function attempt(task: Task, options: Options, skip: string[], sign
       await rm(join(cwd, name), { force: true })
       await writeFile(join(cwd, name), content)
     }
-    return await withAgent({ ...options, cwd }, undefined, (agent, harness) => measure(task, agent, harness, signal))
+    return await withSession({ ...options, cwd }, (session) => measure(task, session, signal))
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 3 })
   }
 }
 
-async function measure(task: Task, agent: Agent, harness: Harness, signal: AbortSignal): Promise<Outcome> {
+async function measure(task: Task, session: SessionController, signal: AbortSignal): Promise<Outcome> {
+  const { agent, harness } = session
   signal.throwIfAborted()
-  const cancel = (): void => agent.cancel()
-  signal.addEventListener('abort', cancel)
   const started = performance.now()
-  const turn = await agent.followup(task.prompt).finally(() => signal.removeEventListener('abort', cancel))
+  const turn = await session.ask({ text: task.prompt }, { signal })
   const timeMs = Math.round(performance.now() - started)
   signal.throwIfAborted()
   const { mask } = harness.service('secrets')

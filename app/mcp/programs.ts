@@ -7,12 +7,12 @@ import {
   inputResponse,
   type ServerContext,
 } from '@modelcontextprotocol/server'
+import pLimit from 'p-limit'
 import { DshError, messageOf } from '../../kernel/index.ts'
-import type { Harness } from '../../presets/start.ts'
-import type { Agent } from '../../seams/agent.ts'
 import type { Answer } from '../../seams/events.ts'
 import type { Image } from '../../seams/llm.ts'
 import type { Programs, Question } from '../../seams/tools.ts'
+import type { SessionController } from '../../session/controller.ts'
 import { warn } from '../render/style.ts'
 import { answerOf, answerWithinMs, formOf } from './approval.ts'
 
@@ -48,16 +48,14 @@ export function toolResult(text: string, isError: boolean, images: Image[] = [])
 
 /** Runs a client's programs in the order that they came, like those of one step, and carries their questions. */
 export class ProgramQueue {
-  readonly #harness: Harness
-  readonly #agent: Agent
+  readonly #session: SessionController
   readonly #stopped = new AbortController()
   /** Those whose question is with the client, by a token that is good for one answer. */
   readonly #parked = new Map<string, { run: Run; open: Open }>()
-  #last: Promise<unknown> = Promise.resolve()
+  readonly #oneAtATime = pLimit(1)
 
-  constructor(harness: Harness, agent: Agent) {
-    this.#harness = harness
-    this.#agent = agent
+  constructor(session: SessionController) {
+    this.#session = session
   }
 
   /** Starts a program, or goes on with the one whose question the request answers. */
@@ -79,7 +77,7 @@ export class ProgramQueue {
   /** Resolves once every program has stopped and is logged as ended. */
   async stop(): Promise<void> {
     this.#stopped.abort()
-    await this.#last
+    await this.#oneAtATime(() => {})
   }
 
   #start(args: Args, request: Request, asking: Asking): Run {
@@ -88,25 +86,24 @@ export class ProgramQueue {
     const run: Run = {
       stop: new AbortController(),
       events: new EventEmitter(),
-      done: this.#last
-        .then(() => this.#perform(args, run, request, asking))
-        .catch((error: unknown) => toolResult(messageOf(error), true)),
+      done: this.#oneAtATime(() => this.#perform(args, run, request, asking)).catch((error: unknown) =>
+        toolResult(messageOf(error), true),
+      ),
     }
-    this.#last = run.done
     return run
   }
 
   async #perform(args: Args, run: Run, request: Request, asking: Asking): Promise<CallToolResult> {
     const signal = AbortSignal.any([run.stop.signal, this.#stopped.signal])
     signal.throwIfAborted()
-    const ask = (question: Question): Promise<Answer | undefined> =>
+    const approve = (question: Question): Promise<Answer | undefined> =>
       asking === 'request' ? askByRequest(question, request) : askByResult(question, run)
-    const deafen = asking === 'nobody' ? undefined : this.#harness.ctx.on('approval/ask', ask)
+    const stopAsking = asking === 'nobody' ? undefined : this.#session.respondWith({ approve })
     try {
-      const { outcome, report, images } = await this.#harness.service('programs').run(this.#agent, args, signal)
+      const { outcome, report, images } = await this.#session.run(args, { signal })
       return toolResult(report, !outcome.ok, images)
     } finally {
-      await deafen?.()
+      await stopAsking?.()
     }
   }
 

@@ -12,8 +12,8 @@ import {
 import { runCodeName } from '../../base/calls.ts'
 import { messageOf } from '../../kernel/index.ts'
 import manifest from '../../package.json' with { type: 'json' }
-import type { Harness } from '../../presets/start.ts'
 import type { Agent } from '../../seams/agent.ts'
+import type { Harness } from '../../seams/harness.ts'
 import type { Json } from '../../seams/json.ts'
 import { showsForms } from './approval.ts'
 import { type ProgramQueue, toolResult } from './programs.ts'

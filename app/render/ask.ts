@@ -1,8 +1,8 @@
 import { createInterface } from 'node:readline/promises'
 import { cutMiddle } from '../../base/text.ts'
-import type { Context } from '../../kernel/index.ts'
 import type { Answer } from '../../seams/events.ts'
 import type { Question, UserQuestion } from '../../seams/tools.ts'
+import type { SessionController } from '../../session/controller.ts'
 import { diffLines, indent } from './pieces.ts'
 import { type Paint, painter } from './style.ts'
 
@@ -47,12 +47,12 @@ export function parseAnswer(text: string, question: Question): Answer | undefine
 }
 
 /** Lets a person at the terminal answer approvals and questions. Without one, nobody listens, and what needs approval is denied. */
-export function askAtTerminal(ctx: Context): void {
+export function askAtTerminal(session: SessionController): void {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return
   const paint = painter(process.stderr)
-  ctx.on('approval/ask', async (question) => {
+  function approve(question: Question): Promise<Answer | undefined> {
     process.stderr.write(`${questionLines(question, paint).join('\n')}\n`)
-    return withLines(question.signal, async (ask) => {
+    return withLines<Answer>(question.signal, async (ask) => {
       for (;;) {
         const answer = parseAnswer(await ask(`${menuOf(question, paint).join('  ')} > `), question)
         if (answer?.kind === 'no' && !answer.reason)
@@ -60,8 +60,8 @@ export function askAtTerminal(ctx: Context): void {
         if (answer) return answer
       }
     })
-  })
-  ctx.on('user/ask', (question) => askInWords(question, paint))
+  }
+  session.respondWith({ approve, ask: (question) => askInWords(question, paint) })
 }
 
 /** A number picks that option. Any other text is the answer itself. */

@@ -3,12 +3,12 @@ import { fullName } from '../../base/calls.ts'
 import { netChanges } from '../../base/diff.ts'
 import { belongsTo } from '../../base/sessions.ts'
 import { brief } from '../../base/text.ts'
-import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
+import { DshError, definePlugin, type Injected, type Plugin } from '../../kernel/index.ts'
 import { modes } from '../../seams/agent.ts'
 import type { SlashCommand } from '../../seams/commands.ts'
 import { collectEffects } from '../../session/changes.ts'
-import { fork } from '../../session/fork.ts'
-import { describeUndo, undo } from '../../session/undo.ts'
+import type { SessionController } from '../../session/controller.ts'
+import { describeUndo } from '../../session/undo.ts'
 import { auditOf, stepsOf } from '../../session/views/audit.ts'
 import { inspectCall } from '../../session/views/inspect.ts'
 import { age, summariseSession } from '../../session/views/summary.ts'
@@ -16,17 +16,19 @@ import { auditText } from './audit.ts'
 import { plain } from './plain.ts'
 import { stepLines } from './step.ts'
 
-type Needs = Injected<'commands' | 'llm' | 'tools' | 'sessions' | 'fs' | 'environment'>
+type Needs = Injected<'commands' | 'llm' | 'tools' | 'sessions' | 'environment'>
 
-/** The commands that both interfaces have. */
-export const slashCommands = definePlugin({
-  name: 'slash-commands',
-  inject: ['commands', 'llm', 'tools', 'sessions', 'fs', 'environment'],
-  apply(ctx) {
-    for (const command of [...aboutTheAgent(ctx), audit(ctx), ...aboutTheSession(ctx)])
-      ctx.commands.register(ctx, command)
-  },
-})
+/** The commands that both interfaces have. Each gives way to a user's own command of its name. */
+export function slashCommands(session: SessionController): Plugin {
+  return definePlugin({
+    name: 'slash-commands',
+    inject: ['commands', 'llm', 'tools', 'sessions', 'environment'],
+    apply(ctx) {
+      const all = [...aboutTheAgent(ctx, session), audit(ctx), ...aboutTheSession(ctx, session)]
+      for (const command of all) ctx.commands.register(ctx, { ...command, fallback: true })
+    },
+  })
+}
 
 function columns(rows: string[][]): string {
   const width = Math.min(
@@ -36,7 +38,7 @@ function columns(rows: string[][]): string {
   return rows.map(([first = '', ...rest]) => [first.padEnd(width), ...rest].join('  ')).join('\n')
 }
 
-function aboutTheAgent({ commands, llm, tools }: Needs): SlashCommand[] {
+function aboutTheAgent({ commands, llm, tools }: Needs, session: SessionController): SlashCommand[] {
   return [
     {
       name: 'help',
@@ -51,7 +53,7 @@ function aboutTheAgent({ commands, llm, tools }: Needs): SlashCommand[] {
         if (!/^[^/\s]+\/\S+$/.test(model))
           throw new DshError('usage', 'Expected PROVIDER/NAME, such as deepseek/deepseek-flash.')
         llm.adapter(model)
-        agent.model = model
+        session.setModel(model)
         return { text: `The model is now ${model}.` }
       },
     },
@@ -61,7 +63,7 @@ function aboutTheAgent({ commands, llm, tools }: Needs): SlashCommand[] {
       run(name, { agent }) {
         const mode = modes.find((known) => known === (name || agent.mode))
         if (!mode) throw new DshError('usage', `Unknown mode ${name}. The modes are ${modes.join(', ')}.`)
-        agent.mode = mode
+        if (name !== '') session.setMode(mode)
         return { text: `The mode is ${name && 'now '}${mode}.` }
       },
     },
@@ -106,16 +108,30 @@ function audit(ctx: Needs): SlashCommand {
   }
 }
 
-function aboutTheSession(ctx: Needs): SlashCommand[] {
-  const { sessions, fs, environment } = ctx
+function aboutTheSession(ctx: Needs, session: SessionController): SlashCommand[] {
+  const { sessions, environment } = ctx
   return [
     {
       name: 'undo',
       description: "revert the last turn's file changes; /undo --force overwrites later ones",
-      idle: true,
-      async run(args, { agent: { session } }) {
-        await ctx.parallel('snapshots/recover', session)
-        return { text: describeUndo(await undo(session, sessions, fs, args === '--force')) }
+      run: async (args) => ({ text: describeUndo(await session.undo({ force: args === '--force' })) }),
+    },
+    {
+      name: 'continue',
+      description: 'go on with a turn or program that did not finish',
+      run() {
+        if (!session.status().unfinished) return { text: 'There is nothing unfinished.' }
+        session.resumeInBackground()
+        return {}
+      },
+    },
+    {
+      name: 'discard',
+      description: 'give up a turn or program that was cut off, without running more of it',
+      async run() {
+        const { effects, unsent } = await session.discard()
+        const lines = [effects ? `Discarded. ${effects}` : 'Nothing was cut off.']
+        return { text: [...lines, ...unsent.map(({ text }) => `Not sent: ${text}`)].join('\n') }
       },
     },
     {
@@ -128,12 +144,9 @@ function aboutTheSession(ctx: Needs): SlashCommand[] {
     {
       name: 'fork',
       description: 'go on in a copy of this session; /fork N keeps turns up to N',
-      idle: true,
-      run(turn, { agent: { session } }) {
-        if (session.history.length === 0) throw new DshError('usage', 'There is nothing to fork yet.')
-        session.flush()
-        const open = fork(sessions, session.header.id, turn === '' ? undefined : Number(turn))
-        return { open, text: `This is ${open}, a fork of ${session.header.id}.` }
+      run(turn) {
+        const open = session.fork(turn === '' ? undefined : Number(turn))
+        return { open, text: `This is ${open}, a fork of ${session.id}.` }
       },
     },
     {

@@ -1,7 +1,7 @@
 import { type AutocompleteItem, type AutocompleteProvider, fuzzyFilter } from '@earendil-works/pi-tui'
 import { displayPath } from '../../base/paths.ts'
 import { brief } from '../../base/text.ts'
-import type { Harness } from '../../presets/start.ts'
+import type { Harness } from '../../seams/harness.ts'
 import { plain } from '../render/plain.ts'
 
 const freshMs = 5000

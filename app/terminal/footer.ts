@@ -1,7 +1,8 @@
 import { visibleWidth } from '@earendil-works/pi-tui'
 import { brief } from '../../base/text.ts'
+import type { OpenQuestion } from '../../session/questions.ts'
+import type { SessionStatus } from '../../session/status.ts'
 import type { Transcript } from '../../session/views/transcript.ts'
-import type { Conversation, Waiting } from '../conversation.ts'
 import { menuOf, questionLines } from '../render/ask.ts'
 import { hang, paint } from './theme.ts'
 
@@ -9,7 +10,7 @@ const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 export const spinMs = 120
 
 /** `held` means that the editor has a message that was begun before the question. */
-export function waitingRows(waiting: Waiting, held: boolean, width: number): string[] {
+export function waitingRows(waiting: OpenQuestion, held: boolean, width: number): string[] {
   const [lines, how] =
     waiting.kind === 'approval'
       ? [
@@ -28,13 +29,13 @@ export function waitingRows(waiting: Waiting, held: boolean, width: number): str
   return [...lines, paint(hint, 'dim')].flatMap((line) => hang(line, width, bar))
 }
 
-export function activityRows({ pending, busy, waiting }: Conversation): string[] {
+export function activityRows({ pending, busy, questions }: SessionStatus): string[] {
   const turning = spinner[Math.floor(Date.now() / spinMs) % spinner.length]
   return [
     ...pending.map(({ input, kind }) =>
       paint(`${kind === 'steer' ? 'Steering' : 'Queued'}: ${brief(input.text, 200)}`, 'dim'),
     ),
-    ...(busy && waiting.length === 0
+    ...(busy && questions.length === 0
       ? [`${paint(`${turning} Working`, 'cyan')} ${paint('· Enter steers · Tab queues · Esc cancels', 'dim')}`]
       : []),
   ]
@@ -42,7 +43,7 @@ export function activityRows({ pending, busy, waiting }: Conversation): string[]
 
 /** Takes a second row sooner than lose a figure. */
 export function statusRows(
-  { agent, contextTokens: window }: Conversation,
+  { model, mode, contextTokens: window }: SessionStatus,
   { usage, contextTokens }: Transcript,
   width: number,
 ): string[] {
@@ -51,7 +52,7 @@ export function statusRows(
   const context = window ? `${Math.ceil((100 * contextTokens) / window)}%` : count(contextTokens)
   const cost = usage.cost === undefined ? '' : ` · cost ${usage.cost.toFixed(4)}`
   const parts = [
-    `${agent.model} · ${agent.mode}`,
+    `${model} · ${mode}`,
     `context ${context} · ${count(usage.inputTokens + usage.outputTokens)} tokens${cost}`,
   ]
   const whole = parts.join(' · ')

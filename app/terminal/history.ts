@@ -1,5 +1,5 @@
 import { belongsTo } from '../../base/sessions.ts'
-import type { Harness } from '../../presets/start.ts'
+import type { Harness } from '../../seams/harness.ts'
 import { plain } from '../render/plain.ts'
 
 const recentSessions = 10

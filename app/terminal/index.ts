@@ -1,53 +1,62 @@
 import { constants } from 'node:os'
 import { ProcessTerminal, setCapabilities, TUI } from '@earendil-works/pi-tui'
-import { CallTree } from '../../base/call-tree.ts'
-import { lastOf } from '../../base/events.ts'
+import { createSharedResources } from '../../base/shared-resources.ts'
+import type { OpenOptions } from '../../presets/open-session.ts'
 import { type Attachment, readAttachment, withAttachments } from '../../session/attachments.ts'
-import { programStatus } from '../../session/views/audit.ts'
-import { type Flags, noteEngine, withSessions } from '../cli/commands/shared.ts'
-import { sessionToResume, task } from '../cli/commands/task.ts'
-import { Conversation } from '../conversation.ts'
+import type { SessionController } from '../../session/controller.ts'
+import type { Unfinished } from '../../session/unfinished.ts'
+import { type Flags, noteEngine, storedSession } from '../cli/commands/shared.ts'
+import { work } from '../cli/commands/task.ts'
+import { openInteractive } from '../cli/interactive.ts'
 import { print, warn } from '../render/style.ts'
 import { spinMs } from './footer.ts'
 import { type Host, Screen } from './screen.ts'
 
-export async function terminal(given: Flags): Promise<number> {
-  const { flags, id } = await sessionToResume(given)
-  if (id !== undefined && (await isCutOffProgram(flags, id))) return task([], given)
-  const attachments = await Promise.all((given.attach ?? []).map(readAttachment))
-  // A file that cannot be sent is refused now, before a message is written for it.
-  withAttachments('', attachments)
-  return new Terminal(given, attachments).run(flags, id)
+const unfinishedNotes: Record<Unfinished, string> = {
+  'cut-off-turn': 'The last turn was cut off. /continue finishes it. A new message or /discard gives it up.',
+  'cut-off-program': 'The last program was cut off. /continue finishes it. A new message or /discard gives it up.',
+  'stopped-turn': 'The last turn did not finish. Send a message to go on, or /continue.',
+  'waiting-messages': 'Messages are still waiting. /continue sends them, and /discard drops them.',
 }
 
-function isCutOffProgram(flags: Flags, id: string): Promise<boolean> {
-  return withSessions(flags, (sessions) => {
-    if (sessions.last(id, 'turn/start')) return false
-    const last = new CallTree(sessions.read(id).events).roots.at(-1)
-    return last !== undefined && programStatus(last) === 'interrupted'
-  })
+export async function terminal(flags: Flags): Promise<number> {
+  const attachments = await Promise.all((flags.attach ?? []).map(readAttachment))
+  // A file that cannot be sent is refused now, before a message is written for it.
+  withAttachments('', attachments)
+  return new Terminal(flags, attachments).run()
 }
 
 /** Holds the terminal from start to exit, while sessions come and go on it. */
 class Terminal implements Host {
   readonly attachments: Attachment[]
-  readonly #given: Flags
+  readonly #flags: Flags
   readonly #tui = new TUI(new ProcessTerminal())
   /** Warnings that came while there was no screen to show them. */
-  readonly #early: string[] = []
+  #early: string[] | undefined = []
+  readonly #shared = createSharedResources()
   #screen: Screen | undefined
   exit: (code: number) => void = () => {}
 
-  constructor(given: Flags, attachments: Attachment[]) {
-    this.#given = given
+  constructor(flags: Flags, attachments: Attachment[]) {
+    this.#flags = flags
     this.attachments = attachments
   }
 
-  async run(flags: Flags, id: string | undefined): Promise<number> {
+  async run(): Promise<number> {
     const tui = this.#tui
     // A link shows its address, so that its text cannot pass for another.
     setCapabilities({ images: null, trueColor: false, hyperlinks: false })
-    const first = this.#show(await this.#connect(flags, id)).conversation
+    const flags = this.#flags
+    const first = await this.#connect({ ...flags, stored: storedSession(flags) })
+    const { problem, unfinished } = first.status()
+    const resumes = flags.resume !== undefined && !problem
+    // A session of programs alone is finished as `dsh run` would finish it.
+    if (flags.resume !== undefined && unfinished === 'cut-off-program' && first.agent.session.history.length === 0) {
+      for (const message of this.#early ?? []) warn(message)
+      this.#early = undefined
+      return work(first, undefined, flags).finally(() => first.close())
+    }
+    this.#show(first, resumes)
     const exited = new Promise<number>((resolve) => {
       this.exit = resolve
     })
@@ -57,8 +66,8 @@ class Terminal implements Host {
     const restore = (): void => tui.stop()
     process.once('exit', restore)
     tui.start()
-    const spin = setInterval(() => this.#screen?.conversation.busy && tui.requestRender(), spinMs)
-    if (!first.problem) first.resume()
+    const spin = setInterval(() => this.#screen?.session.busy && tui.requestRender(), spinMs)
+    if (resumes) first.resumeInBackground()
     const code = await exited
     clearInterval(spin)
     process.off('exit', restore)
@@ -68,58 +77,60 @@ class Terminal implements Host {
 
   async open(wanted: string, greeting?: string): Promise<void> {
     const old = this.#screen
-    if (!old || old.conversation.agent.session.header.id === wanted) return
+    if (!old || old.session.id === wanted) return
     // Keys would go to a session that is about to close.
     this.#tui.setFocus(null)
     try {
-      const { flags, id } = await sessionToResume({ ...this.#given, resume: wanted, continue: false })
-      const { agent } = old.conversation
-      // Plan mode's read-only is not the user's choice of mode.
-      const planning = lastOf(agent.session.history, 'plan/mode')?.data.on
-      const mode = planning ? flags.mode : agent.mode
-      const conversation = await this.#connect({ ...flags, mode }, id)
-      const { feed } = this.#show(conversation)
-      feed.note(greeting ?? `This is session ${id}.`)
-      if (conversation.unfinished) feed.note('Its last turn did not finish. Send a message to go on.', 'yellow')
-      await old.conversation.close()
+      this.#early = []
+      const session = await this.#connect({ ...this.#flags, flagsAre: 'defaults', stored: { prefix: wanted } })
+      this.#show(session, false, greeting ?? `This is session ${session.id}.`)
+      await old.session.close()
     } finally {
+      this.#early = undefined
       this.#tui.setFocus(this.#screen ?? null)
     }
   }
 
-  async #connect(flags: Flags, id: string | undefined): Promise<Conversation> {
-    let say = (message: string): void => void this.#early.push(message)
-    const options = { ...flags, profile: flags.profile ?? 'terminal', onWarning: (message: string) => say(message) }
-    const conversation = await Conversation.open(options, id, () => this.#tui.requestRender())
-    if (!this.#screen) noteEngine(conversation.harness, say)
-    const { mask } = conversation.harness.service('secrets')
-    say = (message) => {
-      if (this.#screen) this.#screen.feed.note(mask(message), 'yellow')
-      else warn(mask(message))
-      this.#tui.requestRender()
-    }
-    return conversation
+  async #connect(options: Omit<OpenOptions, 'onWarning'>): Promise<SessionController> {
+    let mask = (text: string): string => text
+    const onWarning = (message: string): void => this.#warn(mask(message))
+    const session = await openInteractive({ profile: 'terminal', ...options, shared: this.#shared, onWarning })
+    mask = session.harness.service('secrets').mask
+    session.onChange(() => this.#tui.requestRender())
+    if (!this.#screen) noteEngine(session.harness, onWarning)
+    return session
   }
 
-  #show(conversation: Conversation): Screen {
-    const screen = new Screen(this.#tui, conversation, this)
-    for (const message of this.#early.splice(0)) screen.feed.note(message, 'yellow')
-    const { problem } = conversation
-    if (problem)
-      screen.feed.note(`${problem}\nCommands work meanwhile, and /model PROVIDER/NAME picks another model.`, 'yellow')
+  #warn(message: string): void {
+    if (this.#early) this.#early.push(message)
+    else if (this.#screen) this.#screen.feed.note(message, 'yellow')
+    else warn(message)
+    if (this.#screen) this.#tui.requestRender()
+  }
+
+  #show(session: SessionController, resumes: boolean, greeting?: string): void {
+    const screen = new Screen(this.#tui, session, this)
+    const { problem, unfinished } = session.status()
+    if (greeting) screen.feed.note(greeting)
+    const notes = [
+      ...(this.#early ?? []),
+      ...(problem ? [`${problem}\nCommands work meanwhile, and /model PROVIDER/NAME picks another model.`] : []),
+      ...(unfinished && !resumes ? [unfinishedNotes[unfinished]] : []),
+    ]
+    for (const note of notes) screen.feed.note(note, 'yellow')
+    this.#early = undefined
     this.#screen = screen
     this.#tui.children = [screen]
     this.#tui.setFocus(screen)
     this.#tui.requestRender()
-    return screen
   }
 
   /** Leaves the session in the scrollback without the editor, and gives the terminal back before the slow work. */
   async #leave(): Promise<void> {
     const [tui, screen] = [this.#tui, this.#screen]
     if (!screen) return
-    const { conversation } = screen
-    conversation.cancel()
+    const { session } = screen
+    const closed = session.close()
     tui.setFocus(null)
     tui.children = [{ render: (width) => screen.rows(width, Infinity), invalidate() {} }]
     tui.requestRender()
@@ -127,8 +138,7 @@ class Terminal implements Host {
     await tui.terminal.drainInput(500, 60)
     tui.stop()
     this.#screen = undefined
-    const { header, history } = conversation.agent.session
-    await conversation.close()
-    if (history.length > 0) print(`To go on: dsh --resume ${header.id}`)
+    await closed
+    if (session.agent.session.lastSeq > 0) print(`To go on: dsh --resume ${session.id}`)
   }
 }

@@ -1,7 +1,8 @@
 import { type Component, Editor, isKeyRelease, type KeyId, matchesKey, type TUI } from '@earendil-works/pi-tui'
 import { messageOf } from '../../kernel/index.ts'
 import { type Attachment, withAttachments } from '../../session/attachments.ts'
-import type { Conversation, Waiting } from '../conversation.ts'
+import type { SessionController } from '../../session/controller.ts'
+import type { OpenQuestion } from '../../session/questions.ts'
 import { parseAnswer } from '../render/ask.ts'
 import { plain } from '../render/plain.ts'
 import { completer } from './complete.ts'
@@ -20,10 +21,10 @@ export interface Host {
 const keyHelp = `Enter sends, or steers a turn · Tab or Alt-Enter queues · Ctrl-J new line
 Esc cancels · @ completes a file · ↑ history · Ctrl-O reasoning · Ctrl-D exits`
 
-/** One conversation on the terminal: draws it, and turns keys into what it does. */
+/** One session on the terminal: draws it, and turns keys into what it does. */
 export class Screen implements Component {
   readonly feed = new Feed()
-  readonly conversation: Conversation
+  readonly session: SessionController
   readonly #tui: TUI
   readonly #host: Host
   readonly #editor: Editor
@@ -31,15 +32,15 @@ export class Screen implements Component {
   #leaving = false
   #empty = true
   /** The question that was last drawn. */
-  #shown: Waiting | undefined
+  #shown: OpenQuestion | undefined
   /** The question that was on the screen when the editor's text was begun. The text can answer no other. */
-  #answering: Waiting | undefined
+  #answering: OpenQuestion | undefined
 
-  constructor(tui: TUI, conversation: Conversation, host: Host) {
+  constructor(tui: TUI, session: SessionController, host: Host) {
     this.#tui = tui
     this.#host = host
-    this.conversation = conversation
-    const { harness, agent } = conversation
+    this.session = session
+    const { harness } = session
     this.#editor = new Editor(tui, editorTheme, { paddingX: 1, autocompleteMaxVisible: 9 })
     this.#editor.focused = true
     this.#editor.setAutocompleteProvider(completer(harness))
@@ -53,9 +54,8 @@ export class Screen implements Component {
       `dsh in ${harness.environment.remote ?? harness.environment.cwd}\nDescribe a task, or type /help.`,
       'dim',
     )
-    for (const event of agent.session.read()) this.feed.add(event)
-    harness.ctx.on('session/event', (event, from) => {
-      if (from !== agent.session) return
+    for (const event of session.events()) this.feed.add(event)
+    session.onEvent((event) => {
       this.feed.add(event)
       tui.requestRender()
     })
@@ -64,16 +64,17 @@ export class Screen implements Component {
   invalidate(): void {}
 
   render(width: number): string[] {
-    const { conversation, feed } = this
-    this.#shown = conversation.waiting[0]
+    const { feed } = this
+    const status = this.session.status()
+    this.#shown = status.questions[0]
     const footer = [
       ...(this.#shown ? waitingRows(this.#shown, !this.#empty && this.#answering !== this.#shown, width) : []),
-      ...activityRows(conversation),
+      ...activityRows(status),
       ...this.#host.attachments.map(({ name }) => paint(`Attached: ${JSON.stringify(name)}`, 'dim')),
       ...this.#editor.render(Math.max(width, 8)),
       ...(this.#leaving
         ? [paint('Press Ctrl-C again to exit.', 'yellow')]
-        : statusRows(conversation, feed.transcript, width)),
+        : statusRows(status, feed.transcript, width)),
     ]
     return [...this.rows(width, this.#tui.terminal.rows - footer.length - 3), ...footer.map((row) => clip(row, width))]
   }
@@ -83,7 +84,7 @@ export class Screen implements Component {
     return this.feed.rows({
       width,
       height: Math.max(6, height),
-      busy: this.conversation.busy,
+      busy: this.session.busy,
       reasoning: this.#reasoning,
     })
   }
@@ -99,7 +100,7 @@ export class Screen implements Component {
     else if (is('ctrl+d') && this.#empty) this.#host.exit(0)
     else if (is('ctrl+o')) this.#reasoning = !this.#reasoning
     else if (is('escape') && !completing) this.#cancel()
-    else if (is('alt+enter') || (is('tab') && !completing && this.conversation.busy)) {
+    else if (is('alt+enter') || (is('tab') && !completing && this.session.busy)) {
       const text = editor.getExpandedText().trim()
       editor.setText('')
       void this.#send(text, true)
@@ -116,7 +117,7 @@ export class Screen implements Component {
   }
 
   #cancel(): void {
-    if (this.conversation.busy) this.#putBack(this.conversation.cancel().map(({ text }) => text))
+    if (this.session.busy) this.#putBack(this.session.cancel().map(({ text }) => text))
   }
 
   #putBack(texts: string[]): void {
@@ -127,14 +128,14 @@ export class Screen implements Component {
 
   /** Whether the text was taken as an answer. */
   #answer(text: string): boolean {
-    const [waiting] = this.conversation.waiting
+    const [waiting] = this.session.status().questions
     if (!waiting || waiting !== this.#answering) return false
     if (waiting.kind === 'question') {
-      waiting.answer((/^\d+$/.test(text) && waiting.question.options?.[Number(text) - 1]) || text)
+      this.session.answer(waiting.id, (/^\d+$/.test(text) && waiting.question.options?.[Number(text) - 1]) || text)
       return true
     }
     const answer = parseAnswer(text, waiting.question)
-    if (answer) waiting.answer(answer)
+    if (answer) this.session.answer(waiting.id, answer)
     return answer !== undefined
   }
 
@@ -145,7 +146,7 @@ export class Screen implements Component {
     this.#editor.addToHistory(text)
     try {
       if (command) this.feed.note(`› ${text}`, 'bold')
-      const result = await this.conversation.submit(command ? { text } : withAttachments(text, attachments), queue)
+      const result = await this.session.submit(command ? { text } : withAttachments(text, attachments), { queue })
       if (!command) attachments.length = 0
       if (result.open) await this.#host.open(result.open, result.text)
       else if (result.text) this.feed.note(text === '/help' ? `${result.text}\n\n${keyHelp}` : result.text)

@@ -52,6 +52,8 @@ export interface Status extends Choices {
   busy: boolean
   /** The last turn was cut off or stopped short, and `resume` goes on with it. */
   unfinished: boolean
+  /** It was a crash that cut it off, so `discard` or a new message closes it. */
+  cutOff: boolean
   /** Why no message can be sent: no key, another dsh has the session, it is a subagent's. */
   problem?: string
   contextTokens?: number
@@ -84,6 +86,8 @@ export interface Routes {
   /** Gives back the messages that the model never got. */
   'POST /api/sessions/:id/cancel': [undefined, { unsent: string[] }]
   'POST /api/sessions/:id/resume': [undefined, null]
+  /** Closes what was cut off, without running more of it. Gives back the messages that were waiting. */
+  'POST /api/sessions/:id/discard': [undefined, { unsent: string[] }]
   'POST /api/sessions/:id/answers': [{ id: number; answer: Answer | string }, null]
   'POST /api/sessions/:id/replay': [undefined, ({ id: number } & Replay)[]]
   /** What the session has changed in all, subagents included. */

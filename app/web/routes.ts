@@ -13,7 +13,7 @@ import { inspectCall } from '../../session/views/inspect.ts'
 import { summariseSession } from '../../session/views/summary.ts'
 import { reportChange } from '../render/audit-report.ts'
 import type { Routes } from './api.ts'
-import type { Desk } from './desk.ts'
+import type { Backend } from './backend.ts'
 import { streamUpdates } from './stream.ts'
 
 type Handlers = {
@@ -27,36 +27,32 @@ const message = z.object({
   queue: z.boolean().optional(),
   attachments: z.array(z.object({ name: z.string(), base64: z.string() })).default([]),
 })
-const approval = z.union([
-  z.object({ kind: z.enum(['once', 'program', 'always']) }),
-  z.object({ kind: z.literal('no'), reason: z.string().optional() }),
-])
 
 async function body<Value>(request: Context['req'], schema: ZodType<Value>): Promise<Value> {
   return parseWith(schema, await request.json().catch(() => undefined), 'The JSON body')
 }
 
-export function apiRoutes(desk: Desk): Hono {
+export function apiRoutes(backend: Backend): Hono {
   const api = new Hono()
-  for (const [route, handle] of Object.entries({ ...talking(desk), ...reading(desk) } satisfies Handlers)) {
+  for (const [route, handle] of Object.entries({ ...talking(backend), ...reading(backend) } satisfies Handlers)) {
     const [method = '', path = ''] = route.split(' ')
     api.on(method, path, async (c) => {
       const json = JSON.stringify(await handle(c.req.param('id') ?? '', c.req))
-      return c.body(desk.harness.service('secrets').mask(json), 200, { 'content-type': 'application/json' })
+      return c.body(backend.harness.service('secrets').mask(json), 200, { 'content-type': 'application/json' })
     })
   }
   return api.get('/api/stream', (c) => {
     const id = c.req.query('session') || undefined
     const after = parseWith(z.coerce.number().int().min(0), c.req.query('after') ?? 0, 'after')
     // An unknown session is refused while a status can still be sent.
-    if (id) desk.status(id)
-    return streamSSE(c, (stream) => streamUpdates(desk, stream, id, after))
+    if (id) backend.status(id)
+    return streamSSE(c, (stream) => streamUpdates(backend, stream, id, after))
   })
 }
 
-function talking(desk: Desk) {
+function talking(backend: Backend) {
   return {
-    'POST /api/sessions': async (_, request) => ({ id: await desk.create(await body(request, choices)) }),
+    'POST /api/sessions': async (_, request) => ({ id: await backend.create(await body(request, choices)) }),
     async 'POST /api/sessions/:id/messages'(id, request) {
       const { text, queue, attachments } = await body(request, message)
       const input = withAttachments(
@@ -64,37 +60,40 @@ function talking(desk: Desk) {
         attachments.map(({ name, base64 }) => ({ name, bytes: Buffer.from(base64, 'base64') })),
       )
       if (input.text.trim() === '' && !input.images) throw new DshError('usage', 'The message is empty.')
-      return (await desk.conversation(id)).submit(input, queue)
+      return (await backend.pool.get(id)).submit(input, { queue })
     },
     'POST /api/sessions/:id/cancel': async (id) => ({
-      unsent: (await desk.conversation(id)).cancel().map(({ text }) => text),
+      unsent: (await backend.pool.get(id)).cancel().map(({ text }) => text),
     }),
     async 'POST /api/sessions/:id/resume'(id) {
-      ;(await desk.conversation(id)).resume()
+      const session = await backend.pool.get(id)
+      session.resumeInBackground()
       return null
+    },
+    async 'POST /api/sessions/:id/discard'(id) {
+      const session = await backend.pool.get(id)
+      return { unsent: (await session.discard()).unsent.map(({ text }) => text) }
     },
     async 'POST /api/sessions/:id/answers'(id, request) {
       const given = await body(request, z.object({ id: z.number(), answer: z.unknown() }))
-      const waiting = (await desk.conversation(id)).waiting.find((entry) => entry.id === given.id)
-      if (!waiting) throw new DshError('usage', 'That question is not open any more.')
-      if (waiting.kind === 'question') waiting.answer(parseWith(z.string(), given.answer, 'answer'))
-      else waiting.answer(parseWith(approval, given.answer, 'answer'))
+      const session = await backend.pool.get(id)
+      session.answer(given.id, given.answer)
       return null
     },
   } satisfies Partial<Handlers>
 }
 
-function reading(desk: Desk) {
-  const { harness } = desk
+function reading(backend: Backend) {
+  const { harness } = backend
   return {
     'GET /api/sessions'(_, request) {
       const found: Routes['GET /api/sessions'][1] = []
-      for (const entry of desk.sessions.list()) {
+      for (const entry of backend.pool.sessions.list()) {
         const { parent, id } = entry.header
         if (!belongsTo(entry.header, harness.environment) || parent || found.length >= listed) continue
         const summary = summariseSession(
-          desk.sessions,
-          { ...entry, live: entry.live && !desk.isIdle(id) },
+          backend.pool.sessions,
+          { ...entry, live: entry.live && !backend.pool.isIdle(id) },
           request.query('search'),
         )
         if (summary) found.push(summary)
@@ -103,23 +102,23 @@ function reading(desk: Desk) {
     },
     async 'POST /api/sessions/:id/replay'(id, { raw }) {
       const results = []
-      for (const record of walk(new CallTree(desk.events(id)).roots)) {
+      for (const record of walk(new CallTree(backend.pool.events(id)).roots)) {
         if (record.program)
           results.push({ id: record.id, ...(await harness.service('programs').replay(record, raw.signal)) })
       }
       return results
     },
     'GET /api/sessions/:id/changes': (id) =>
-      netChanges(collectEffects(desk.events(id), desk.sessions).changes).map(reportChange),
+      netChanges(collectEffects(backend.pool.events(id), backend.pool.sessions).changes).map(reportChange),
     'GET /api/sessions/:id/variables/:call': (id, request) =>
       inspectCall(
         harness.service('programs'),
-        new CallTree(desk.events(id)),
+        new CallTree(backend.pool.events(id)),
         Number(request.param('call')),
         request.raw.signal,
       ),
     'GET /api/sessions/:id/requests/:seq'(id, request) {
-      const events = desk.events(id)
+      const events = backend.pool.events(id)
       const start = events.findLastIndex(
         ({ seq, type }) => seq <= Number(request.param('seq')) && type === 'step/start',
       )

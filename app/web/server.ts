@@ -8,7 +8,7 @@ import { Hono } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import { distFile } from '../../base/dist.ts'
 import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
-import type { Desk } from './desk.ts'
+import type { Backend } from './backend.ts'
 import { apiRoutes } from './routes.ts'
 
 const maxBodyMb = 64
@@ -28,10 +28,10 @@ const headers = {
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest()
 
 /** Serves the UI on loopback. The address that it gives carries the token. */
-export async function serveDesk(desk: Desk, port: number): Promise<{ url: string; close(): void }> {
+export async function serveWeb(backend: Backend, port: number): Promise<{ url: string; close(): void }> {
   const token = randomBytes(24).toString('hex')
   const hosts: string[] = []
-  const server = createServer(getRequestListener(appOf(desk, token, hosts).fetch, { overrideGlobalObjects: false }))
+  const server = createServer(getRequestListener(appOf(backend, token, hosts).fetch, { overrideGlobalObjects: false }))
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
     const why = codeOf(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error)
     throw new DshError('usage', `Cannot listen on port ${port}: ${why}. Choose another with --port.`)
@@ -41,7 +41,7 @@ export async function serveDesk(desk: Desk, port: number): Promise<{ url: string
   return { url: `http://127.0.0.1:${bound}/?token=${token}`, close: () => server.close().closeAllConnections() }
 }
 
-function appOf(desk: Desk, token: string, hosts: string[]): Hono {
+function appOf(backend: Backend, token: string, hosts: string[]): Hono {
   const app = new Hono()
   app.use(async (c, next) => {
     for (const [name, value] of Object.entries(headers)) c.header(name, value)
@@ -73,11 +73,11 @@ function appOf(desk: Desk, token: string, hosts: string[]): Hono {
       c.body(readFileSync(distFile(name), 'utf8'), 200, { 'content-type': `${type}; charset=utf-8` }),
     )
   }
-  app.route('/', apiRoutes(desk))
+  app.route('/', apiRoutes(backend))
   app.notFound((c) => c.json({ error: 'There is no such route.' }, 404))
   return app.onError((error, c) => {
     const code = codeOf(error)
     const status = code === 'session-unknown' ? 404 : error instanceof DshError ? 400 : 500
-    return c.json({ error: desk.harness.service('secrets').mask(error.message), code }, status)
+    return c.json({ error: backend.harness.service('secrets').mask(error.message), code }, status)
   })
 }

@@ -2,7 +2,7 @@ import { setTimeout } from 'node:timers/promises'
 import type { SSEStreamingApi } from 'hono/streaming'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { Update } from './api.ts'
-import type { Desk } from './desk.ts'
+import type { Backend } from './backend.ts'
 
 /** Changes within this time go out together. */
 const batchMs = 30
@@ -11,12 +11,12 @@ const maxValueChars = 2 ** 20
 
 /** Sends what the page lacks, and then each change, until the connection ends. Events come from the log, by number. */
 export async function streamUpdates(
-  desk: Desk,
+  backend: Backend,
   stream: SSEStreamingApi,
   id: string | undefined,
   after: number,
 ): Promise<void> {
-  const { mask } = desk.harness.service('secrets')
+  const { mask } = backend.harness.service('secrets')
   const send = (update: Update): Promise<void> => stream.writeSSE({ data: mask(JSON.stringify(update)) })
   const due = new Set(['workspace', 'session'])
   let wake = (): void => {}
@@ -29,7 +29,7 @@ export async function streamUpdates(
   const onSession = (changed: string): void => void (changed === id && mark('session'))
 
   async function sendSession(session: string): Promise<void> {
-    const [events, now] = [desk.events(session, sent + 1), desk.status(session)]
+    const [events, now] = [backend.pool.events(session, sent + 1), backend.status(session)]
     sent += events.length
     for (let at = 0; at < events.length; at += batchEvents)
       await send({ events: events.slice(at, at + batchEvents).map(lighten) })
@@ -37,14 +37,15 @@ export async function streamUpdates(
     status = JSON.stringify(now)
   }
 
-  desk.on('workspace', onWorkspace).on('sessions', onSessions).on('session', onSession)
+  backend.on('workspace', onWorkspace)
+  backend.pool.on('sessions', onSessions).on('session', onSession)
   stream.onAbort(() => wake())
   const beat = setInterval(() => mark('beat'), 15_000)
   try {
     while (!stream.aborted) {
-      if (id) desk.touch(id)
+      if (id) backend.pool.touch(id)
       if (due.delete('beat')) await stream.write(':\n\n')
-      if (due.delete('workspace')) await send({ workspace: await desk.workspace() })
+      if (due.delete('workspace')) await send({ workspace: await backend.workspace() })
       if (due.delete('session') && id) await sendSession(id)
       if (due.delete('sessions')) await send({ sessions: true })
       if (due.size === 0 && !stream.aborted) {
@@ -56,7 +57,8 @@ export async function streamUpdates(
     }
   } finally {
     clearInterval(beat)
-    desk.off('workspace', onWorkspace).off('sessions', onSessions).off('session', onSession)
+    backend.off('workspace', onWorkspace)
+    backend.pool.off('sessions', onSessions).off('session', onSession)
   }
 }
 

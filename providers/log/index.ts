@@ -60,8 +60,8 @@ class SessionFiles implements Sessions {
 
   fork(id: string, seq: number, extra: Pick<SessionHeader, 'parent'> = {}): SessionWriter {
     const { header, events } = this.read(id, { unmask: true })
-    const { cwd, remote, preset, dryRun } = header
-    const fork = this.create({ cwd, remote, preset, dryRun, forkedFrom: { session: id, seq }, ...extra })
+    const { cwd, remote, preset, mode, dryRun } = header
+    const fork = this.create({ cwd, remote, preset, mode, dryRun, forkedFrom: { session: id, seq }, ...extra })
     for (const event of events.slice(0, seq)) fork.copy(event)
     fork.sync()
     return fork
@@ -149,8 +149,7 @@ class SessionFiles implements Sessions {
       return false
     }
     if (!belongsTo(header, this.#ctx.environment) || header.parent || header.dryRun) return false
-    const turn = '"type":"turn/start"'
-    return !conversation || this.#head(id).includes(turn) || readFileSync(this.#file(id)).includes(turn)
+    return !conversation || this.last(id, 'turn/start') !== undefined
   }
 
   #newestFirst(): { id: string; updatedAt: number }[] {

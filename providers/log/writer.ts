@@ -76,6 +76,10 @@ export class SessionWriter implements Session {
     }
   }
 
+  get lastSeq(): number {
+    return this.#seq
+  }
+
   append<Type extends EventType>(type: Type, data: SessionEvents[Type], valueJson?: string): SessionEvent<Type> {
     const event = { seq: this.#seq + 1, time: Date.now(), type, data } as SessionEvent
     this.copy(event, valueJson)

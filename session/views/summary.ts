@@ -1,7 +1,9 @@
 import { sourceOf } from '../../base/call-tree.ts'
 import { messageOf } from '../../kernel/index.ts'
+import type { SessionEvent } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { SessionEntry, Sessions } from '../../seams/session.ts'
+import { findUnfinished, isCutOff } from '../unfinished.ts'
 import { programStatus } from './audit.ts'
 import { Transcript } from './transcript.ts'
 
@@ -26,13 +28,14 @@ export function summariseSession(
 ): SessionSummary | undefined {
   const base = { id: header.id, cwd: header.cwd, updatedAt, parent: header.parent?.session, dryRun: header.dryRun }
   try {
-    const transcript = new Transcript(sessions.read(header.id).events)
+    const { events } = sessions.read(header.id)
+    const transcript = new Transcript(events)
     if (search && !holds(transcript, search.toLowerCase())) return undefined
     const { title, usage } = transcript
     return {
       ...base,
       title,
-      status: live ? 'running' : statusOf(transcript),
+      status: live ? 'running' : statusOf(transcript, events),
       tokens: usage.inputTokens + usage.outputTokens,
       usage,
     }
@@ -41,9 +44,9 @@ export function summariseSession(
   }
 }
 
-function statusOf({ inTurn, lastEnd, items }: Transcript): string {
+function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): string {
   const last = items.findLast((item) => item.kind !== 'notice')
-  if (inTurn) return 'interrupted'
+  if (isCutOff(findUnfinished(events))) return 'interrupted'
   return last?.kind === 'call' && last.record.call.modelCallId === undefined
     ? programStatus(last.record)
     : (lastEnd?.reason ?? 'ok')

@@ -27,7 +27,6 @@ export class Transcript {
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 }
   /** The size of the latest request and its reply. */
   contextTokens = 0
-  inTurn = false
   lastEnd: TurnEnd | undefined
   #assistant: AssistantMessage | undefined
   readonly #itemOfCall = new Map<number, Item>()
@@ -56,11 +55,7 @@ export class Transcript {
   #addHistory({ seq, type, data }: SessionEvent): Item | undefined {
     const notice = (text: string, failure = false): Item => this.#push({ kind: 'notice', seq, text, failure })
     switch (type) {
-      case 'turn/start':
-        this.inTurn = true
-        return undefined
       case 'turn/end':
-        this.inTurn = false
         this.lastEnd = data
         this.#dropSpeech()
         return data.reason === 'done'

@@ -1,7 +1,7 @@
 import { request } from 'node:http'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { Desk } from '../../app/web/desk.ts'
-import { serveDesk } from '../../app/web/server.ts'
+import { Backend } from '../../app/web/backend.ts'
+import { serveWeb } from '../../app/web/server.ts'
 import { chatServer } from '../support/chat-server.ts'
 import { place } from '../support/place.ts'
 
@@ -9,9 +9,9 @@ async function served(script = []) {
   const here = place({ '.env': 'A=1' })
   const model = await chatServer(script)
   vi.stubEnv('DEEPSEEK_API_KEY', model.env.DEEPSEEK_API_KEY)
-  const desk = await Desk.start({ cwd: here.cwd, home: here.home, baseUrl: model.url, trust: true })
-  const server = await serveDesk(desk, 0)
-  onTestFinished(() => Promise.resolve(server.close()).then(() => desk.close()))
+  const backend = await Backend.start({ cwd: here.cwd, home: here.home, baseUrl: model.url, trust: true })
+  const server = await serveWeb(backend, 0)
+  onTestFinished(() => Promise.resolve(server.close()).then(() => backend.pool.close()))
   const url = new URL(server.url)
   const call = (path: string, body?: object) =>
     fetch(new URL(path, url), {

@@ -1,14 +1,15 @@
 import { join } from 'node:path'
+import pLimit from 'p-limit'
 import { z } from 'zod'
-import { lineage } from '../../base/calls.ts'
+import { canAsk, lineage, rootOf } from '../../base/calls.ts'
 import { notUnderstood } from '../../base/hook-answers.ts'
 import { displayPath } from '../../base/paths.ts'
+import { perSession } from '../../base/sessions.ts'
 import { lineOf } from '../../base/text.ts'
 import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 import { codeOf, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Answer, Decision } from '../../seams/events.ts'
 import type { Approval, Call, Question } from '../../seams/tools.ts'
-import { Scheduler } from '../core/scheduler.ts'
 import { describeRule, literalGlob, type Rule } from './rules.ts'
 
 const saved = z.array(z.record(z.string(), z.unknown()))
@@ -21,11 +22,12 @@ export default definePlugin({
   },
 })
 
-/** Puts questions to the user one at a time, and remembers the answers that last. */
+/** Puts each session's questions to its user one at a time, and remembers the answers that last. */
 class Approvals implements Approval {
   readonly #ctx: Injected<'environment' | 'fs'>
   readonly #file: string
-  readonly #queue = new Scheduler(1)
+  /** Each session has a queue of its own, which its subagents share. */
+  readonly #queueOf = perSession(() => pLimit(1))
   /** The tools granted for the rest of a program. */
   readonly #granted = new WeakMap<Call, Set<string>>()
   readonly #waits = new WeakMap<Call, { totalMs: number; since: number; waiting: number }>()
@@ -81,7 +83,7 @@ class Approvals implements Approval {
       return wait
     })
     try {
-      return await this.#queue.run(false, work)
+      return await this.#queueOf(rootOf(call).agent.session)(work)
     } finally {
       for (const wait of waits) if (--wait.waiting === 0) wait.totalMs += performance.now() - wait.since
     }
@@ -107,8 +109,8 @@ class Approvals implements Approval {
     signal: AbortSignal,
     once: boolean,
   ): Promise<Answer | undefined> {
-    const { ctx, session } = call.agent
-    if (!ctx.listens('approval/ask')) return undefined
+    const { session } = call.agent
+    if (!canAsk(call.agent)) return undefined
     const diff = await call.tool.preview?.(call.args, call).catch(() => undefined)
     const source = program?.source && call.line ? lineOf(program.source, call.line) : undefined
     const lasting = once ? [] : [...(program ? (['program'] as const) : []), 'always' as const]
@@ -146,7 +148,7 @@ class Approvals implements Approval {
 
 /** Asks the listeners in order until one answers. Throws for an answer that is none of the four kinds. */
 async function firstAnswer(question: Question): Promise<Answer | undefined> {
-  for (const listener of question.call.agent.ctx.listeners('approval/ask')) {
+  for (const listener of rootOf(question.call).agent.ctx.listeners('approval/ask')) {
     const answer = await listener.call(question)
     if (answer === undefined || answer === null) continue
     if (answer.kind === 'no') return answer

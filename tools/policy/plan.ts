@@ -1,8 +1,8 @@
 import { z } from 'zod'
-import { rootOf } from '../../base/calls.ts'
+import { canAsk, rootOf } from '../../base/calls.ts'
 import { lastOf } from '../../base/events.ts'
 import { type Disposer, DshError, definePlugin, type Injected, type Plugin } from '../../kernel/index.ts'
-import type { Agent, Mode } from '../../seams/agent.ts'
+import type { Agent } from '../../seams/agent.ts'
 import type {} from '../../seams/commands.ts'
 import type { Decision } from '../../seams/events.ts'
 import type { Call } from '../../seams/tools.ts'
@@ -46,7 +46,7 @@ export default definePlugin({
 
 /** From a hook, because neither a mode nor an allow rule overrules a hook's question. */
 function approvalOf({ agent }: Call): Decision {
-  return agent.ctx.listens('approval/ask')
+  return canAsk(agent)
     ? { kind: 'ask', by: 'plan mode', reason: 'Approving this plan ends plan mode.' }
     : { kind: 'deny', by: 'plan mode', reason: 'There is nobody to approve a plan. Give it as your final answer.' }
 }
@@ -71,16 +71,21 @@ function planCommand(plans: Plans): Plugin {
   })
 }
 
-/** Keeps each planning agent read-only, and gives its mode back afterwards. */
+/** Keeps each planning agent read-only. Its own mode stays as it is, and applies again afterwards. */
 class Plans {
   readonly #ctx: Injected<'tools'>
   readonly #start: boolean
   readonly #wanted = new WeakMap<Agent, boolean>()
-  readonly #held = new WeakMap<Agent, { mode: Mode; withdrawTool: Disposer }>()
+  readonly #held = new Map<Agent, { liftLimit(): void; withdrawTool: Disposer }>()
 
   constructor(ctx: Injected<'tools'>, start: boolean) {
     this.#ctx = ctx
     this.#start = start
+    // If this plugin is reloaded, the next one finds in the log which agents are planning.
+    ctx.effect(() => async () => {
+      for (const agent of this.#held.keys()) await this.#release(agent)
+    })
+    ctx.on('agent/closing', (agent) => void this.#held.delete(agent))
   }
 
   isOn(agent: Agent): boolean {
@@ -90,11 +95,8 @@ class Plans {
   }
 
   hold(agent: Agent): void {
-    if (!this.isOn(agent)) return
-    const held = this.#held.get(agent) ?? { mode: agent.mode, withdrawTool: this.#offerTool(agent) }
-    // A mode chosen while planning is the one to go on in.
-    this.#held.set(agent, agent.mode === 'read-only' ? held : { ...held, mode: agent.mode })
-    agent.mode = 'read-only'
+    if (!this.isOn(agent) || this.#held.has(agent)) return
+    this.#held.set(agent, { withdrawTool: this.#offerTool(agent), liftLimit: agent.limitMode('read-only') })
   }
 
   /** Apart from `hold`, so that merely listing the tools starts no log. */
@@ -104,14 +106,17 @@ class Plans {
   }
 
   async set(agent: Agent, on: boolean): Promise<void> {
-    this.hold(agent)
     if (on !== logged(agent)) agent.session.append('plan/mode', { on })
     this.#wanted.set(agent, on)
+    if (on) this.hold(agent)
+    else await this.#release(agent)
+  }
+
+  async #release(agent: Agent): Promise<void> {
     const held = this.#held.get(agent)
-    if (on || !held) return this.hold(agent)
     this.#held.delete(agent)
-    agent.mode = held.mode
-    await held.withdrawTool()
+    held?.liftLimit()
+    await held?.withdrawTool()
   }
 
   #offerTool(agent: Agent): Disposer {

@@ -4,7 +4,7 @@ import { runCodeName } from '../../../base/calls.ts'
 import { netChanges } from '../../../base/diff.ts'
 import { brief, plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
-import type { Harness } from '../../../presets/start.ts'
+import type { Harness } from '../../../seams/harness.ts'
 import { collectEffects } from '../../../session/changes.ts'
 import {
   type Audit,
@@ -21,7 +21,7 @@ import { reportCall, reportOf } from '../../render/audit-report.ts'
 import { plainJson } from '../../render/plain.ts'
 import { stepLines, stepThrough } from '../../render/step.ts'
 import { painter, print } from '../../render/style.ts'
-import { type Flags, interruption, withSessions } from './shared.ts'
+import { type Flags, interruption, withLogs } from './shared.ts'
 
 export interface AuditFlags extends Flags {
   step?: number
@@ -37,7 +37,7 @@ export interface AuditFlags extends Flags {
 const replayRows = ['tools', 'code-runtime', 'run-code']
 
 export function audit(prefix: string | undefined, flags: AuditFlags): Promise<number> {
-  return withSessions(
+  return withLogs(
     flags,
     async (sessions, harness) => {
       const id = sessions.resolve(prefix)
@@ -108,7 +108,7 @@ async function showStep(harness: Harness, tree: CallTree, whole: Audit, flags: A
 }
 
 export function replay(prefix: string | undefined, flags: Flags): Promise<number> {
-  return withSessions(
+  return withLogs(
     flags,
     async (sessions, harness) => {
       const session = sessions.resolve(prefix)

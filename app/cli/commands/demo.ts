@@ -7,7 +7,7 @@ import { definePlugin } from '../../../kernel/index.ts'
 import type { ModelRequest, Reply } from '../../../seams/llm.ts'
 import { painter, print } from '../../render/style.ts'
 import { audit } from './audit.ts'
-import { type Flags, withAgent } from './shared.ts'
+import { type Flags, withSession } from './shared.ts'
 import { work } from './task.ts'
 
 const task = 'Rename calcTotal to cartTotal everywhere, and run the checks.'
@@ -50,14 +50,15 @@ export async function demo({ engine, json }: Flags): Promise<number> {
     say(
       `${paint('The model in this demo is scripted.', 'yellow')} Everything else is real, and runs on a scratch copy of examples/shop.`,
     )
-    const exitCode = await withAgent({ ...flags, plugins: [scripted] }, undefined, async (agent, harness) => {
+    const exitCode = await withSession({ ...flags, plugins: [scripted] }, async (session) => {
+      const { agent, harness } = session
       // The one command is ours, so the demo need not stop to ask where there is no sandbox.
       const confined = !(await harness.service('sandbox').problem())
       if (!confined) agent.mode = 'full-access'
       say(
         `Engine: ${harness.service('codeRuntime').engine}. Shell sandbox: ${confined ? 'on' : 'not available here (see dsh doctor)'}.\n\nTask: ${task}\n`,
       )
-      return work(agent, harness, { text: task }, flags)
+      return work(session, { text: task }, flags)
     })
     say(`\n${paint('$ dsh audit', 'dim')}`)
     return exitCode || (await audit(undefined, flags))

@@ -5,18 +5,19 @@ import { DshError } from '../../../kernel/index.ts'
 import { ProgramQueue } from '../../mcp/programs.ts'
 import { createServer } from '../../mcp/server.ts'
 import { warn } from '../../render/style.ts'
-import { type Flags, interruption, noteEngine, withAgent } from './shared.ts'
+import { type Flags, interruption, noteEngine, withSession } from './shared.ts'
 
 export async function serve(flags: Flags): Promise<number> {
   if (flags.resume !== undefined || flags.continue)
     throw new DshError('usage', 'dsh mcp serve always starts a new session. Leave out --resume and --continue.')
   const output = claimStdout()
-  return withAgent({ ...flags, profile: flags.profile ?? 'mcp' }, undefined, async (agent, harness) => {
+  return withSession({ ...flags, profile: flags.profile ?? 'mcp' }, async (session) => {
+    const { agent, harness } = session
     if (!harness.ctx.get('codePrompt'))
       throw new DshError('usage', 'dsh mcp serve offers code mode, which this preset turns off. Use --preset code.')
     noteEngine(harness)
     const signal = interruption()
-    const programs = new ProgramQueue(harness, agent)
+    const programs = new ProgramQueue(session)
     const transport = new StdioServerTransport(process.stdin, output)
     const connection = serveStdio(({ era }) => createServer({ harness, agent, programs }, era), {
       transport,

@@ -1,46 +1,36 @@
 import { lineOf } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
-import type { Harness } from '../../../presets/start.ts'
 import type { Agent } from '../../../seams/agent.ts'
+import type { Harness } from '../../../seams/harness.ts'
 import type { Outcome } from '../../../seams/tools.ts'
 import { askAtTerminal } from '../../render/ask.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print, warn } from '../../render/style.ts'
-import { continuing, type Flags, interruption, noteEngine, readInput, withAgent, withSessions } from './shared.ts'
+import { type Flags, interruption, noteEngine, readInput, storedSession, withSession } from './shared.ts'
 
-export async function run(file: string | undefined, given: Flags): Promise<number> {
-  const resumes = given.resume !== undefined || given.continue
-  if (file === undefined && !resumes)
+export async function run(file: string | undefined, flags: Flags): Promise<number> {
+  const stored = storedSession({ ...flags, continue: false, resume: flags.resume ?? (flags.continue || undefined) })
+  if (file === undefined && !stored)
     throw new DshError('usage', 'Name a file with a program, or - for stdin: dsh run FILE')
-  const code = file === undefined ? undefined : await readInput(file)
-  const header = resumes
-    ? await withSessions(given, (sessions) =>
-        sessions.header(sessions.resolve(typeof given.resume === 'string' ? given.resume : undefined)),
-      )
-    : undefined
-  if (header?.dryRun)
-    throw new DshError('usage', `Session ${header.id} was a dry run, and its pending writes are gone. Run it afresh.`)
-  if (header && given.dryRun)
-    throw new DshError('usage', '--dry-run cannot be added to a session that has had effects.')
-  const flags = header ? continuing(given, header) : given
-  const warm = (harness: Harness): void => harness.service('codeRuntime').warm({ checker: code?.includes('tools') })
-  return withAgent({ ...flags, onStarted: warm }, header?.id, async (agent, harness) => {
+  const given = file === undefined ? undefined : await readInput(file)
+  const code = stored && given?.trim() === '' ? undefined : given
+  const onStarted = (harness: Harness): void =>
+    harness.service('codeRuntime').warm({ checker: code?.includes('tools') })
+  const flagsAre = code === undefined ? undefined : 'new-task'
+  return withSession({ ...flags, stored, flagsAre, onStarted }, async (session) => {
     const signal = interruption()
-    const programs = harness.service('programs')
-    noteEngine(harness)
-    askAtTerminal(harness.ctx)
-    if (!flags.json)
-      harness.ctx.on(
-        'session/event',
-        ({ type, data }, from) => void (type === 'program/output' && from === agent.session && print(plain(data.text))),
-      )
+    noteEngine(session.harness)
+    askAtTerminal(session)
+    session.onEvent(({ type, data }) => {
+      if (type === 'program/output' && !flags.json) print(plain(data.text))
+    })
 
-    let last = header && (await programs.resume(agent, signal))
-    if (code !== undefined && !(header && code.trim() === '') && !(last?.resumed && last.code === code)) {
-      last = { code, resumed: false, ...(await programs.run(agent, { code }, signal)) }
-    }
-    if (!last) throw new DshError('usage', `Session ${agent.session.header.id} has no program to resume.`)
-    const diff = flags.dryRun ? await pendingDiff(agent, harness) : undefined
+    let last = stored && (await session.resume({ signal, programsOnly: true })).program
+    // Running the same command again with --resume finishes its program, and does not start it a second time.
+    const wasResumed = last?.resumed && last.code === code
+    if (code !== undefined && !wasResumed) last = { code, resumed: false, ...(await session.run({ code }, { signal })) }
+    if (!last) throw new DshError('usage', `Session ${session.id} has no program to resume.`)
+    const diff = flags.dryRun ? await pendingDiff(session.agent, session.harness) : undefined
     return show({ ...last.outcome, ...(diff !== undefined && { diff }) }, flags, signal, last.code)
   })
 }

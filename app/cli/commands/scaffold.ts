@@ -6,7 +6,7 @@ import { DshError } from '../../../kernel/index.ts'
 import { environmentOf } from '../../../presets/configure.ts'
 import { plain } from '../../render/plain.ts'
 import { print, warn } from '../../render/style.ts'
-import { type Flags, interruption, withAgent } from './shared.ts'
+import { type Flags, interruption, withSession } from './shared.ts'
 
 const template = (name: string): string => `import { defineTool, z } from 'dsh-code'
 
@@ -57,7 +57,7 @@ export function newTool(name: string, flags: Flags & { global?: boolean }): numb
 }
 
 export function writeSdk(flags: Flags & { watch?: boolean }): Promise<number> {
-  return withAgent({ ...flags, ...(flags.watch && { profile: 'mcp' }) }, undefined, async (agent, harness) => {
+  return withSession({ ...flags, ...(flags.watch && { profile: 'mcp' }) }, async ({ agent, harness }) => {
     const folder = join(harness.environment.cwd, '.dsh')
     async function write(): Promise<void> {
       const tools = harness.service('tools')

@@ -4,11 +4,11 @@ import { dumpConfig } from '../../../presets/dump.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print } from '../../render/style.ts'
 import { writeSdk } from './scaffold.ts'
-import { type Flags, withAgent } from './shared.ts'
+import { type Flags, withSession } from './shared.ts'
 
 export function sdk(flags: Flags & { prompt?: boolean; write?: boolean; watch?: boolean }): Promise<number> {
   if (flags.write || flags.watch) return writeSdk(flags)
-  return withAgent(flags, undefined, async (agent, harness) => {
+  return withSession(flags, async ({ agent, harness }) => {
     const tools = harness.service('tools')
     await tools.refresh(agent)
     print(
@@ -21,7 +21,7 @@ export function sdk(flags: Flags & { prompt?: boolean; write?: boolean; watch?: 
 }
 
 export function listTools(flags: Flags): Promise<number> {
-  return withAgent(flags, undefined, async (agent, harness) => {
+  return withSession(flags, async ({ agent, harness }) => {
     const registry = harness.service('tools')
     await registry.refresh(agent)
     const tools = registry

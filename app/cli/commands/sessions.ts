@@ -1,13 +1,12 @@
 import { belongsTo } from '../../../base/sessions.ts'
 import { plural } from '../../../base/text.ts'
-import { DshError } from '../../../kernel/index.ts'
 import type { Sessions } from '../../../seams/session.ts'
-import { fork } from '../../../session/fork.ts'
-import { describeUndo, undo } from '../../../session/undo.ts'
+import { forkSession } from '../../../session/fork.ts'
+import { describeUndo } from '../../../session/undo.ts'
 import { age, type SessionSummary, summariseSession } from '../../../session/views/summary.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print, warn } from '../../render/style.ts'
-import { type Flags, withSessions, workspaceOf } from './shared.ts'
+import { type Flags, withLogs, withSession } from './shared.ts'
 
 interface ListFlags extends Flags {
   all?: boolean
@@ -18,7 +17,7 @@ interface ListFlags extends Flags {
 }
 
 export function listSessions(words: string[], flags: ListFlags): Promise<number> {
-  return withSessions(flags, (sessions, { environment }) => {
+  return withLogs(flags, (sessions, { environment }) => {
     const entries = sessions
       .list()
       .filter(({ header }) => flags.all || (belongsTo(header, environment) && !header.parent))
@@ -83,7 +82,7 @@ function remove(sessions: Sessions, ids: string[], { json }: Flags): number {
 }
 
 export function showLog(prefix: string | undefined, flags: Flags): Promise<number> {
-  return withSessions(flags, (sessions) => {
+  return withLogs(flags, (sessions) => {
     const { events } = sessions.read(sessions.resolve(prefix))
     for (let at = 0; at < events.length; at += 500)
       print(
@@ -96,37 +95,21 @@ export function showLog(prefix: string | undefined, flags: Flags): Promise<numbe
   })
 }
 
-export function forkSession(prefix: string | undefined, flags: Flags & { turn?: number }): Promise<number> {
-  return withSessions(flags, (sessions) => {
-    const session = fork(sessions, sessions.resolve(prefix), flags.turn)
+export function fork(prefix: string | undefined, flags: Flags & { turn?: number }): Promise<number> {
+  return withLogs(flags, (sessions) => {
+    const session = forkSession(sessions, sessions.resolve(prefix), flags.turn)
     print(flags.json ? plainJson({ session }) : session)
     if (!flags.json) warn(`To go on from there: dsh --resume ${session} "a task"`)
     return 0
   })
 }
 
-export async function undoSession(prefix: string | undefined, flags: Flags & { force?: boolean }): Promise<number> {
-  const header = await withSessions(flags, (sessions) => sessions.header(sessions.resolve(prefix)))
-  if (header.parent)
-    throw new DshError(
-      'usage',
-      `Session ${header.id} is a subagent's. Undo its parent: dsh undo ${header.parent.session}`,
-    )
-  return withSessions(
-    { ...flags, ...workspaceOf(flags, header) },
-    async (sessions, harness) => {
-      const session = sessions.open(header.id)
-      const undone = await harness.ctx
-        .parallel('snapshots/recover', session)
-        .then(() => undo(session, sessions, harness.service('fs'), flags.force ?? false))
-        .finally(() => session.close())
-      print(
-        flags.json
-          ? plainJson({ session: header.id, restored: [], removed: [], remaining: [], ...undone })
-          : plain(describeUndo(undone)),
-      )
-      return 0
-    },
-    ['subprocess', 'fs', 'snapshots'],
-  )
+export function undoSession(prefix: string | undefined, flags: Flags & { force?: boolean }): Promise<number> {
+  const only = ['secrets', 'sessions', 'agents', 'subprocess', 'fs', 'snapshots']
+  return withSession({ ...flags, stored: { prefix }, only }, async (session) => {
+    const undone = await session.undo({ force: flags.force })
+    const whole = { session: session.id, restored: [], removed: [], remaining: [], ...undone }
+    print(flags.json ? plainJson(whole) : plain(describeUndo(undone)))
+    return 0
+  })
 }

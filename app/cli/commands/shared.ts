@@ -3,10 +3,12 @@ import { fstatSync, readFileSync } from 'node:fs'
 import { buffer } from 'node:stream/consumers'
 import { setTimeout } from 'node:timers/promises'
 import { DshError, messageOf } from '../../../kernel/index.ts'
-import { environmentOf, type Settings } from '../../../presets/configure.ts'
-import { type Harness, type StartOptions, start } from '../../../presets/start.ts'
-import type { Agent } from '../../../seams/agent.ts'
-import type { SessionHeader, Sessions } from '../../../seams/session.ts'
+import type { Settings } from '../../../presets/configure.ts'
+import { type OpenOptions, openSession } from '../../../presets/open-session.ts'
+import { type StartOptions, start } from '../../../presets/start.ts'
+import type { Harness } from '../../../seams/harness.ts'
+import type { Sessions } from '../../../seams/session.ts'
+import type { SessionController } from '../../../session/controller.ts'
 import { warn } from '../../render/style.ts'
 import { limitHeapGrowth } from '../memory.ts'
 
@@ -32,21 +34,28 @@ export async function withHarness<Result>(
   }
 }
 
-/** The same with an agent, on a new session or the one given. What `onStarted` begins runs while a long log is read. */
-export function withAgent<Result>(
-  options: Omit<StartOptions, 'onWarning'> & { onStarted?(harness: Harness): void },
-  id: string | undefined,
-  work: (agent: Agent, harness: Harness) => Promise<Result>,
+/** Runs `work` on a session that is closed again by the time this resolves. */
+export async function withSession<Result>(
+  options: Omit<OpenOptions, 'onWarning'>,
+  work: (session: SessionController) => Promise<Result>,
 ): Promise<Result> {
-  return withHarness(options, async (harness) => {
-    const sessions = harness.service('sessions')
-    options.onStarted?.(harness)
-    const agent = await harness.service('agents').create(id === undefined ? sessions.create() : sessions.open(id))
-    return work(agent, harness).finally(agent.dispose)
-  })
+  const session = await openSession({ ...options, onWarning: warn })
+  limitHeapGrowth(session.harness.ctx)
+  try {
+    return await work(session)
+  } finally {
+    await session.close()
+  }
 }
 
-export function withSessions<Result>(
+/** The session that `--resume` or `--continue` names, if either is given. */
+export function storedSession({ resume, continue: conversation }: Flags): OpenOptions['stored'] {
+  if (resume === undefined && !conversation) return undefined
+  return { prefix: typeof resume === 'string' ? resume : undefined, conversation }
+}
+
+/** For a command that only reads logs. */
+export function withLogs<Result>(
   flags: Flags,
   work: (sessions: Sessions, harness: Harness) => Result | Promise<Result>,
   rows: string[] = [],
@@ -54,18 +63,6 @@ export function withSessions<Result>(
   return withHarness({ ...flags, only: ['secrets', 'sessions', ...rows] }, (harness) =>
     work(harness.service('sessions'), harness),
   )
-}
-
-/** A session goes on in its own workspace and preset. Its mode is not carried over: rights come from the flags. */
-export function continuing(flags: Flags, header: SessionHeader): Flags {
-  const { preset = header.preset, dryRun } = flags
-  return { ...flags, ...workspaceOf(flags, header), preset, dryRun: dryRun || header.dryRun }
-}
-
-/** Where a session works. A `--remote` that names another place is refused. */
-export function workspaceOf(flags: Flags, { id, cwd, remote }: SessionHeader): Pick<Flags, 'cwd' | 'remote'> {
-  if (flags.remote === undefined || environmentOf(flags).remote === remote) return { cwd, remote }
-  throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}, not in ${flags.remote}. Leave out --remote.`)
 }
 
 export function noteEngine({ ctx }: Harness, say: (message: string) => void = warn): void {

@@ -60,7 +60,12 @@ export function Chat({ live, workspace }: ViewProps): VNode {
             The last turn did not finish.{' '}
             <button type="button" onClick={() => attempt(() => api('POST /api/sessions/:id/resume', { id }))}>
               Resume
-            </button>
+            </button>{' '}
+            {status.cutOff && (
+              <button type="button" onClick={() => attempt(() => api('POST /api/sessions/:id/discard', { id }))}>
+                Discard
+              </button>
+            )}
           </p>
         )}
       </div>

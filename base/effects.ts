@@ -1,0 +1,37 @@
+import type { Json } from '../seams/json.ts'
+import type { CallRecord } from '../seams/records.ts'
+import { argsOf, walk } from './call-tree.ts'
+import { brief, plural } from './text.ts'
+
+export function describeCall(tool: string, args: Json): string {
+  return `${tool}(${JSON.stringify(args)})`
+}
+
+const listedEffects = 40
+
+/** Tells a model what these calls, and the calls under them, have changed. */
+export function describeEffects(calls: CallRecord[]): string {
+  const done = [...walk(calls)].filter(({ start, result, changes }) => {
+    const kind = start?.data.effects
+    return kind === 'files'
+      ? changes.length > 0 && result?.data.status !== 'error'
+      : kind === 'shell' || kind === 'other'
+  })
+  const delegated = [...walk(calls)].filter((record) => record.session !== undefined)
+  const all = [...done, ...delegated].sort((a, b) => a.id - b.id)
+  if (all.length === 0) return 'No effects have happened.'
+  const lines = all.map(describeEffect)
+  const hidden = all.slice(listedEffects - 10, -10)
+  if (all.length > listedEffects) {
+    const tools = [...new Set(hidden.map(({ call }) => call.tool))].join(', ')
+    lines.splice(listedEffects - 10, hidden.length, `- … ${plural(hidden.length, 'more call')} of ${tools} …`)
+  }
+  return `Effects that have already happened (${all.length}). Do not repeat them:\n${lines.join('\n')}`
+}
+
+function describeEffect(record: CallRecord): string {
+  const { call, changes, result } = record
+  const what = changes[0] ? `${call.tool} ${changes[0].path}` : brief(describeCall(call.tool, argsOf(record)), 160)
+  const doubt = result?.data.status === 'error' ? ' (failed, perhaps partway)' : ' (outcome unknown)'
+  return `- ${call.line === undefined ? '' : `line ${call.line}: `}${what}${result?.data.status === 'ok' ? '' : doubt}`
+}

@@ -1,0 +1,299 @@
+// A session as its user sees it. Every front end gets one from `openSession()` and holds no rule of its own: this is
+// where it is decided what a message does to unfinished work, which rights that work has, and who is asked to approve.
+
+import { rootOf } from '../base/calls.ts'
+import { lastOf } from '../base/events.ts'
+import { type Disposer, DshError, messageOf } from '../kernel/index.ts'
+import type { Agent, Mode, TurnOptions, TurnResult } from '../seams/agent.ts'
+import type { CommandResult } from '../seams/commands.ts'
+import type { Input, SessionEvent } from '../seams/events.ts'
+import type { Harness } from '../seams/harness.ts'
+import type { Call, Programs } from '../seams/tools.ts'
+import { closeCutOffWork } from './discard.ts'
+import { forkSession } from './fork.ts'
+import { ModelState } from './model-state.ts'
+import { Operations } from './operations.ts'
+import { QuestionList, type Responder } from './questions.ts'
+import { type Resumed, resumeAll, resumePrograms } from './resume.ts'
+import type { LoggedMode } from './settings.ts'
+import { SettingsLog } from './settings-log.ts'
+import { findSlashCommand, parseSlashCommand } from './slash-command.ts'
+import type { SessionStatus } from './status.ts'
+import { type Undone, undoLastChanges } from './undo.ts'
+import { findUnfinished, isCutOff, openCalls, type Unfinished } from './unfinished.ts'
+
+export class SessionController {
+  readonly id: string
+  readonly harness: Harness
+  readonly agent: Agent
+  readonly #settings: SettingsLog
+  readonly #model: ModelState
+  readonly #changeListeners = new Set<() => void>()
+  readonly #questions = new QuestionList(() => this.#changed())
+  readonly #operations = new Operations(() => this.#changed())
+  /** Calls are not kept in memory, so this remembers whether the log had one without a result when it was opened. */
+  #hasOpenCalls: boolean
+  #discarding: Promise<string | undefined> | undefined
+  #closing: Promise<void> | undefined
+
+  /** Takes over the harness and the agent, and disposes of both when it is closed. */
+  constructor(harness: Harness, agent: Agent, loggedMode: LoggedMode | undefined) {
+    this.id = agent.session.header.id
+    this.harness = harness
+    this.agent = agent
+    this.#settings = new SettingsLog(agent, loggedMode)
+    this.#model = new ModelState(agent, () => this.#changed())
+    this.#hasOpenCalls = openCalls(agent.session.read()).length > 0
+    this.onEvent(({ type }) => {
+      if (type === 'turn/end') void agent.idle().then(() => this.#changed())
+      if (type === 'turn/start' || type === 'user/message' || type.startsWith('inbox/')) this.#changed()
+    })
+    // A plugin may set the agent's mode itself, and a queued turn may start after a limit was lifted.
+    agent.ctx.on('agent/pre-step', (step, next) => {
+      if (step.agent === agent) this.#settings.record()
+      return next()
+    })
+  }
+
+  get busy(): boolean {
+    return this.agent.busy || this.#operations.busy
+  }
+
+  status(): SessionStatus {
+    const { model, mode, pending } = this.agent
+    const problem = this.#model.problem()
+    return {
+      preset: this.harness.environment.preset,
+      model,
+      mode,
+      busy: this.busy,
+      unfinished: this.#unfinished(),
+      problem,
+      contextTokens: problem ? undefined : this.#model.contextTokens(),
+      questions: this.#questions.open,
+      pending,
+    }
+  }
+
+  /** The events that are logged so far. Keys are not masked. */
+  events(fromSeq = 1): SessionEvent[] {
+    return this.agent.session.read(fromSeq)
+  }
+
+  onEvent(listener: (event: SessionEvent) => void): Disposer {
+    return this.harness.ctx.on('session/event', (event, from) => {
+      if (from === this.agent.session) listener(event)
+    })
+  }
+
+  /** Tells a listener whenever `status()` may have changed. */
+  onChange(listener: () => void): void {
+    this.#changeListeners.add(listener)
+  }
+
+  /** Sends the questions of this session and its subagents to a responder. By default they wait in `status()`. */
+  respondWith(responder: Responder = this.#questions): Disposer {
+    const { ctx } = this.harness
+    const isOwn = ({ call }: { call: Call }): boolean => rootOf(call).agent === this.agent
+    const stopApproving =
+      responder.approve && ctx.on('approval/ask', (asked) => (isOwn(asked) ? responder.approve?.(asked) : undefined))
+    const stopAsking =
+      responder.ask && ctx.on('user/ask', (asked) => (isOwn(asked) ? responder.ask?.(asked) : undefined))
+    return async () => {
+      await stopApproving?.()
+      await stopAsking?.()
+    }
+  }
+
+  /** Answers one of the questions in `status()`. */
+  answer(id: number, answer: unknown): void {
+    this.#questions.answer(id, answer)
+  }
+
+  setMode(mode: Mode): void {
+    this.#settings.chooseMode(mode)
+    this.#changed()
+  }
+
+  setModel(model: string): void {
+    this.#settings.chooseModel(model)
+    this.#changed()
+  }
+
+  /** Gives the model a message in a turn of its own, after any that are planned, and waits for the end of that turn. */
+  async ask(input: Input, options: TurnOptions = {}): Promise<TurnResult> {
+    await this.#prepareForMessage()
+    return this.agent.followup(input, options)
+  }
+
+  /** Resolves once a message is accepted. During a turn it steers, or with `queue` it waits for the next turn. */
+  async send(input: Input, { queue = false } = {}): Promise<void> {
+    await this.#prepareForMessage()
+    if (this.agent.busy && !queue) this.agent.steer(input)
+    else this.#reportFailure(this.agent.followup(input))
+    this.#changed()
+  }
+
+  /** Runs `/name arguments`, or sends any other text as a message. */
+  async submit(input: Input, options: { queue?: boolean } = {}): Promise<CommandResult> {
+    const typed = parseSlashCommand(input.text)
+    if (!typed) return this.send(input, options).then(() => ({}))
+    const command = findSlashCommand(this.harness.service('commands'), typed.name)
+    const run = async (signal: AbortSignal): Promise<CommandResult> =>
+      (await command.run(typed.args, { agent: this.agent, signal })) ?? {}
+    const running = command.idle ? this.#alone(`/${typed.name}`, run) : run(new AbortController().signal)
+    return running.finally(() => this.#changed())
+  }
+
+  /** Runs a program that no model wrote. */
+  async run(args: Parameters<Programs['run']>[1], { signal }: TurnOptions = {}): ReturnType<Programs['run']> {
+    this.#assertAvailable()
+    if (this.#mustDiscard()) await this.#discardCutOffWork()
+    return this.#operations.run({ signal }, async (either) => {
+      await this.harness.service('rows').refresh()
+      this.#settings.record()
+      return this.harness.service('programs').run(this.agent, args, either)
+    })
+  }
+
+  /** Goes on with what is unfinished. Nothing else runs the rest of a program that was cut off. */
+  resume({ signal, programsOnly }: TurnOptions & { programsOnly?: boolean } = {}): Promise<Resumed> {
+    this.#assertAvailable()
+    if (this.busy) return Promise.resolve({})
+    const unfinished = this.#unfinished()
+    const needsModel = unfinished !== undefined && unfinished !== 'cut-off-program' && !programsOnly
+    if (needsModel) this.#model.assertReady()
+    this.#hasOpenCalls = false
+    return this.#operations.run({ signal, exclusive: needsModel ? undefined : 'A program' }, async (either) => {
+      const resumption = { harness: this.harness, agent: this.agent, settings: this.#settings, unfinished }
+      try {
+        return await (programsOnly ? resumePrograms : resumeAll)({ ...resumption, signal: either })
+      } catch (error) {
+        this.#hasOpenCalls = unfinished === 'cut-off-program'
+        throw error
+      }
+    })
+  }
+
+  /** Starts a resume, for an interface that follows the events and does not wait. */
+  resumeInBackground(): void {
+    const hadWork = this.#unfinished() !== undefined
+    this.#reportFailure(this.resume().then(({ turn }) => (hadWork ? turn : undefined)))
+  }
+
+  /** Gives up the work that was cut off and the messages that wait. `effects` says what that work had done. */
+  async discard(): Promise<{ effects?: string; unsent: Input[] }> {
+    this.#assertIdle('Discard')
+    const effects = await this.#discardCutOffWork()
+    return { effects, unsent: this.agent.withdraw() }
+  }
+
+  /** Stops whatever is running. Gives back the messages that the model never got. */
+  cancel(): Input[] {
+    try {
+      return this.agent.withdraw()
+    } finally {
+      this.agent.cancel()
+      this.#operations.cancel()
+      this.#changed()
+    }
+  }
+
+  /** Reverts the file changes of the last turn or program that made any. */
+  undo({ force = false } = {}): Promise<Undone | undefined> {
+    return this.#alone('Undo', async () => {
+      const undone = await undoLastChanges(this.harness, this.agent.session, force)
+      this.#hasOpenCalls &&= openCalls(this.events()).length > 0
+      return undone
+    })
+  }
+
+  /** Copies the session up to a finished turn, by default the last. Gives the id of the copy. */
+  fork(turn?: number): string {
+    this.#assertIdle('Fork')
+    const { session } = this.agent
+    if (session.lastSeq === 0) throw new DshError('usage', 'There is nothing to fork yet.')
+    this.#settings.record()
+    session.flush()
+    return forkSession(this.harness.service('sessions'), this.id, turn)
+  }
+
+  /** Stops what is running, and resolves once it has stopped. Messages that wait stay in the log. */
+  close(): Promise<void> {
+    this.#closing ??= this.#close()
+    return this.#closing
+  }
+
+  async #close(): Promise<void> {
+    this.#operations.cancel()
+    await this.#operations.idle()
+    await this.agent.dispose().finally(this.harness.dispose)
+  }
+
+  #unfinished(): Unfinished | undefined {
+    if (this.busy) return undefined
+    const found = findUnfinished(this.agent.session.history)
+    return this.#hasOpenCalls && found !== 'cut-off-turn' ? 'cut-off-program' : found
+  }
+
+  /** A new message closes what was cut off. Messages that were left waiting reach the model just before it. */
+  async #prepareForMessage(): Promise<void> {
+    this.#assertAvailable()
+    this.#model.assertReady()
+    const leftOver = this.busy ? [] : this.agent.pending.filter(({ kind }) => kind === 'queue')
+    if (this.#mustDiscard()) await this.#discardCutOffWork()
+    for (const { input } of leftOver) this.agent.inject(input)
+    this.#settings.record()
+  }
+
+  #mustDiscard(): boolean {
+    return this.#discarding !== undefined || isCutOff(this.#unfinished())
+  }
+
+  /** Messages that arrive together wait for the same discard. */
+  #discardCutOffWork(): Promise<string | undefined> {
+    this.#discarding ??= this.#operations.run({}, async () => {
+      try {
+        await this.harness.ctx.parallel('snapshots/recover', this.agent.session)
+        const effects = closeCutOffWork(this.agent.session)
+        this.#hasOpenCalls = false
+        return effects
+      } finally {
+        this.#discarding = undefined
+      }
+    })
+    return this.#discarding
+  }
+
+  async #alone<Result>(name: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {
+    this.#assertIdle(name)
+    return this.#operations.run({ exclusive: name }, work)
+  }
+
+  #assertIdle(name: string): void {
+    this.#assertAvailable()
+    if (this.busy) throw new DshError('busy', `${name} cannot run during a turn. Wait for it, or cancel it.`)
+  }
+
+  #assertAvailable(): void {
+    if (this.#closing) throw new DshError('session-closed', `Session ${this.id} is closed.`)
+    this.#operations.assertNoneExclusive()
+  }
+
+  /** Interfaces show the end of a turn from the log. A failure that the log could not hold becomes a warning. */
+  #reportFailure(turn: Promise<TurnResult | undefined>): void {
+    const warn = (message: string | undefined): void => {
+      const logged = lastOf(this.agent.session.history, 'turn/end')?.data.message
+      if (message && message !== logged) this.harness.ctx.emit('warning', message)
+      this.#changed()
+    }
+    turn.then(
+      (result) => warn(result?.message),
+      (error) => warn(messageOf(error)),
+    )
+  }
+
+  #changed(): void {
+    for (const listener of this.#changeListeners) listener()
+  }
+}
