@@ -90,7 +90,8 @@ function audit(ctx: Needs): SlashCommand {
     description: 'show the programs and their calls; /audit N shows one call in full',
     async run(args, { agent: { session }, signal }) {
       // The listing names the flags of `dsh audit`, so they work here too.
-      const [all, step] = [args === '--all', args.replace(/^--step\s+/, '')]
+      const all = args === '--all'
+      const step = args.replace(/^--step\s+/, '')
       const events = session.read()
       const tree = new CallTree(events)
       const whole = auditOf(session.header.id, tree.roots)
@@ -100,7 +101,8 @@ function audit(ctx: Needs): SlashCommand {
           text: auditText(whole, netChanges(collectEffects(events, ctx.sessions, tree).changes), { paint, all }),
         }
       const steps = stepsOf(whole)
-      const [call, programs] = [steps[Number(step) - 1], ctx.get('programs')]
+      const call = steps[Number(step) - 1]
+      const programs = ctx.get('programs')
       if (!call) throw new DshError('usage', `There is no step ${step}: the session has ${steps.length}.`)
       const scope = programs && (await inspectCall(programs, tree, call.id, signal))
       return { text: stepLines({ call, total: steps.length, ...scope }, paint).join('\n') }

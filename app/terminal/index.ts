@@ -49,9 +49,10 @@ class Terminal implements Host {
     const flags = this.#flags
     const first = await this.#connect({ ...flags, stored: storedSession(flags) })
     const { problem, unfinished } = first.status()
-    const resumes = flags.resume !== undefined && !problem
+    // Starting with --resume or --continue is a resume. Going to a session with /resume is not.
+    const resumes = !problem
     // A session of programs alone is finished as `dsh run` would finish it.
-    if (flags.resume !== undefined && unfinished === 'cut-off-program' && first.agent.session.history.length === 0) {
+    if (unfinished === 'cut-off-program' && first.agent.session.history.length === 0) {
       for (const message of this.#early ?? []) warn(message)
       this.#early = undefined
       return work(first, undefined, flags).finally(() => first.close())
@@ -127,7 +128,8 @@ class Terminal implements Host {
 
   /** Leaves the session in the scrollback without the editor, and gives the terminal back before the slow work. */
   async #leave(): Promise<void> {
-    const [tui, screen] = [this.#tui, this.#screen]
+    const tui = this.#tui
+    const screen = this.#screen
     if (!screen) return
     const { session } = screen
     const closed = session.close()

@@ -25,11 +25,13 @@ export async function streamUpdates(
     due.add(what)
     wake()
   }
-  const [onWorkspace, onSessions] = [(): void => mark('workspace'), (): void => mark('sessions')]
+  const onWorkspace = (): void => mark('workspace')
+  const onSessions = (): void => mark('sessions')
   const onSession = (changed: string): void => void (changed === id && mark('session'))
 
   async function sendSession(session: string): Promise<void> {
-    const [events, now] = [backend.pool.events(session, sent + 1), backend.status(session)]
+    const events = backend.pool.events(session, sent + 1)
+    const now = backend.status(session)
     sent += events.length
     for (let at = 0; at < events.length; at += batchEvents)
       await send({ events: events.slice(at, at + batchEvents).map(lighten) })

@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { CallTree } from '../../base/call-tree.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { ModelRequest } from '../../seams/llm.ts'
-import { undo } from '../../session/undo.ts'
+import { undoLastChanges } from '../../session/undo.ts'
 import { type Line, open, replyOf } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 
@@ -113,7 +113,7 @@ test('a fork sees finished turns, and undo takes back what the children of a tur
   const sessions = harness.service('sessions')
   for (const { session, call } of logged('tool/session'))
     expect(sessions.header(session).parent).toEqual({ session: agent.session.header.id, call })
-  await undo(agent.session, sessions, harness.service('fs'), false)
+  await undoLastChanges(harness, agent.session, false)
   expect(Object.keys(at.tree())).toEqual(['first'])
 })
 

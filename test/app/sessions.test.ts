@@ -1,7 +1,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { fork } from '../../session/fork.ts'
+import { forkSession } from '../../session/fork.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 
@@ -12,7 +12,7 @@ test('a fork has the conversation and the store up to its turn, and outlives its
   await source.agent.followup('apples')
   await source.agent.followup('pears')
   const sessions = source.harness.service('sessions')
-  expect(() => fork(sessions, source.id, 3)).toThrow('finished turns are 1 to 2')
+  expect(() => forkSession(sessions, source.id, 3)).toThrow('finished turns are 1 to 2')
   const { session } = await here.json(['fork', '--turn', '1'])
   await source.close()
   sessions.remove(source.id)

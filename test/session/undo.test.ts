@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { undo } from '../../session/undo.ts'
+import { undoLastChanges } from '../../session/undo.ts'
 import { type Options, open } from '../support/harness.ts'
 import { type Place, place } from '../support/place.ts'
 
@@ -16,7 +16,7 @@ async function opened(here: Place, options?: Options) {
   return {
     ...dsh,
     run: async (code: string) => expect((await dsh.run(code)).error).toBeUndefined(),
-    undo: (force = false) => undo(agent.session, harness.service('sessions'), harness.service('fs'), force),
+    undo: (force = false) => undoLastChanges(harness, agent.session, force),
   }
 }
 

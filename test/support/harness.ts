@@ -4,7 +4,7 @@ import { allOf } from '../../base/events.ts'
 import { Runtime } from '../../isolate/host/runtime.ts'
 import { settingsSchema } from '../../isolate/settings.ts'
 import { definePlugin } from '../../kernel/index.ts'
-import { type StartOptions, start } from '../../presets/start.ts'
+import { type OpenOptions, openSession } from '../../presets/open-session.ts'
 import type { EventType } from '../../seams/events.ts'
 import type { ModelRequest, ModelStream, Reply } from '../../seams/llm.ts'
 import type { Tool } from '../../seams/tools.ts'
@@ -27,7 +27,7 @@ export function replyOf(line: Line): Reply {
   return 'tool' in line ? call(line.tool, line.args) : { ...empty, ...line }
 }
 
-export interface Options extends Partial<StartOptions> {
+export interface Options extends Partial<OpenOptions> {
   script?: Script
   tools?: Tool[]
   /** The session to go on with. */
@@ -71,14 +71,15 @@ export async function open(
   })
   const onWarning = (message: string) => void warnings.push(message)
   const all = { cwd, home, model: 'scripted/model', onWarning, ...options, plugins: [given, ...plugins] }
-  const harness = await start({ ...all, ...(!ownRuntime && !options.timeout && sharingRuntime(all)) })
-  const sessions = harness.service('sessions')
-  const agent = await harness.service('agents').create(session ? sessions.open(session) : sessions.create())
-  const close = () => agent.dispose().then(harness.dispose)
+  const stored = session === undefined ? undefined : { prefix: session }
+  const controller = await openSession({ ...all, stored, ...(!ownRuntime && !options.timeout && sharingRuntime(all)) })
+  const { harness, agent } = controller
+  const close = () => controller.close()
   onTestFinished(close)
   const report = (code: string, signal = new AbortController().signal) =>
     harness.service('programs').run(agent, { code }, signal)
   return {
+    controller,
     harness,
     ctx: harness.ctx,
     agent,

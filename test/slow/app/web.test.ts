@@ -129,7 +129,7 @@ await tools.write({ file_path: '.env', content: 'x' })`
   expect(await page.locator('.user, .card').count()).toBe(2)
   await click('Trajectory', 'link')
   await page.getByLabel('Events').press('End')
-  await shows('[aria-selected=true]', 'turn/end')
+  await shows('[aria-selected=true]', 'session/mode')
   expect(await page.locator('.rows button').count()).toBeLessThan(100)
 })
 
