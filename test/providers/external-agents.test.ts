@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { undo } from '../../session/undo.ts'
+import { undoLastChanges } from '../../session/undo.ts'
 import { isAlive, place } from '../support/place.ts'
 import { guarded } from '../support/policy.ts'
 
@@ -50,7 +50,7 @@ test("a program's changes are undone with the parent's", async () => {
   const { here, dsh } = await setUp(both)
   await dsh.run(`await tools.subagent(${JSON.stringify(codexSays('Done.'))})`)
   expect(here.read('prompt')).toContain('Done.')
-  await undo(dsh.agent.session, dsh.harness.service('sessions'), dsh.harness.service('fs'), false)
+  await undoLastChanges(dsh.harness, dsh.agent.session, false)
   expect(here.tree()).toEqual({})
 })
 
