@@ -44,16 +44,34 @@ export function ripgrep(
     async list(folder, signal) {
       return (await run(['--files', '--null', '--', folder], signal)).split('\0').slice(0, -1)
     },
-    async search({ pattern, path, ignoreCase, literal, keep }, signal) {
+    async search({ pattern, path, ignoreCase, literal, context, keep }, signal) {
       const flags = [...(ignoreCase ? ['--ignore-case'] : []), ...(literal ? ['--fixed-strings'] : [])]
+      if (context) flags.push(`--context=${context}`)
       const output = await run(['--json', '--crlf', ...flags, '--regexp', pattern, '--', path], signal)
-      return output
-        .split('\n')
-        .filter((line) => line.startsWith('{"type":"match"'))
-        .map(toMatch)
-        .filter((match) => match.path === path || keep(match.path))
+      const records = output.split('\n')
+      const linesOf = (type: string): Match[] =>
+        records
+          .filter((record) => record.startsWith(`{"type":"${type}"`))
+          .map(toMatch)
+          .filter((match) => match.path === path || keep(match.path))
+      return context === undefined ? linesOf('match') : withContext(linesOf('match'), linesOf('context'), context)
     },
   }
+}
+
+/** ripgrep prints each line once, so the context of a match may include other matches. */
+function withContext(matches: Match[], others: Match[], count: number): Match[] {
+  const files = new Map<string, string[]>()
+  for (const { path, line, text } of [...matches, ...others]) {
+    const lines = files.get(path) ?? []
+    lines[line - 1] = text
+    files.set(path, lines)
+  }
+  return matches.map((match) => {
+    const lines = files.get(match.path) ?? []
+    const before = lines.slice(Math.max(0, match.line - 1 - count), match.line - 1)
+    return { ...match, before, after: lines.slice(match.line, match.line + count) }
+  })
 }
 
 function toMatch(line: string): Match {

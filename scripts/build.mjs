@@ -53,6 +53,13 @@ rmSync(path.join(root, 'dist'), { recursive: true, force: true })
 const builds = await Promise.all([
   build({ ...host, entryPoints: { runner: 'isolate/runner/main.ts', checker: 'isolate/check/main.ts' } }),
   build({ ...guest, entryPoints: { guest: 'isolate/guest/main.ts', 'guest-inspect': 'isolate/guest/inspect.ts' } }),
+  build({
+    ...guest,
+    entryPoints: ['yaml', 'toml', 'csv', 'sh'].map((name) => ({
+      in: `isolate/guest/libraries/${name}.ts`,
+      out: `guest-${name}`,
+    })),
+  }),
   // Built for a browser, these libraries would expect the very globals that they are to provide.
   build({ ...guest, platform: 'neutral', entryPoints: { 'guest-web': 'isolate/guest/web.ts' } }),
   build({

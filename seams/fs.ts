@@ -13,6 +13,8 @@ export interface Search {
   path: string
   ignoreCase?: boolean
   literal?: boolean
+  /** How many lines to give before and after each match. */
+  context?: number
   /** Chooses among the files of a folder. */
   keep(path: string): boolean
 }
@@ -21,6 +23,8 @@ export interface Match {
   path: string
   line: number
   text: string
+  before?: string[]
+  after?: string[]
 }
 
 /** Paths are absolute, in and out. Only `realPath` follows a link at the end of one. */

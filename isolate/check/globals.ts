@@ -11,6 +11,16 @@ declare function atob(base64: string): string
 declare function btoa(bytes: string): string
 /** As on the web. */
 declare const URL: any, URLSearchParams: any, TextEncoder: any, TextDecoder: any
+/** Several documents parse to an array. */
+declare const YAML: { parse(text: string): any; stringify(value: unknown, options?: { indent?: number }): string }
+declare const TOML: { parse(text: string): any; stringify(table: object): string }
+declare const CSV: {
+  parse(text: string, options?: { delimiter?: string; header?: true }): Record<string, string>[]
+  parse(text: string, options: { delimiter?: string; header: false }): string[][]
+  stringify(rows: readonly object[], options?: { delimiter?: string; header?: boolean }): string
+}
+/** Quotes each substitution, or each item of an array, as one shell word. */
+declare function sh(template: TemplateStringsArray, ...values: unknown[]): string
 interface ObjectConstructor { groupBy<T>(items: Iterable<T>, key: (item: T, index: number) => PropertyKey): Record<string, T[]> }
 interface MapConstructor { groupBy<K, T>(items: Iterable<T>, key: (item: T, index: number) => K): Map<K, T[]> }
 `
@@ -18,7 +28,7 @@ interface MapConstructor { groupBy<K, T>(items: Iterable<T>, key: (item: T, inde
 /** Every name that a program may use without declaring it, except `args`. */
 export const globalNames: ReadonlySet<string> = new Set(
   `tools ToolCallError console store setTimeout clearTimeout queueMicrotask structuredClone atob btoa
-  URL URLSearchParams TextEncoder TextDecoder
+  URL URLSearchParams TextEncoder TextDecoder YAML TOML CSV sh
   globalThis undefined NaN Infinity arguments eval isFinite isNaN parseFloat parseInt
   decodeURI decodeURIComponent encodeURI encodeURIComponent escape unescape
   Object Function Array String Number Boolean BigInt Symbol Date RegExp Promise Proxy Reflect JSON Math Intl Iterator

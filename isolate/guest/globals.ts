@@ -21,6 +21,12 @@ export function installWebGlobals(): void {
   for (const name of webGlobals) defineLazy(global, name, () => load(name))
 }
 
+export function installLibraries(): void {
+  const libraryOf = { YAML: 'yaml', TOML: 'toml', CSV: 'csv', sh: 'sh' } as const
+  for (const [name, library] of Object.entries(libraryOf))
+    defineLazy(global, name, () => loadLibrary<Record<string, unknown>>(library)[name])
+}
+
 /** Shared memory and WebAssembly escape the memory limit; the others would show the real clock or the collector. */
 export function removeUnsafeGlobals(): void {
   for (const name of ['WebAssembly', 'SharedArrayBuffer', 'Atomics', 'Temporal']) delete global[name]

@@ -5,6 +5,7 @@ import { createConsole } from './console.ts'
 import { setMaxValueChars } from './encode.ts'
 import {
   explainParseOfObject,
+  installLibraries,
   installTimers,
   installWebGlobals,
   removeUnsafeGlobals,
@@ -29,6 +30,7 @@ export function connect(port: Port): Entry {
   installClock()
   installTimers(fail)
   installWebGlobals()
+  installLibraries()
   explainParseOfObject()
   define(global, 'store', store)
   define(global, 'ToolCallError', ToolCallError)

@@ -1,7 +1,7 @@
 // The runner process: one program at a time, each in a fresh isolate, in lock-step with the host.
 import { readFileSync } from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
-import { type Ending, type Message, type Port, programFile } from '../wire/protocol.ts'
+import { type Ending, libraries, type Message, type Port, programFile } from '../wire/protocol.ts'
 import { receive, send } from './channel.ts'
 import { openIsolatedVm } from './isolated-vm.ts'
 import { openQuickJs } from './quickjs.ts'
@@ -33,7 +33,7 @@ function reportCpu(): void {
 }
 
 const port: Port = (operation, text) => {
-  if (operation === 'library') return readBundle(text === 'web' ? 'guest-web' : 'guest-inspect')
+  if (operation === 'library') return readBundle(`guest-${libraries.find((name) => name === text)}`)
   if (operation === 'take') return receive()
   if (pause.test(text)) reportCpu()
   send(text)

@@ -76,7 +76,8 @@ export type Message =
   /** Never answered: the host kills the runner. */
   | [kind: 'limit', limit: GuestLimit, site: Site]
 
-export type Library = 'web' | 'inspect'
+export type Library = (typeof libraries)[number]
+export const libraries = ['web', 'inspect', 'yaml', 'toml', 'csv', 'sh'] as const
 
 /**
  * The guest's one way out. `tell` sends a message, and `ask` also waits for the answer. `take` waits for the answer

@@ -54,6 +54,11 @@ export const steps = {
     assert.match((await workspace.run(code, ['--mode', 'full-access'])).text, /count: number/)
   },
 
+  async 'YAML, TOML, CSV and sh load'(workspace) {
+    const code = "return [YAML.parse('a: 1'), TOML.parse('a = 1'), CSV.parse('a\\n1'), sh`ls`]"
+    assert.deepEqual(await workspace.run(code), [{ a: 1 }, { a: 1 }, [{ a: '1' }], 'ls'])
+  },
+
   async 'QuickJS runs a program that uses the web globals'(workspace) {
     const code = `console.log(new Map([[1, 2]])); return new URL('b', 'file:///a/').pathname`
     assert.equal(await workspace.run(code, ['--engine', 'quickjs']), '/a/b')

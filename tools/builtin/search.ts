@@ -4,10 +4,19 @@ import { z } from 'zod'
 import { displayPath, isHidden } from '../../base/paths.ts'
 import { compareText } from '../../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
+import type { Match } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
 import { realPathOf } from '../core/real-path.ts'
 
 type Needs = Injected<'tools' | 'fs'>
+
+const matchSchema = z.object({
+  path: z.string(),
+  line: z.number(),
+  text: z.string(),
+  before: z.array(z.string()).optional(),
+  after: z.array(z.string()).optional(),
+})
 
 export default definePlugin({
   name: 'search-tools',
@@ -49,13 +58,13 @@ function registerGrep(ctx: Needs): void {
       include: z.string().optional(),
       ignore_case: z.boolean().optional(),
       literal: z.boolean().optional(),
+      context: z.int().min(0).optional(),
     }),
-    output: z.object({ matches: z.array(z.object({ path: z.string(), line: z.number(), text: z.string() })) }),
+    output: z.object({ matches: z.array(matchSchema) }),
     readOnly: true,
     access: ({ path }) => ({ read: path || '.' }),
-    render: ({ matches }) =>
-      matches.map(({ path, line, text }) => `${path}:${line}:${text}`).join('\n') || 'No matches.',
-    async run({ pattern, path, include, ignore_case: ignoreCase, literal }, { call, signal }) {
+    render: ({ matches }) => renderMatches(matches) || 'No matches.',
+    async run({ pattern, path, include, ignore_case: ignoreCase, literal, context }, { call, signal }) {
       const real = await existing(ctx, call, path || '.')
       const included = include ? picomatch(include, { dot: true, basename: !include.includes('/') }) : () => true
       const verdicts = new Map<string, boolean>()
@@ -63,11 +72,24 @@ function registerGrep(ctx: Needs): void {
         (included(relative(real, file)) || included(displayPath(fs.root, file))) &&
         !isHidden(call.agent.ctx, { tool: call.name, mode: call.agent.mode }, file)
       const keep = (file: string): boolean => verdicts.get(file) ?? verdicts.set(file, mayRead(file)).get(file) === true
-      const matches = await fs.search({ pattern, path: real, ignoreCase, literal, keep }, signal)
+      const matches = await fs.search({ pattern, path: real, ignoreCase, literal, context, keep }, signal)
       for (const match of matches) match.path = displayPath(fs.root, match.path)
       return { matches: matches.sort((a, b) => compareText(a.path, b.path) || a.line - b.line) }
     },
   })
+}
+
+/** As grep prints them: each line once, with colons around the number of a match and dashes around any other. */
+function renderMatches(matches: Match[]): string {
+  const printed = new Map<string, string>()
+  for (const { path, line, text, before = [], after = [] } of matches) {
+    for (const [index, nearby] of [...before, text, ...after].entries()) {
+      const number = line - before.length + index
+      if (!printed.has(`${path}:${number}`)) printed.set(`${path}:${number}`, `${path}-${number}-${nearby}`)
+    }
+    printed.set(`${path}:${line}`, `${path}:${line}:${text}`)
+  }
+  return [...printed.values()].join('\n')
 }
 
 /** A pattern that leaves its folder names the folder to list, so that policy judges that one. */
