@@ -11,11 +11,12 @@ export default definePlugin({
   config: z.strictObject({ maxTokens: z.int().min(1).optional(), maxCost: z.number().positive().optional() }),
   apply(ctx, { maxTokens = Infinity, maxCost = Infinity }) {
     if (maxTokens === Infinity && maxCost === Infinity) return
-    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
-      if (maxCost < Infinity && !(await ctx.llm.facts(agent.model, signal)).prices) {
+
+    async function overBudget(agent: Agent, model: string, signal: AbortSignal): Promise<string | undefined> {
+      if (maxCost < Infinity && !(await ctx.llm.facts(model, signal)).prices) {
         throw new DshError(
           'config-invalid',
-          `A cost budget needs the prices of ${agent.model}. Set them under llm.config.models.`,
+          `A cost budget needs the prices of ${model}. Set them under llm.config.models.`,
         )
       }
       // What subagents spend is logged in the sessions above them too.
@@ -23,7 +24,13 @@ export default definePlugin({
       const used =
         (tokens >= maxTokens && `${tokens} tokens, and its budget is ${maxTokens} (--max-tokens)`) ||
         (cost >= maxCost && `${cost.toFixed(4)}, and its cost budget is ${maxCost} (--max-cost)`)
-      return used ? { stop: { reason: 'budget', message: `The turn has spent ${used}.` } } : next()
+      return used ? `The turn has spent ${used}.` : undefined
+    }
+
+    ctx.on('agent/over-budget', overBudget)
+    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
+      const message = await overBudget(agent, agent.model, signal)
+      return message ? { stop: { reason: 'budget', message } } : next()
     })
   },
 })

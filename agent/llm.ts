@@ -3,7 +3,17 @@ import { z } from 'zod'
 import { didYouMean } from '../base/nearest.ts'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
-import type { Chunk, Llm, ModelAdapter, ModelFacts, ModelRequest, Reply, RequestSettings, Usage } from '../seams/llm.ts'
+import type {
+  Aside,
+  Chunk,
+  Llm,
+  ModelAdapter,
+  ModelFacts,
+  ModelRequest,
+  Reply,
+  RequestSettings,
+  Usage,
+} from '../seams/llm.ts'
 import type { Session } from '../seams/session.ts'
 import { deriveRequest } from './history.ts'
 
@@ -116,8 +126,9 @@ class Models implements Llm {
     return { ...reply, calls: withOwnIds(reply, session) }
   }
 
-  async aside(agent: Agent, question: Parameters<Llm['aside']>[1], signal: AbortSignal): Promise<string> {
-    const { session, model } = agent
+  async aside(agent: Agent, { whole, ...question }: Aside, signal: AbortSignal): Promise<string> {
+    const { session } = agent
+    const model = question.model ?? agent.model
     const settings = await this.settings(model, signal)
     const { system, text, purpose } = session.append('request/aside', { ...question, model }).data
     const logged = (): ModelRequest => ({
@@ -128,6 +139,9 @@ class Models implements Llm {
     })
     const reply = await this.#send(agent, logged, signal)
     if (reply.usage) session.append('usage/extra', { source: purpose, usage: reply.usage })
+    if (whole && reply.finish === 'length')
+      throw new DshError('answer-incomplete', `The answer of ${model} was cut off. Ask for less, or raise maxTokens.`)
+    if (whole && reply.finish === 'refusal') throw new DshError('answer-incomplete', `${model} refused to answer.`)
     return reply.text
   }
 

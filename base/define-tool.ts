@@ -26,6 +26,7 @@ const toolKeys = Object.keys({
   added: true,
   modelOnly: true,
   observed: true,
+  givesWay: true,
   access: true,
   preview: true,
   recover: true,

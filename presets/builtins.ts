@@ -39,6 +39,7 @@ import authoredTools from '../tools/authored/index.ts'
 import askUser from '../tools/builtin/ask-user.ts'
 import files from '../tools/builtin/files.ts'
 import jobs from '../tools/builtin/jobs.ts'
+import llmTool from '../tools/builtin/llm.ts'
 import lsp from '../tools/builtin/lsp/index.ts'
 import minimalTools from '../tools/builtin/minimal/index.ts'
 import readImage from '../tools/builtin/read-image.ts'
@@ -77,6 +78,7 @@ const plugins = [
   instructions,
   jobs,
   llm,
+  llmTool,
   loop,
   lsp,
   mcp,

@@ -31,10 +31,13 @@ export const bundles = {
     'web-search',
     'search-engines',
     'todos',
+    'llm-tool',
     'ask-user',
     'plan',
     'telemetry',
   ),
+  /** For when dsh is a tool of another agent. */
+  embedded: { 'llm-tool': { config: { onlyWithModel: true } } },
   live: rows('watch'),
   interactive: rows('commands'),
 } satisfies Record<string, Patch>
@@ -44,7 +47,7 @@ const core = ['world', 'models', 'agent', 'tools', 'extensions', 'delegation', '
 /** A profile is the bundles for one way of using dsh. */
 export const profiles: Record<string, readonly (keyof typeof bundles)[]> = {
   headless: core,
-  mcp: [...core, 'live'],
+  mcp: [...core, 'embedded', 'live'],
   terminal: [...core, 'live', 'interactive'],
   web: [...core, 'live', 'interactive'],
 }
@@ -57,7 +60,7 @@ export const presets: Record<string, Patch> = {
     ...off('code-prompt', 'read-output', 'file-tools', 'search-tools', 'bash', 'jobs', 'read-image', 'skills'),
     ...off(...Object.keys(bundles.extensions).filter((id) => id !== 'reload-gate')),
     ...off(...Object.keys(bundles.delegation)),
-    ...off('terminals', 'lsp', 'web-fetch', 'web-search', 'search-engines', 'todos', 'ask-user'),
+    ...off('terminals', 'lsp', 'web-fetch', 'web-search', 'search-engines', 'todos', 'llm-tool', 'ask-user'),
     ...rows('minimal-tools'),
   },
   standard: off('code-prompt'),

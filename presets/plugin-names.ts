@@ -11,6 +11,7 @@ const pluginKeys = ['name', 'inject', 'config', 'apply'] satisfies (keyof Plugin
 const eventNames = Object.keys({
   'agent/closing': true,
   'agent/created': true,
+  'agent/over-budget': true,
   'agent/pre-step': true,
   'agent/request': true,
   'agent/request-failed': true,

@@ -113,6 +113,8 @@ declare module '../kernel/types.ts' {
     /** Gives the input of the step, perhaps rewritten, or ends the turn instead. */
     'agent/pre-step': Waterfall<Step, Promise<{ input: Input[] } | { stop: TurnEnd }>>
     'agent/request': Waterfall<{ agent: Agent; settings: RequestSettings }, Promise<RequestSettings>>
+    /** Asked before a request outside a step. Return what the turn has spent, if it may spend no more. */
+    'agent/over-budget'(agent: Agent, model: string, signal: AbortSignal): Promise<string | undefined>
     /** Return true after mending the cause, to have the request made again. */
     'agent/request-failed'(agent: Agent, error: unknown, signal: AbortSignal): Promise<true | undefined>
     /** Return input to get another step. */

@@ -79,7 +79,7 @@ export interface SessionEvents {
   'request/system': { text: string; told: JsonObject }
   'request/settings': RequestSettings
   /** A request outside the conversation, whole. Its answer goes into the event that it was made for. */
-  'request/aside': { purpose: string; model: string; system: string; text: string }
+  'request/aside': { purpose: string; model: string; system: string; text: string; askedBy?: number }
   'request/retry': { attempt: number; delayMs: number; message: string }
   'user/message': Input & { told?: JsonObject }
   'assistant/chunk': Chunk

@@ -108,6 +108,18 @@ export class ModelError extends DshError {
   }
 }
 
+export interface Aside {
+  purpose: string
+  system: string
+  text: string
+  /** By default, the agent's. */
+  model?: string
+  /** The tool call that asks. */
+  askedBy?: number
+  /** An answer that is cut off or refused is then an error. */
+  whole?: boolean
+}
+
 export interface Llm {
   /** The configured model. */
   readonly model: string
@@ -125,7 +137,7 @@ export interface Llm {
   /** Sends what the agent's log holds, and nothing else. It logs chunks, but not the reply. */
   ask(agent: Agent, signal: AbortSignal): Promise<Reply>
   /** Logs and sends one question outside the conversation, without tools, and logs what it cost. */
-  aside(agent: Agent, question: { purpose: string; system: string; text: string }, signal: AbortSignal): Promise<string>
+  aside(agent: Agent, question: Aside, signal: AbortSignal): Promise<string>
 }
 
 declare module '../kernel/types.ts' {

@@ -48,6 +48,8 @@ export interface Access {
   escalate?: Escalation
   /** It changes only the session's own state, so even read-only mode allows it. */
   harmless?: boolean
+  /** It costs money, so a dry run denies it even if it is read-only. */
+  costly?: boolean
   /** Why the call needs approval, whatever it touches. */
   ask?: string
   /** An approval covers this call alone. */
@@ -70,7 +72,10 @@ export interface Tool<Input extends Schema = Schema, Output extends Schema = Sch
   modelOnly?: boolean
   /** The shape that its results have had, if it declares none. */
   observed?: JsonSchema
-  access?(args: ArgsOf<Input>): Access
+  /** A user's tool or namespace of the same name hides it. Set it on every built-in that is added after a release. */
+  givesWay?: boolean
+  /** `call` is given when policy decides on one. */
+  access?(args: ArgsOf<Input>, call?: Call): Access
   /** The diff that the call would make. */
   preview?(args: ArgsOf<Input>, call: Call): Promise<string>
   /** Settles a call that started and has no result: with a value, by running it again, or not at all. */

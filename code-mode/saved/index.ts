@@ -57,7 +57,9 @@ export default definePlugin({
       }),
       output: z.object({ name: z.string(), path: z.string() }),
       async run({ name, ...program }, { call }) {
-        const rival = ctx.tools.list(call.agent).find((tool) => (tool.namespace ?? tool.name) === name)
+        const rival = ctx.tools
+          .list(call.agent)
+          .find((tool) => !tool.givesWay && (tool.namespace ?? tool.name) === name)
         const path = join(own, `${name}.ts`)
         if (rival && rival !== known.get(path)?.tool)
           throw new DshError('tool-taken', `The name ${name} is taken. Choose another.`)
@@ -72,7 +74,10 @@ export default definePlugin({
         await assertChecks(
           ctx,
           call,
-          [...ctx.tools.list(call.agent).filter((tool) => tool !== rival), toolOf(ctx, name, program)],
+          [
+            ...ctx.tools.list(call.agent).filter((tool) => (tool.namespace ?? tool.name) !== name),
+            toolOf(ctx, name, program),
+          ],
           program,
         )
         writePrivate(path, await formatSaved(program))

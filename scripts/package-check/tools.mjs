@@ -59,6 +59,11 @@ export const steps = {
     assert.deepEqual(await workspace.run(code), [{ a: 1 }, { a: 1 }, [{ a: '1' }], 'ls'])
   },
 
+  async 'llm judges its schema before any request'(workspace) {
+    const code = `return tools.llm({ prompt: 'a', schema: { type: 'whole' } }).catch((error) => error.message)`
+    assert.match(await workspace.run(code), /not a JSON Schema/)
+  },
+
   async 'QuickJS runs a program that uses the web globals'(workspace) {
     const code = `console.log(new Map([[1, 2]])); return new URL('b', 'file:///a/').pathname`
     assert.equal(await workspace.run(code, ['--engine', 'quickjs']), '/a/b')

@@ -79,7 +79,9 @@ class Registry implements Tools {
       const group = this.#entries.get(top) ?? new Map<string, { owner: Context; tool: Tool }[]>()
       const rivals =
         tool.namespace === undefined ? [...group.values()].flat() : [name, top].flatMap((key) => group.get(key) ?? [])
-      const rival = rivals.find((other) => owner.sees(other.owner) || other.owner.sees(owner))
+      const rival = rivals
+        .filter((other) => Boolean(other.tool.givesWay) === Boolean(tool.givesWay))
+        .find((other) => owner.sees(other.owner) || other.owner.sees(owner))
       if (rival)
         throw new DshError(
           'tool-taken',
@@ -106,8 +108,12 @@ class Registry implements Tools {
       [fullName(tool), tool.namespace].some((name) => agent.only?.includes(name ?? ''))
     const granted = (tool: Tool): boolean => named(tool) && (above?.has(tool) ?? true)
     const tools = [...this.#entries.values()]
-      .flatMap((group) => [...group.values()].flat())
-      .filter(({ owner, tool }) => agent.ctx.sees(owner) && (owner === agent.ctx || granted(tool)))
+      .flatMap((group) => {
+        const visible = [...group.values()].flat().filter(({ owner }) => agent.ctx.sees(owner))
+        const firm = visible.filter(({ tool }) => !tool.givesWay)
+        return firm.length > 0 ? firm : visible
+      })
+      .filter(({ owner, tool }) => owner === agent.ctx || granted(tool))
       .map(({ tool }) => tool)
       .sort((a, b) => compareText(fullName(a), fullName(b)))
     this.#lists.set(agent, tools)

@@ -30,7 +30,7 @@ export class CallPolicy {
   async decide(call: Call, args: Json): Promise<Decision> {
     const { fs } = this.#ctx
     const { mode } = call.agent
-    const access = call.tool.access?.(args) ?? {}
+    const access = call.tool.access?.(args, call) ?? {}
     const given = access.write ?? access.read
     const real = given === undefined ? undefined : await realPathOf(fs, call, given)
     const paths = real === undefined ? [] : [real, absolutePath(fs.root, given ?? '')]
@@ -64,7 +64,7 @@ export class CallPolicy {
 
   #forbidden({ tool, name, agent }: Call, access: Access, { paths }: Subject): Decision | undefined {
     const inert = tool.readOnly || (tool.composite && !access.ask) || access.harmless
-    if (this.#ctx.environment.dryRun && !inert && access.write === undefined) {
+    if (this.#ctx.environment.dryRun && (!inert || access.costly) && access.write === undefined) {
       return {
         kind: 'deny',
         by: 'dry run',
