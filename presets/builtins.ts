@@ -1,4 +1,5 @@
 import agents from '../agent/agents.ts'
+import briefing from '../agent/briefing/index.ts'
 import budget from '../agent/budget.ts'
 import childAgents from '../agent/children/index.ts'
 import commands from '../agent/commands.ts'
@@ -63,6 +64,7 @@ const plugins = [
   askUser,
   authoredTools,
   bash,
+  briefing,
   budget,
   chatModels,
   childAgents,

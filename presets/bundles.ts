@@ -6,7 +6,17 @@ const off = (...names: string[]): Patch => Object.fromEntries(names.map((name) =
 export const bundles = {
   world: rows('secrets', 'sessions', 'subprocess', 'fs', 'sandbox', 'snapshots'),
   models: rows('llm', 'chat-models', 'responses-models', 'messages-models', 'retry'),
-  agent: rows('agents', 'agent-loop', 'prompt', 'persona', 'instructions', 'budget', 'repeats', 'compaction'),
+  agent: rows(
+    'agents',
+    'agent-loop',
+    'prompt',
+    'persona',
+    'instructions',
+    'briefing',
+    'budget',
+    'repeats',
+    'compaction',
+  ),
   tools: rows(
     'tools',
     'policy',
@@ -61,6 +71,7 @@ export const presets: Record<string, Patch> = {
     ...off(...Object.keys(bundles.extensions).filter((id) => id !== 'reload-gate')),
     ...off(...Object.keys(bundles.delegation)),
     ...off('terminals', 'lsp', 'web-fetch', 'web-search', 'search-engines', 'todos', 'llm-tool', 'ask-user'),
+    ...off('briefing'),
     ...rows('minimal-tools'),
   },
   standard: off('code-prompt'),

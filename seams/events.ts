@@ -59,6 +59,8 @@ export interface Input {
   images?: Image[]
   /** `user` unless set. `notice` is the runtime itself. */
   source?: string
+  /** It tells the model where it is. The user knows that, so transcripts leave it out. */
+  briefing?: boolean
 }
 
 export interface TurnEnd {

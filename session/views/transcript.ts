@@ -62,6 +62,7 @@ export class Transcript {
           ? undefined
           : notice(data.message ?? `The turn was ${data.reason}.`, data.reason !== 'cancelled')
       case 'user/message':
+        if (data.briefing) return undefined
         return this.#push({
           kind: 'user',
           seq,

@@ -18,7 +18,7 @@ test('the main job: a rename across files in one program and two requests, then 
   expect(Object.values(here.tree()).filter((text) => text.includes('cartTotal'))).toHaveLength(3)
   expect(JSON.stringify(here.tree())).not.toContain('calcTotal')
   expect(requests[0].messages[0].content).toContain('declare const tools')
-  expect(requests[1].messages.slice(2)).toMatchObject([
+  expect(requests[1].messages.slice(3)).toMatchObject([
     { reasoning_content: 'thought 1' },
     { role: 'tool', content: '5' },
   ])

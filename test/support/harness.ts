@@ -70,7 +70,9 @@ export async function open(
     },
   })
   const onWarning = (message: string) => void warnings.push(message)
-  const all = { cwd, home, model: 'scripted/model', onWarning, ...options, plugins: [given, ...plugins] }
+  // Most tests look at the messages that they sent themselves. A later patch can turn the briefing on.
+  const patch = [join(import.meta.dirname, 'no-briefing.yaml'), ...(options.patch ?? [])]
+  const all = { cwd, home, model: 'scripted/model', onWarning, ...options, patch, plugins: [given, ...plugins] }
   const stored = session === undefined ? undefined : { prefix: session }
   const controller = await openSession({ ...all, stored, ...(!ownRuntime && !options.timeout && sharingRuntime(all)) })
   const { harness, agent } = controller

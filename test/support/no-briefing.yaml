@@ -1,0 +1,1 @@
+briefing: { disabled: true }
