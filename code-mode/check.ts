@@ -1,3 +1,4 @@
+import { isRunCode } from '../base/calls.ts'
 import type { CodeRuntime, ProgramError } from '../seams/code-runtime.ts'
 import type { Call } from '../seams/tools.ts'
 
@@ -14,5 +15,11 @@ export function checkProgram(
     call.notes.push(`This program was not checked, because ${reason}. A misuse of the SDK shows only when it runs.`)
     ctx.emit('warning', `A program was not checked, because ${reason}. Its calls are still validated as it runs.`)
   }
-  return runtime.check(code, declarations, call.signal, { onUnchecked })
+  function onWarning(message: string): void {
+    call.notes.push(message)
+    ctx.emit('warning', message)
+  }
+  // A program that is being saved may be a user's own, which has to keep working.
+  const strictEscapes = call.byModel && isRunCode(call.tool)
+  return runtime.check(code, declarations, call.signal, { strictEscapes, onWarning, onUnchecked })
 }

@@ -5,7 +5,7 @@ import { DshError, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { Json } from '../seams/json.ts'
 import type { CallRecord } from '../seams/records.ts'
-import type { Call, Outcome, Programs } from '../seams/tools.ts'
+import type { Call, CallRequest, Outcome, Programs } from '../seams/tools.ts'
 import { type ProgramRun, runProgram } from './live.ts'
 import { replayProgram } from './replay.ts'
 import { report } from './report.ts'
@@ -42,7 +42,7 @@ export default definePlugin({
       },
     })
     ctx.provide('programs', {
-      run: (agent, args, signal) => dispatch(ctx, agent, args, signal),
+      run: (agent, args, signal, options) => dispatch(ctx, agent, args, signal, options),
       resume: (agent, signal) => resume(ctx, agent, signal),
       replay: (record, signal, inspectAt) =>
         replayProgram(ctx.codeRuntime, record, { mask: ctx.secrets.mask, signal, inspectAt }),
@@ -55,13 +55,13 @@ async function dispatch(
   agent: Agent,
   args: Json,
   signal: AbortSignal,
-  earlier?: CallRecord,
+  { earlier, byModel }: Pick<CallRequest, 'earlier' | 'byModel'> = {},
 ): ReturnType<Programs['run']> {
   let call: Call | undefined
   const logged = (made: Call): void => {
     call = made
   }
-  const result = await ctx.tools.dispatcher(agent).call({ name: runCodeName, args, signal, earlier, logged })
+  const result = await ctx.tools.dispatcher(agent).call({ name: runCodeName, args, signal, earlier, byModel, logged })
   agent.session.flush()
   if (result.error?.code === 'invalid-arguments') throw new DshError('usage', result.error.message)
   const run = (call && runs.get(call)) ?? { logs: [], error: { kind: 'aborted', message: result.error?.message ?? '' } }
@@ -76,7 +76,7 @@ async function resume(ctx: Needs, agent: Agent, signal: AbortSignal): ReturnType
   const programs = new CallTree(agent.session.read()).roots.filter(({ call }) => call.tool === runCodeName)
   let last: Awaited<ReturnType<Programs['resume']>>
   for (const record of programs.filter(({ result }) => !result)) {
-    const { outcome } = await dispatch(ctx, agent, record.call.args, signal, record)
+    const { outcome } = await dispatch(ctx, agent, record.call.args, signal, { earlier: record })
     last = { outcome, code: sourceOf(record), resumed: true }
   }
   const record = programs.at(-1)

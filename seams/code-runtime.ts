@@ -99,6 +99,9 @@ export interface ProgramEnd {
 export interface CheckOptions {
   /** Called, with the reason, if the program is let through without having been checked. */
   onUnchecked?(reason: string): void
+  /** Whether to refuse text that JavaScript would alter, such as `'\d'`. If not, `onWarning` is told of it. */
+  strictEscapes?: boolean
+  onWarning?(message: string): void
 }
 
 export interface CodeRuntime {

@@ -98,6 +98,8 @@ export interface Call {
   /** The tools as they were when its program or step began. */
   readonly tools: readonly Tool[]
   readonly line?: number
+  /** A model wrote this very call: dsh's own, or that of an MCP client. */
+  readonly byModel?: boolean
   readonly signal: AbortSignal
   /** Aborts when the call should stop waiting for approval, because its program has failed. */
   readonly withdrawn?: AbortSignal
@@ -120,6 +122,8 @@ export interface CallRequest {
   line?: number
   n?: number
   modelCallId?: string
+  /** Another agent's model wrote it, so it has no `modelCallId`. */
+  byModel?: boolean
   earlier?: CallRecord
   /** Told of the call once it is logged. */
   logged?(call: Call): void
@@ -177,6 +181,7 @@ export interface Programs {
     agent: Agent,
     args: { code: string; description?: string },
     signal: AbortSignal,
+    options?: Pick<CallRequest, 'byModel'>,
   ): Promise<{ outcome: Outcome; report: string; images?: Image[] }>
   /** Finishes the programs that a crash cut off. Gives the outcome of the session's last program. */
   resume(agent: Agent, signal: AbortSignal): Promise<{ outcome: Outcome; code: string; resumed: boolean } | undefined>

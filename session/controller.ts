@@ -146,13 +146,16 @@ export class SessionController {
   }
 
   /** Runs a program that no model wrote. */
-  async run(args: Parameters<Programs['run']>[1], { signal }: TurnOptions = {}): ReturnType<Programs['run']> {
+  async run(
+    args: Parameters<Programs['run']>[1],
+    { signal, byModel }: TurnOptions & { byModel?: boolean } = {},
+  ): ReturnType<Programs['run']> {
     this.#assertAvailable()
     if (this.#mustDiscard()) await this.#discardCutOffWork()
     return this.#operations.run({ signal }, async (either) => {
       await this.harness.service('rows').refresh()
       this.#settings.record()
-      return this.harness.service('programs').run(this.agent, args, either)
+      return this.harness.service('programs').run(this.agent, args, either, { byModel })
     })
   }
 

@@ -100,7 +100,7 @@ export class ProgramQueue {
       asking === 'request' ? askByRequest(question, request) : askByResult(question, run)
     const stopAsking = asking === 'nobody' ? undefined : this.#session.respondWith({ approve })
     try {
-      const { outcome, report, images } = await this.#session.run(args, { signal })
+      const { outcome, report, images } = await this.#session.run(args, { signal, byModel: true })
       return toolResult(report, !outcome.ok, images)
     } finally {
       await stopAsking?.()

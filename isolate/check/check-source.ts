@@ -1,6 +1,7 @@
 // The host's part of the check. It brings the parser with it, so it loads while the thread is starting.
 import type { ProgramError } from '../../seams/code-runtime.ts'
 import { type Shaped, shapeProgram } from '../shape/index.ts'
+import { findLostEscapes } from './escapes.ts'
 import { report } from './report.ts'
 import { findMistakes, usesSdk } from './rule.ts'
 import type { Answer } from './thread.ts'
@@ -14,12 +15,18 @@ export async function checkSource(
   code: string,
   hasArgs: boolean,
   withTypes: () => Promise<Answer>,
-): Promise<{ refusal?: ProgramError; unchecked?: string }> {
+  strictEscapes = false,
+): Promise<{ refusal?: ProgramError; unchecked?: string; warning?: string }> {
   const shaped = shapeProgram(code)
   if ('error' in shaped) return { refusal: shaped.error }
   const answer = judgeByNames(shaped, hasArgs) ?? (await withTypes())
-  if (Array.isArray(answer)) return { refusal: report(code, [...shaped.mistakes, ...answer]) }
-  return { refusal: report(code, shaped.mistakes), unchecked: answer.failure }
+  const escapes = findLostEscapes(shaped)
+  const mistakes = [...shaped.mistakes, ...(strictEscapes ? escapes : []), ...(Array.isArray(answer) ? answer : [])]
+  return {
+    refusal: report(code, mistakes),
+    unchecked: Array.isArray(answer) ? undefined : answer.failure,
+    warning: report(code, escapes)?.message,
+  }
 }
 
 /** The mistakes of a short program that needs no types, or undefined for any other. */

@@ -38,9 +38,10 @@ export class Checker {
     if (signal.aborted) return ABORTED
     const hasArgs = code.includes('args') && /^declare const args\b/m.test(declarations)
     const withTypes = (): Promise<Answer> => this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal)
-    const { refusal, unchecked } = await checkSource(code, hasArgs, withTypes)
+    const { refusal, unchecked, warning } = await checkSource(code, hasArgs, withTypes, options.strictEscapes)
     if (signal.aborted) return ABORTED
     if (unchecked && !refusal) options.onUnchecked?.(unchecked)
+    if (warning && !refusal) options.onWarning?.(warning)
     return refusal
   }
 

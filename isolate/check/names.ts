@@ -1,3 +1,4 @@
+import type { Identifier } from '@babel/types'
 import { didYouMean } from '../../base/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import type { Finding } from './finding.ts'
@@ -23,8 +24,17 @@ export function* unknownNames(evidence: Evidence, tools: () => Type): Iterable<F
   for (const node of tree.free) {
     const [user] = tree.user(node)
     if (!evidence.isUnknownName(node.name) || (user?.type === 'UnaryExpression' && user.operator === 'typeof')) continue
-    yield { at: node, message: `\`${node.name}\` is not defined.${advise(evidence, node.name, tools())}` }
+    const advice = shellVariableHint(evidence, node) || advise(evidence, node.name, tools())
+    yield { at: node, message: `\`${node.name}\` is not defined.${advice}` }
   }
+}
+
+/** In a template, an unknown name is often a variable of the shell or of the file that is being written. */
+function shellVariableHint({ tree }: Evidence, node: Identifier): string {
+  if (tree.parent(node)?.type !== 'TemplateLiteral') return ''
+  const declared = tree.variables.map(({ declarations }) => declarations[0].name)
+  if (declared.includes(node.name)) return ''
+  return `${didYouMean(node.name, declared)} If it is meant as text, escape it as \\\${${node.name}}, or pass the text in \`texts\`.`
 }
 
 function advise({ tree, names = new Set() }: Evidence, name: string, tools: Type): string {

@@ -62,6 +62,9 @@ export function describeSyntaxError(error: unknown, text: string, code: string):
 
 /** A backtick meant as text ends its template, and the parser stumbles soon after. */
 function templateHint(reason: string, parsed: string): string {
-  const suspect = /template/i.test(reason) || /`[^\n]*$|```\w*\s*.*$/.test(parsed.slice(-EXCERPT_CHARS))
-  return suspect ? '\nInside a template literal, escape each backtick as \\` and each literal ${ as \\${.' : ''
+  const suspect =
+    /template/i.test(reason) || /`[^\n]*$|\$\{[^{}\n]*\}?$|```\w*\s*.*$/.test(parsed.slice(-EXCERPT_CHARS))
+  return suspect
+    ? '\nInside a template literal, escape each backtick as \\` and each literal ${ as \\${, or pass the text in `texts`.'
+    : ''
 }

@@ -34,7 +34,7 @@ test('the main job: a rename across files in one program and two requests, then 
     type: 'turn/end',
     data: { turn: 2, reason: 'done' },
   })
-  expect(requests[2].messages.slice(0, 4)).toEqual(requests[1].messages)
+  expect(requests[2].messages.slice(0, 5)).toEqual(requests[1].messages)
   const session = (await here.json(['sessions']))[0].id
   expect(here.read(`../home/sessions/${session}.jsonl`) + next.stdout).not.toContain(env.DEEPSEEK_API_KEY)
 })

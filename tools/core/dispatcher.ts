@@ -60,6 +60,7 @@ export class CallDispatcher implements Dispatcher {
       parent,
       tools: this.tools,
       line,
+      byModel: request.byModel ?? modelCallId !== undefined,
       signal,
       withdrawn,
       earlier,
