@@ -1,6 +1,7 @@
 import { isRunCode } from '../base/calls.ts'
 import type { CodeRuntime, ProgramError } from '../seams/code-runtime.ts'
 import type { Call } from '../seams/tools.ts'
+import type { KnownVariables } from '../seams/variables.ts'
 
 /** Checks the program of a call. If the check cannot be made, the user, the model and the log are all told. */
 export function checkProgram(
@@ -8,6 +9,7 @@ export function checkProgram(
   call: Call,
   code: string,
   declarations: string,
+  variables?: KnownVariables,
 ): Promise<ProgramError | undefined> {
   const { ctx, session } = call.agent
   function onUnchecked(reason: string): void {
@@ -21,5 +23,5 @@ export function checkProgram(
   }
   // A program that is being saved may be a user's own, which has to keep working.
   const strictEscapes = call.byModel && isRunCode(call.tool)
-  return runtime.check(code, declarations, call.signal, { strictEscapes, onWarning, onUnchecked })
+  return runtime.check(code, declarations, call.signal, { strictEscapes, onWarning, onUnchecked, variables })
 }

@@ -3,6 +3,7 @@
 // Resuming after a crash starts the program again from its first line. Calls that have a result in the log get that
 // result and do not run. Any other call is held until the program has caught up with its log, so that a program which
 // diverges on the way has no new effect.
+
 import { randomInt } from 'node:crypto'
 import { fullName } from '../base/calls.ts'
 import type {
@@ -21,10 +22,16 @@ import type { Call, Dispatcher, Tool, Tools } from '../seams/tools.ts'
 import { checkProgram } from './check.ts'
 import { Divergence, Recording, resultOf } from './recording.ts'
 import { storeOf } from './store.ts'
+import { withVariables } from './variables/index.ts'
+import { notebookOf } from './variables/notebook.ts'
 
 export interface ProgramRun extends ProgramEnd {
   logs: string[]
+  /** The variables that it took over and, after a failure, those that are there to go on with, newest first. */
+  names?: { used: string[]; kept: string[] }
 }
+
+type Start = SessionEvents['program/start']
 
 interface Services {
   tools: Tools
@@ -45,29 +52,52 @@ export async function runProgram(
   saved?: { args: Json },
 ): Promise<ProgramRun> {
   const { tools, codeRuntime } = services
-  const { agent, earlier, signal } = call
-  if (earlier?.program?.end) return { ...earlier.program.end, logs: earlier.program.logs }
+  const { agent, earlier } = call
+  const record = earlier?.program
+  if (record?.end) return withNames(call, record.start, { ...record.end, logs: record.logs })
   const dispatcher = tools.dispatcher(agent, call)
-  let start = earlier?.program?.start
-  call.source = start?.code ?? code
-  if (!start) {
-    const error = saved ? undefined : await checkProgram(codeRuntime, call, code, await tools.declare(dispatcher.tools))
-    if (error) return logEnd(call, { error, logs: [] })
-    start = agent.session.append('program/start', {
-      ...describeStart(call, codeRuntime, dispatcher.tools),
-      ...(saved && { code, ...saved }),
-    }).data
-  }
+  call.source = record?.start?.code ?? code
+  const describe = (): Start => describeStart(call, codeRuntime, dispatcher.tools)
+  const begin = (start: Start): Promise<ProgramRun> =>
+    runStarted(codeRuntime, call, dispatcher, agent.session.append('program/start', start).data)
+  if (record?.start) return runStarted(codeRuntime, call, dispatcher, record.start)
+  if (saved) return begin({ ...describe(), code, ...saved })
+  return withVariables(codeRuntime, call, code, async ({ refusal, declarations, known, logged }) => {
+    const error =
+      refusal ??
+      (await checkProgram(codeRuntime, call, code, (await tools.declare(dispatcher.tools)) + declarations, known))
+    return error ? logEnd(call, { error, logs: [] }) : begin({ ...describe(), ...logged })
+  })
+}
+
+async function runStarted(
+  codeRuntime: CodeRuntime,
+  call: Call,
+  dispatcher: Dispatcher,
+  start: Start,
+): Promise<ProgramRun> {
+  const { earlier, signal } = call
+  const notebook = notebookOf(call.agent.session)
   const host = new LiveHost(call, dispatcher)
   const record = earlier?.program
   const past = record?.start && { wakes: record.wakes, clock: record.clock, stop: false, calls: host }
   const engine = codeRuntime.engines.includes(start.engine) ? start.engine : undefined
-  const end = await codeRuntime.run({ ...start, engine, code: call.source, past }, host, signal)
+  notebook.started(start)
+  const end = await codeRuntime.run({ ...start, engine, code: call.source ?? '', past }, host, signal)
   if (host.broken) throw host.broken
-  return logEnd(call, { ...end, logs: host.logs })
+  const missing = start.declares?.filter((name) => !host.reachedNames.has(name))
+  const unset = missing?.length ? missing : undefined
+  notebook.ended(start, unset)
+  return withNames(call, start, logEnd(call, { ...end, logs: host.logs }, unset))
 }
 
-function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool[]): SessionEvents['program/start'] {
+/** Adds what the report says about variables. A saved program, whose code is in its start, has none. */
+function withNames(call: Call, start: Start | undefined, run: ProgramRun): ProgramRun {
+  if (!start || start.code !== undefined) return run
+  return { ...run, names: { used: start.takes ?? [], kept: run.error ? notebookOf(call.agent.session).kept() : [] } }
+}
+
+function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool[]): Start {
   const listed =
     toolNames.get(tools) ?? tools.filter((tool) => !tool.modelOnly).map(({ name, namespace }) => ({ name, namespace }))
   toolNames.set(tools, listed)
@@ -75,13 +105,14 @@ function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool
   return { call: call.id, seed: randomInt(2 ** 31), timeZone: localZone, engine, tools: listed }
 }
 
-function logEnd(call: Call, run: ProgramRun): ProgramRun {
-  call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error })
+function logEnd(call: Call, run: ProgramRun, unset?: string[]): ProgramRun {
+  call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error, unset })
   return run
 }
 
 class LiveHost implements ProgramHost, PastCalls {
   readonly logs: string[] = []
+  readonly reachedNames = new Set<string>()
   /** Set if the log could not be written or read. */
   broken: unknown
   readonly #call: Call
@@ -153,6 +184,10 @@ class LiveHost implements ProgramHost, PastCalls {
     this.#seen.set(key, value)
     if (this.#recording?.storeWrite(key, value)) return
     storeOf(session).set(key, { seq: session.append('store/set', { call: this.#call.id, key, value }).seq, value })
+  }
+
+  reached(names: string[]): void {
+    for (const name of names) this.reachedNames.add(name)
   }
 
   woke(settled: number[]): void {

@@ -10,6 +10,7 @@
 // Replaying this lists no folder and writes no file. If call 1 came with other arguments than the log has, the replay
 // would stop there with a Divergence. recording.ts makes those comparisons. This file stops where the log ends, and
 // live.ts, which resumes a program after a crash, goes on from there with real calls.
+
 import { sourceOf } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
 import { describeCall } from '../base/effects.ts'
@@ -17,28 +18,29 @@ import { brief } from '../base/text.ts'
 import { messageOf } from '../kernel/index.ts'
 import type { CallResult, CodeRuntime, PastCalls, ProgramCall, ProgramEnd, ProgramHost } from '../seams/code-runtime.ts'
 import type { Json } from '../seams/json.ts'
-import type { CallRecord } from '../seams/records.ts'
+import type { CallRecord, ProgramRecord } from '../seams/records.ts'
 import type { Replay } from '../seams/tools.ts'
 import { Divergence, Recording, resultOf } from './recording.ts'
+import type { Collector } from './variables/collector.ts'
 
 /** Runs a program again with every answer taken from its record. No tool runs. */
 export async function replayProgram(
   runtime: CodeRuntime,
   record: CallRecord,
-  options: { mask(text: string): string; signal: AbortSignal; inspectAt?: number[] },
+  options: { mask(text: string): string; signal: AbortSignal; inspectAt?: number[]; collector?: Collector },
 ): Promise<Replay> {
   const { program } = record
   if (!program?.start) return { status: 'not-run' }
-  // A limit or a crash stops a program at a point that it would not stop at by itself.
-  const cutOff = !program.end || (program.end.error !== undefined && program.end.error.kind !== 'exception')
+  const cutOff = wasCutOff(program)
   const recording = new Recording(program, record.children, options.mask)
-  const host = new ReplayHost(recording, cutOff)
+  const host = new ReplayHost(recording, cutOff, options.collector)
   const engine = runtime.engines.includes(program.start.engine) ? program.start.engine : undefined
   const past = { wakes: program.wakes, clock: program.clock, stop: true, calls: host }
+  const { inspectAt, collector } = options
   const end = await runtime.run(
-    { ...program.start, engine, code: sourceOf(record), past, inspectAt: options.inspectAt },
+    { ...program.start, engine, code: sourceOf(record), past, inspectAt, collect: collector?.request },
     host,
-    AbortSignal.any([options.signal, host.stopped.signal]),
+    AbortSignal.any([options.signal, (collector ?? host).stopped.signal]),
   )
   options.signal.throwIfAborted()
   if (end.variables) return { status: 'same', variables: end.variables }
@@ -54,6 +56,11 @@ export async function replayProgram(
     if (error instanceof Divergence) return { status: 'diverged', message: error.message, line: error.line }
     throw error
   }
+}
+
+/** A limit or a crash stops a program at a point that it would not stop at by itself. */
+export function wasCutOff({ end }: ProgramRecord): boolean {
+  return !end || (end.error !== undefined && end.error.kind !== 'exception')
 }
 
 function assertSameEnd(recording: Recording, { value, error }: ProgramEnd): void {
@@ -72,13 +79,17 @@ function assertSameEnd(recording: Recording, { value, error }: ProgramEnd): void
 
 class ReplayHost implements ProgramHost, PastCalls {
   readonly stopped = new AbortController()
+  readonly reached: ProgramHost['reached']
+  readonly collected: ProgramHost['collected']
   divergence: Divergence | undefined
   readonly #recording: Recording
   readonly #cutOff: boolean
   readonly #seen: Map<string, Json | undefined>
   readonly #unanswered: (() => void)[] = []
 
-  constructor(recording: Recording, cutOff: boolean) {
+  constructor(recording: Recording, cutOff: boolean, collector?: Collector) {
+    this.reached = collector?.reached.bind(collector)
+    this.collected = collector?.collected.bind(collector)
     this.#recording = recording
     this.#cutOff = cutOff
     this.#seen = new Map(recording.program.stored)

@@ -1,4 +1,5 @@
 import type { Json } from './json.ts'
+import type { Collect, Collected, KnownVariables, ProgramNames, Snapshot } from './variables.ts'
 
 export type Engine = 'isolated-vm' | 'quickjs'
 
@@ -53,6 +54,10 @@ export interface ProgramHost {
   failing(): void
   /** The time so far in which some call of this program waited for a person. It is not wall time. */
   waitedMs(): number
+  /** Told of top-level variables as they get a value that can be carried, if the program has `declares`. */
+  reached?(names: string[]): void
+  /** The answer to `Program.collect`. A later answer replaces an earlier one. */
+  collected?(collected: Collected): void
 }
 
 /** What an earlier run of the same program observed. Its timers fire without waiting. */
@@ -86,6 +91,11 @@ export interface Program {
   past?: Past
   /** Report the variables in scope at the calls with these numbers, which ascend, and stop at the last. */
   inspectAt?: number[]
+  /** The top-level variables that it leaves to later programs. */
+  declares?: string[]
+  /** Variables of earlier programs, which it gets as globals. */
+  carried?: Snapshot[]
+  collect?: Collect
 }
 
 export interface ProgramEnd {
@@ -102,6 +112,7 @@ export interface CheckOptions {
   /** Whether to refuse text that JavaScript would alter, such as `'\d'`. If not, `onWarning` is told of it. */
   strictEscapes?: boolean
   onWarning?(message: string): void
+  variables?: KnownVariables
 }
 
 export interface CodeRuntime {
@@ -114,6 +125,8 @@ export interface CodeRuntime {
   readonly globals: string
   /** Starts the runner in the background, and the checker if asked. */
   warm(options: { checker?: boolean; declarations?: string }): void
+  /** All lists are empty for a program that does not parse. */
+  names(code: string): Promise<ProgramNames>
   /** Why the program must not run, if it must not. `declarations` declares `tools`, and `args` if there are any. */
   check(
     code: string,

@@ -2,6 +2,7 @@ import type { Mode } from './agent.ts'
 import type { CallError, ClockReadings, Engine, ProgramError, ToolName } from './code-runtime.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { Chunk, Image, Reply, RequestSettings, Usage } from './llm.ts'
+import type { Snapshot as VariableSnapshot } from './variables.ts'
 
 export interface Decision {
   kind: 'allow' | 'ask' | 'deny'
@@ -128,13 +129,19 @@ export interface SessionEvents {
     tools: readonly ToolName[]
     code?: string
     args?: Json
+    /** The top-level variables that it declares. */
+    declares?: string[]
+    /** The variables of earlier programs that it takes over. `carried` has their values. */
+    takes?: string[]
+    carried?: VariableSnapshot[]
   }
   /** The program was let through without the check. */
   'program/unchecked': { call: number; reason: string }
   'program/wake': { call: number; settled: number[] }
   'program/clock': { call: number; readings: ClockReadings }
   'program/output': { call: number; text: string }
-  'program/end': { call: number; value?: Json; error?: ProgramError }
+  /** `unset` are those of `declares` that were not seen to get a value that can be carried. */
+  'program/end': { call: number; unset?: string[]; value?: Json; error?: ProgramError }
   'store/set': { call: number; key: string; value?: Json }
   /** A program's first reading of a key. `from` is the `store/set` that it saw. */
   'store/get': { call: number; key: string; from?: number }

@@ -27,6 +27,10 @@ export class Changes {
       if (isMember(node) && tree.isWritten(node)) this.#write(node.object, keyOf(node))
       else if (isCall(node)) this.#call(node)
     }
+    for (const name of tree.free) if (tree.carried.functions.includes(name.name)) this.#callOutOfSight(name)
+    for (const { declarations } of tree.variables) {
+      if (tree.carried.changed.includes(declarations[0].name)) this.#reshape(declarations[0], MAX_DEPTH)
+    }
   }
 
   /** Whether the program may have written this key of this object. Nothing else can be `tools` by accident. */
@@ -70,6 +74,17 @@ export class Changes {
     if (!grows || !this.#inSameFunction(start, call)) this.#reshape(method.receiver, 0)
   }
 
+  /** The body of a carried function is not in view, so it may change all that it is given, directly or as a callback. */
+  #callOutOfSight(name: Node): void {
+    const tree = this.#tree
+    let [user, operand] = tree.user(name)
+    while (isMember(user)) [user, operand] = tree.user(user)
+    if (!isCall(user)) return
+    const receiver = user.callee === operand ? undefined : methodCall(user)?.receiver
+    const given = [...user.arguments.filter((argument) => argument !== operand), ...(receiver ? [receiver] : [])]
+    for (const value of given) this.#reshape(value, MAX_DEPTH)
+  }
+
   #write(target: Node, key: string | undefined): void {
     const receiver = uncast(target)
     const global = receiver.type === 'Identifier' && this.#tree.globalPath(receiver)
@@ -95,6 +110,9 @@ export class Changes {
       this.#followed.set(variable, depth)
       this.variables.add(variable)
       for (const source of sourcesOf(this.#tree, variable)) this.#reshape(source.node, depth + Number(source.part))
+    } else if (this.#tree.isCarried(node)) {
+      // Carried variables may share objects, and nothing here shows which do.
+      for (const name of this.#tree.carried.taken) this.globals.add(name)
     } else if (isMember(node)) {
       if (node.object.type === 'ThisExpression') this.keys.add(keyOf(node) ?? '')
       this.#reshape(node.object, depth + 1)

@@ -1,5 +1,6 @@
 // The host's part of the check. It brings the parser with it, so it loads while the thread is starting.
-import type { ProgramError } from '../../seams/code-runtime.ts'
+import type { CheckOptions, ProgramError } from '../../seams/code-runtime.ts'
+import type { KnownVariables } from '../../seams/variables.ts'
 import { type Shaped, shapeProgram } from '../shape/index.ts'
 import { findLostEscapes } from './escapes.ts'
 import { report } from './report.ts'
@@ -15,11 +16,11 @@ export async function checkSource(
   code: string,
   hasArgs: boolean,
   withTypes: () => Promise<Answer>,
-  strictEscapes = false,
+  { strictEscapes, variables }: CheckOptions = {},
 ): Promise<{ refusal?: ProgramError; unchecked?: string; warning?: string }> {
   const shaped = shapeProgram(code)
   if ('error' in shaped) return { refusal: shaped.error }
-  const answer = judgeByNames(shaped, hasArgs) ?? (await withTypes())
+  const answer = judgeByNames(shaped, hasArgs, variables) ?? (await withTypes())
   const escapes = findLostEscapes(shaped)
   const mistakes = [...shaped.mistakes, ...(strictEscapes ? escapes : []), ...(Array.isArray(answer) ? answer : [])]
   return {
@@ -30,10 +31,10 @@ export async function checkSource(
 }
 
 /** The mistakes of a short program that needs no types, or undefined for any other. */
-function judgeByNames(shaped: Shaped, hasArgs: boolean): Answer | undefined {
+function judgeByNames(shaped: Shaped, hasArgs: boolean, variables?: KnownVariables): Answer | undefined {
   if (shaped.source.length > MAX_INLINE_CHARS) return undefined
   try {
-    const tree = new Tree(shaped)
+    const tree = new Tree(shaped, variables)
     return usesSdk(tree) ? undefined : findMistakes(shaped, hasArgs, undefined, tree)
   } catch (error) {
     if (error instanceof RangeError) return { failure: 'it is nested too deeply to follow' }

@@ -35,7 +35,7 @@ export class Evidence {
     const dynamic =
       changes.globals.has('globalThis') ||
       tree.nodes.some((node) => node.type === 'WithStatement' || tree.calledGlobal(node) === 'eval')
-    this.names = dynamic ? undefined : new Set([...globalNames, ...given, ...assigned])
+    this.names = dynamic ? undefined : new Set([...globalNames, ...given, ...tree.carried.taken, ...assigned])
   }
 
   /** The type of an expression, or of the value that a pattern takes apart. */
@@ -130,6 +130,7 @@ export class Evidence {
   }
 
   #mayHave(node: Node, key: string): boolean {
+    if (this.tree.isCarried(node)) return true
     if (node.type !== 'ObjectExpression') return this.tree.calledGlobal(node).startsWith('tools.')
     if (this.tree.calledGlobal(this.tree.parent(node)).startsWith('tools.')) return false
     return node.properties.some((property) => property.type !== 'SpreadElement' && keyOf(property) === key)

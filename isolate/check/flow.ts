@@ -74,7 +74,7 @@ export function originOf(tree: Tree, expression: Node, seen = new Set<Node>()): 
     // What a callback returns says more than what it is mapped over.
     return first([...node.arguments.filter(isFunction), node.callee, ...node.arguments])
   }
-  if (/^(tools|args)$/.test(tree.globalPath(node) ?? '')) return 'sdk'
+  if (/^(tools|args)$/.test(tree.globalPath(node) ?? '') || tree.isCarried(node)) return 'sdk'
   const variable = tree.variable(node)
   const sources = variable
     ? sourcesOf(tree, variable)

@@ -37,8 +37,9 @@ export class Checker {
     const { checkSource } = await this.#checkModule
     if (signal.aborted) return ABORTED
     const hasArgs = code.includes('args') && /^declare const args\b/m.test(declarations)
-    const withTypes = (): Promise<Answer> => this.#wait(this.#enqueue({ code, declarations, hasArgs }, signal), signal)
-    const { refusal, unchecked, warning } = await checkSource(code, hasArgs, withTypes, options.strictEscapes)
+    const request = { code, declarations, hasArgs, variables: options.variables }
+    const withTypes = (): Promise<Answer> => this.#wait(this.#enqueue(request, signal), signal)
+    const { refusal, unchecked, warning } = await checkSource(code, hasArgs, withTypes, options)
     if (signal.aborted) return ABORTED
     if (unchecked && !refusal) options.onUnchecked?.(unchecked)
     if (warning && !refusal) options.onWarning?.(warning)

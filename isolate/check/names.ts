@@ -43,5 +43,6 @@ function advise({ tree, names = new Set() }: Evidence, name: string, tools: Type
   if (hint) return ` ${hint}`
   const declared = tree.variables.map(({ declarations }) => declarations[0].name)
   if (declared.includes(name)) return ' It is declared in another block, and not visible here.'
-  return didYouMean(name, [...declared, ...names]) || ' Variables do not outlast a program; values in `store` do.'
+  const guess = didYouMean(name, [...declared, ...names, ...tree.carried.others])
+  return guess || ' Of an earlier program, only the top-level variables last.'
 }

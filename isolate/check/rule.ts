@@ -35,7 +35,7 @@ export interface Refusal extends Mistake {
 
 /** Whether types could show anything that names alone do not. */
 export function usesSdk(tree: Tree): boolean {
-  return [...tree.free].some(({ name }) => name === 'tools' || name === 'args')
+  return [...tree.free].some((node) => node.name === 'tools' || node.name === 'args' || tree.isCarried(node))
 }
 
 /** Without `infer`, only names are judged. */

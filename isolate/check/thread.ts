@@ -1,6 +1,7 @@
 import { Worker } from 'node:worker_threads'
 import { distFile } from '../../base/dist.ts'
 import { brief } from '../../base/text.ts'
+import type { KnownVariables } from '../../seams/variables.ts'
 import type { Refusal } from './rule.ts'
 
 export interface Request {
@@ -8,6 +9,7 @@ export interface Request {
   declarations?: string
   code?: string
   hasArgs?: boolean
+  variables?: KnownVariables
 }
 
 /** The mistakes, or why there is no answer. After a failure the thread is of no more use. */

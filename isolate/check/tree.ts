@@ -1,4 +1,5 @@
 import type { Identifier, Node } from '@babel/types'
+import type { KnownVariables } from '../../seams/variables.ts'
 import type { Shaped } from '../shape/index.ts'
 import { endOf, isKey, startOf, walk } from '../shape/tree.ts'
 import { isCall, isCast, isFunction, isMember, keyOf, uncast } from './syntax.ts'
@@ -23,11 +24,17 @@ export class Tree {
   readonly variables: Variable[] = []
   /** Uses of names that the program does not declare. */
   readonly free = new Set<Identifier>()
+  /** Free names that are variables of earlier programs, and not globals. */
+  readonly carried: KnownVariables
   readonly #parents = new Map<Node, Node | undefined>()
   readonly #scopes = new Map<Node, Map<string, Variable>>()
   readonly #variableOf = new Map<Node, Variable>()
 
-  constructor({ source, ast }: Shaped) {
+  constructor(
+    { source, ast }: Shaped,
+    carried: KnownVariables = { taken: [], functions: [], changed: [], others: [] },
+  ) {
+    this.carried = carried
     this.source = source
     const names: Identifier[] = []
     walk(ast.program, (node, parent) => {
@@ -61,6 +68,16 @@ export class Tree {
     return this.source.slice(startOf(node), endOf(node))
   }
 
+  /** The variables that a function or a block declares. */
+  variablesOf(scope: Node): Variable[] {
+    return [...(this.#scopes.get(scope)?.values() ?? [])]
+  }
+
+  /** Whether this is a use of a variable that comes from an earlier program. */
+  isCarried(node: Node): boolean {
+    return node.type === 'Identifier' && this.free.has(node) && this.carried.taken.includes(node.name)
+  }
+
   variable(node: Node): Variable | undefined {
     return this.#variableOf.get(node)
   }
@@ -81,7 +98,7 @@ export class Tree {
   /** `JSON.parse` for that expression, unless the program has a `JSON` of its own. */
   globalPath(expression: Node): string | undefined {
     const node = uncast(expression)
-    if (node.type === 'Identifier') return this.free.has(node) ? node.name : undefined
+    if (node.type === 'Identifier') return this.free.has(node) && !this.isCarried(node) ? node.name : undefined
     const base = isMember(node) ? this.globalPath(node.object) : undefined
     return base && isMember(node) ? `${base}.${keyOf(node)}` : undefined
   }

@@ -1,40 +1,62 @@
 import type { TransformFailure } from 'esbuild'
 import type { Engine, ProgramError } from '../../seams/code-runtime.ts'
 import { shapeProgram } from '../shape/index.ts'
-import type { Site } from '../wire/protocol.ts'
+import { parseScript } from '../shape/parse.ts'
+import type { Collecting, Site } from '../wire/protocol.ts'
 import { instrument } from './instrument.ts'
+import { carriedFunctions, type Lasting, lastingHooks } from './lasting.ts'
+import { topLevelOf } from './top-level.ts'
 
 export interface Compiled {
   /** A script that declares the program, a function, as the global `__dshProgram`. */
   source: string
+  /** A script that declares the carried functions, in order, as the global `__dshFunctions`. */
+  carriedFunctions?: string
+  /** The program's own top-level functions, if its variables are being collected. */
+  ownFunctions?: Collecting['functions']
   /** The names to look up when the program is inspected. */
   names: string[]
   /** The line in the text as submitted. */
   lineAt(site: Site): number | undefined
 }
 
-type Script = Omit<Compiled, 'names'>
+export { namesOf } from './top-level.ts'
+
+type Script = Pick<Compiled, 'source' | 'lineAt'>
 
 export async function compile(
   code: string,
   inspecting: boolean,
   engine: Engine,
+  lasting: Lasting = {},
 ): Promise<Compiled | { error: ProgramError }> {
   const shaped = shapeProgram(code)
   if ('error' in shaped) return shaped
   const [mistake] = shaped.mistakes
   if (mistake) return { error: { kind: 'type', ...mistake } }
-  const { source, plain, names } = instrument(shaped.source, shaped.ast, inspecting, engine)
+  const between = lastingHooks(shaped, lasting)
+  const { source, plain, names } = instrument(shaped.source, shaped.ast, { inspecting, engine, between })
   const declaration = `var __dshProgram = ${source}`
-  // Most short programs need no compiler, which saves starting one and a round trip to it.
-  if (plain) return { source: declaration, names, lineAt: lookUp((site) => Number.parseInt(site, 10) || undefined) }
   try {
-    return { ...(await transform(declaration)), names }
+    // Most short programs need no compiler, which saves starting one and a round trip to it.
+    const script = plain
+      ? { source: declaration, lineAt: lookUp((site) => Number.parseInt(site, 10) || undefined) }
+      : await transform(declaration)
+    const ownFunctions = lasting.collect && topLevelOf(shaped).functions()
+    return { ...script, names, ownFunctions, carriedFunctions: await compileCarried(lasting, engine) }
   } catch (error) {
     const [first] = (error as Partial<TransformFailure>).errors ?? []
     if (!first) throw error
     return { error: { kind: 'syntax', message: first.text, line: first.location?.line } }
   }
+}
+
+async function compileCarried(lasting: Lasting, engine: Engine): Promise<string | undefined> {
+  const functions = carriedFunctions(lasting)
+  if (functions === undefined) return undefined
+  const script = `var __dshFunctions = ${functions}`
+  const { source } = instrument(script, parseScript(script), { inspecting: false, engine, carried: true })
+  return (await transform(source)).source
 }
 
 async function transform(source: string): Promise<Script> {

@@ -12,7 +12,16 @@ export interface Instrumented {
   names: string[]
 }
 
-type Insertion = [offset: number, text: string]
+export interface Instrumenting {
+  inspecting: boolean
+  engine: Engine
+  /** More hooks, each between two statements. */
+  between?: Insertion[]
+  /** Set for the functions of earlier programs. Their calls count as made on the line that called the function. */
+  carried?: boolean
+}
+
+export type Insertion = [offset: number, text: string]
 
 /** Errs towards compiling: a class may hold TypeScript that is only a flag in the tree. */
 function needsCompiler(node: Node): boolean {
@@ -79,8 +88,10 @@ function hoistItems(edit: MagicString, statement: Node): void {
   edit.appendLeft(from, ' __dshItems').move(start, from, to).prependLeft(endOf(loop), ' }')
 }
 
-export function instrument(source: string, ast: Node, inspecting: boolean, engine: Engine): Instrumented {
+export function instrument(source: string, ast: Node, options: Instrumenting): Instrumented {
+  const { inspecting, engine, between = [], carried } = options
   const edit = new MagicString(source)
+  for (const [offset, text] of between) edit.appendLeft(offset, text)
   const names = new Set<string>()
   let asyncFunctions = 0
   let typed = false
@@ -92,7 +103,7 @@ export function instrument(source: string, ast: Node, inspecting: boolean, engin
       ...throwHook(node),
       ...patternHook(node, parent),
       ...(inspecting ? scopeHook(node) : []),
-      ...callHook(node),
+      ...(carried ? [] : callHook(node)),
     ]
     // What closes an inner node goes before what closes an outer one.
     for (const [offset, text] of hooks) edit[offset > startOf(node) ? 'prependLeft' : 'appendLeft'](offset, text)

@@ -1,4 +1,5 @@
 // The code that runs inside the isolate before the program does.
+
 import type { Entry, Port, Setup } from '../wire/protocol.ts'
 import { installClock, setPastClock } from './clock.ts'
 import { createConsole } from './console.ts'
@@ -13,6 +14,7 @@ import {
   store,
 } from './globals.ts'
 import { setPort } from './host.ts'
+import { beginLasting, installLasting } from './lasting/index.ts'
 import { define, global, lock, parse } from './primordials.ts'
 import { fail, start, step, wakeWith } from './program.ts'
 import { installPromise, runAsync } from './promises.ts'
@@ -37,6 +39,7 @@ export function connect(port: Port): Entry {
   lock(global, '__dshCall', noteCall)
   lock(global, '__dshThrown', noteThrown)
   lock(global, '__dshScope', noteScope)
+  installLasting()
   let begun = false
   return (text) => {
     if (text === undefined) return step()
@@ -56,6 +59,7 @@ function begin(setup: Setup): void {
   define(global, 'tools', createTools(setup))
   define(global, 'console', createConsole(setup.maxOutputChars))
   if (setup.args !== undefined) define(global, 'args', setup.args)
+  beginLasting(setup)
   // The compiled script has declared the program, and esbuild's helpers, as global variables.
   global.__async = runAsync
   start(global.__dshProgram as () => unknown)

@@ -1,7 +1,9 @@
 // The life of the program: starts it, hands it what has settled, and decides when and how it has ended.
+
 import type { Wake } from '../wire/protocol.ts'
 import { showBare } from './format.ts'
 import { flush, noteReplayed, receivePrefetched, requestPrefetch, takePrefetched } from './host.ts'
+import { atPause, beforeWake } from './lasting/index.ts'
 import { NativeError, quote, slice, toText } from './primordials.ts'
 import { firstUnhandled, subscribe } from './promises.ts'
 import { calls, takeRequests, timers } from './requests.ts'
@@ -43,6 +45,7 @@ function setWakes(given: Wake[]): void {
 }
 
 function takeWake(): void {
+  beforeWake()
   wake = wakes[taken++] as Wake
   delivered = 0
 }
@@ -62,6 +65,7 @@ export function step(): string | undefined {
     deliver()
     return undefined
   }
+  atPause(ending !== '')
   flush()
   receivePrefetched()
   return `["idle",${takeRequests()}${ending === '' ? '' : `,${ending}`}]`

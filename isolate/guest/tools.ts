@@ -2,6 +2,7 @@ import type { CallError } from '../../seams/code-runtime.ts'
 import type { Setup, Site, ToolTable } from '../wire/protocol.ts'
 import { encodeJson } from './encode.ts'
 import { ask } from './host.ts'
+import { noteResult } from './lasting/origins.ts'
 import { create, define, defineLazy, NativeError, quote } from './primordials.ts'
 import { createPromise, fulfil } from './promises.ts'
 import { nextNumber, requestCall } from './requests.ts'
@@ -42,7 +43,11 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
     }
     if (invalid) return fail(invalid)
     stopIfInspected(nextNumber())
-    requestCall(index, site, text, (result) => (result[1] === 'value' ? fulfil(resolve, result[2]) : fail(result[2])))
+    requestCall(index, site, text, (result) => {
+      if (result[1] !== 'value') return fail(result[2])
+      noteResult(toolName, result[2])
+      fulfil(resolve, result[2])
+    })
   })
 }
 

@@ -2,15 +2,21 @@
 import type { Setup } from '../wire/protocol.ts'
 import { show } from './format.ts'
 import { ask, tell } from './host.ts'
-import { global, quote, slice } from './primordials.ts'
+import { global, quote, SafeMap, slice } from './primordials.ts'
 
 const maxChars = 2000
 let target: Setup['inspect']
+const carried = new SafeMap<string, true>()
 let reported = 0
 let read: (name: string) => unknown
 
 export function setInspection(inspect: Setup['inspect']): void {
   target = inspect
+}
+
+/** A variable of an earlier program is a global, but unlike the others it is worth showing. */
+export function showWhenInspected(name: string): void {
+  carried.set(name, true)
 }
 
 /** Spread after the last argument of every call, so that it runs just before the callee and adds no argument. */
@@ -22,7 +28,8 @@ export function noteScope(reader: typeof read): [] {
 function printed(name: string): string | undefined {
   try {
     const value = read(name)
-    if (typeof value === 'function' || (name in global && value === global[name])) return undefined
+    const isBuiltIn = !carried.has(name) && name in global && value === global[name]
+    if (typeof value === 'function' || isBuiltIn) return undefined
     const text = show(value, { maxCollectionLength: 100, maxStringLength: maxChars, depth: 6 })
     return text.length > maxChars ? `${slice(text, 0, maxChars)}...` : text
   } catch {

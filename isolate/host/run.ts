@@ -97,6 +97,10 @@ export class Run {
         return runner.send(JSON.stringify([host.storeGet(message[1])].filter((value) => value !== undefined)))
       case 'namespace':
         return runner.send(JSON.stringify(toolTable(program.tools, message[1])))
+      case 'reached':
+        return host.reached?.(message[1])
+      case 'collected':
+        return host.collected?.(message[1])
       case 'limit':
         return this.#stop(placed(limitError(message[1], settings), compiled.lineAt(message[2])))
       case 'variables':

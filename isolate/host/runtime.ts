@@ -7,6 +7,7 @@ import type {
   ProgramError,
   ProgramHost,
 } from '../../seams/code-runtime.ts'
+import type { ProgramNames } from '../../seams/variables.ts'
 import { globals } from '../check/globals.ts'
 import { Checker } from '../check/index.ts'
 import { limitError, mb, type Settings } from '../settings.ts'
@@ -50,6 +51,10 @@ export class Runtime implements CodeRuntime {
     this.#loadCompiler().catch(() => {})
   }
 
+  async names(code: string): Promise<ProgramNames> {
+    return (await this.#loadCompiler()).namesOf(this.#tooLong(code) ? '' : code)
+  }
+
   async check(
     code: string,
     declarations: string,
@@ -70,7 +75,7 @@ export class Runtime implements CodeRuntime {
     if (this.#tooLong(code)) return { error: limitError('maxSourceMb', settings) }
     // A runner can start while the program compiles.
     this.#pool.warm(engine, timeZone)
-    const compiled = await (await this.#loadCompiler()).compile(code, inspectAt !== undefined, engine)
+    const compiled = await (await this.#loadCompiler()).compile(code, inspectAt !== undefined, engine, program)
     if ('error' in compiled) return compiled
     if (signal.aborted) return { error: cancelled(signal) }
     const runner = await this.#pool.acquire(engine, timeZone)

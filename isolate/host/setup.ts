@@ -25,6 +25,12 @@ export function startMessage(program: Program, compiled: Compiled, settings: Set
     maxValueChars: settings.maxValueMb * mb,
     maxOutputChars: settings.maxOutputMb * mb,
     args: program.args,
+    carried: program.carried && { snapshots: program.carried, script: compiled.carriedFunctions },
+    collect: program.collect && {
+      ...program.collect,
+      functions: compiled.ownFunctions ?? [],
+      wakes: program.past?.wakes.length ?? 0,
+    },
     inspect: program.inspectAt === undefined ? undefined : { at: program.inspectAt, names: compiled.names },
   }
   return `${JSON.stringify(compiled.source)}\n${JSON.stringify(setup)}`

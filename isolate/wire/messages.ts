@@ -37,6 +37,8 @@ const isMessage = tagged({
   idle: [listOf(isRequest), (value) => value === undefined || isEnding(value)],
   replayed: [listOf(listOf(isRequest))],
   prefetch: [],
+  reached: [listOf(isText)],
+  collected: [(value) => isObject(value) && isObject(value.snapshot) && Array.isArray(value.verdicts)],
   cpu: [isCount],
   limit: [(value) => value === 'maxCalls' || value === 'maxValueMb' || value === 'maxOutputMb', isText],
   variables: [isCount, (value) => isObject(value) && Object.values(value).every(isText)],

@@ -14,8 +14,10 @@
 //   host    an empty frame                                 discard the isolate and prepare the next
 //
 // The host does not trust the runner, so messages.ts checks the shape of every message that it receives.
+
 import type { CallError, ClockReadings } from '../../seams/code-runtime.ts'
 import type { Json } from '../../seams/json.ts'
+import type { Collect, Collected, FunctionSource, Snapshot } from '../../seams/variables.ts'
 
 /** The name under which a program appears in stack traces. */
 export const programFile = 'dsh-program.js'
@@ -25,6 +27,13 @@ export type Site = string
 
 /** Names, each with the tool's index in `Program.tools`. */
 export type ToolTable = [name: string, index: number][]
+
+export interface Collecting extends Collect {
+  /** The program's own top-level functions. One with a `problem` cannot be carried. */
+  functions: (FunctionSource & { problem?: string })[]
+  /** How many wakes the log has. */
+  wakes: number
+}
 
 export interface Setup {
   tools: ToolTable
@@ -36,6 +45,9 @@ export interface Setup {
   maxValueChars: number
   maxOutputChars: number
   args?: Json
+  /** `script` declares the functions of the snapshots. */
+  carried?: { snapshots: Snapshot[]; script?: string }
+  collect?: Collecting
   inspect?: { at: number[]; names: string[] }
 }
 
@@ -73,6 +85,9 @@ export type Message =
   | [kind: 'idle', requests: Request[], ending?: Ending]
   /** At the last call inspected, the guest waits and the host kills the runner. */
   | [kind: 'variables', n: number, variables: Record<string, string>]
+  /** These top-level variables have been given a value that can be carried. */
+  | [kind: 'reached', names: string[]]
+  | [kind: 'collected', collected: Collected]
   /** Never answered: the host kills the runner. */
   | [kind: 'limit', limit: GuestLimit, site: Site]
 

@@ -92,6 +92,14 @@ test('children delegate under a limit of one, down to the depth limit, with no m
   expect(at.tree()).toEqual({})
 })
 
+test.each([{}, { provider: 'fork' }])('a subagent %j neither sees nor adds variables', async (options) => {
+  const { agent, run } = await open(place(), { script: obey })
+  await agent.followup('do const mine = 1')
+  const { value } = await run(task('const theirs = 1; return "mine is " + typeof mine', options))
+  expect(JSON.stringify(value)).toContain('mine is undefined')
+  expect((await run('return [mine, typeof theirs]')).value).toEqual([1, 'undefined'])
+})
+
 test('a fork sees finished turns, and undo takes back what the children of a turn did and no more', async () => {
   const at = place()
   const { agent, harness, requests, logged } = await open(at, { script: obey, mode: 'full-access' })

@@ -178,7 +178,7 @@ test('all mistakes are reported at once, with each signature once', async () => 
       3 | const a = await tools.glob({ patern: "*" })
     Line 4: \`pattern\` must be a string, not a number.
       4 | const b = await tools.glob({ pattern: 1 })
-    Line 5: \`nope\` is not defined. Variables do not outlast a program; values in \`store\` do.
+    Line 5: \`nope\` is not defined. Of an earlier program, only the top-level variables last.
     Line 5: \`a\` has no field \`files\`. It has: paths.
       5 | return [a.files, fs.readFileSync(nope)]
 
