@@ -188,6 +188,8 @@ export const commands: CommandSpec[] = [
     options: [
       flag('--presets <names>', 'separated by commas').default('code,standard'),
       flag('--scripted', "play the tasks' scripted solutions instead of asking a model"),
+      flag('--record', "keep the model's replies beside the suite, as the solutions that --scripted plays"),
+      flag('--tasks <names>', 'only these tasks or families, separated by commas'),
       number('--jobs <count>', 'how many runs at once').default(4),
       flag('--out <folder>', 'where results are kept; runs that have one there are not repeated'),
     ],

@@ -1,20 +1,24 @@
-import { cp, mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises'
+import { mkdtemp, realpath, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { z } from 'zod'
-import { DshError } from '../../kernel/index.ts'
+import { DshError, type Plugin } from '../../kernel/index.ts'
 import type { StartOptions } from '../../presets/start.ts'
 import type { Harness } from '../../seams/harness.ts'
 import type { SessionController } from '../../session/controller.ts'
 import { Transcript } from '../../session/views/transcript.ts'
 import { withSession } from '../cli/commands/shared.ts'
+import { prepare, runScript, variablesOf } from './scratch.ts'
 import type { Task } from './suite.ts'
 
 export const outcomeSchema = z.object({
   success: z.boolean(),
   /** Why it did not succeed. */
   problem: z.string().optional(),
+  /** A replay did not go as its recording did. */
+  diverged: z.boolean().optional(),
+  /** A replay failed, and so had the run that was recorded. */
+  failedAsRecorded: z.boolean().optional(),
   requests: z.number(),
   inputTokens: z.number(),
   outputTokens: z.number(),
@@ -27,19 +31,28 @@ export const outcomeSchema = z.object({
 export type Outcome = z.infer<typeof outcomeSchema>
 export type Options = Omit<StartOptions, 'onWarning'>
 
+/** Plays or records the model's part in one run. */
+export interface ModelStandIn {
+  plugin: Plugin
+  /** Called once the run has ended. It may amend the outcome. */
+  conclude(outcome: Outcome): Outcome
+}
+
+export interface Attempt {
+  task: Task
+  options: Options
+  standIn?(scratch: string): ModelStandIn
+}
+
 /** Does a task on a scratch copy. Throws if the run says nothing of the model: it was interrupted, or got no reply. */
-export async function attempt(task: Task, options: Options, skip: string[], signal: AbortSignal): Promise<Outcome> {
+export async function attempt(run: Attempt, skip: string[], signal: AbortSignal): Promise<Outcome> {
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'dsh-eval-')))
-  const cwd = join(scratch, 'work')
   try {
-    // Otherwise a relative link would be made to point back into the original.
-    await cp(task.workspace, cwd, { recursive: true, verbatimSymlinks: true, filter: (path) => !skip.includes(path) })
-    for (const [name, content] of Object.entries(task.files)) {
-      await mkdir(dirname(join(cwd, name)), { recursive: true })
-      await rm(join(cwd, name), { force: true })
-      await writeFile(join(cwd, name), content)
-    }
-    return await withSession({ ...options, cwd }, (session) => measure(task, session, signal))
+    const options = await prepare(run.task, scratch, run.options, skip, signal)
+    const standIn = run.standIn?.(scratch)
+    const plugins = standIn ? [standIn.plugin] : []
+    const outcome = await withSession({ ...options, plugins }, (session) => measure(run.task, session, signal))
+    return standIn?.conclude(outcome) ?? outcome
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 3 })
   }
@@ -74,22 +87,13 @@ async function measure(task: Task, session: SessionController, signal: AbortSign
 
 /** Gives what is wrong, or nothing if the check passes. */
 async function check(task: Task, answer: string, harness: Harness, signal: AbortSignal): Promise<string | undefined> {
-  const { cwd } = harness.environment
-  const env = { DSH_ANSWER_FILE: join(cwd, '../answer'), DSH_ORIGINAL: task.workspace, DSH_SUITE: task.folder }
+  const { cwd, home } = harness.environment
+  const scratch = dirname(cwd)
+  const env = { ...variablesOf(task, scratch, home), DSH_ANSWER_FILE: join(scratch, 'answer') }
   await writeFile(env.DSH_ANSWER_FILE, answer)
-  const child = await harness.service('subprocess').spawn({ argv: ['sh', '-ec', task.check], cwd, env, stdin: true })
-  let output = ''
-  const drained = [child.stdout, child.stderr].map((stream) => {
-    stream.setEncoding('utf8').on('data', (text) => {
-      output = (output + text).slice(-1000)
-    })
-    return new Promise((closed) => stream.on('close', closed))
-  })
-  child.stdin?.end(answer)
-  const late = sleep(task.checkSeconds * 1000, 'late', { signal, ref: false })
-  const exitCode = await Promise.race([child.exited, late]).finally(child.kill)
+  const script = { text: task.check, env, input: answer, seconds: task.checkSeconds }
+  const { exitCode, output } = await runScript(script, harness, signal)
   if (exitCode === 0) return undefined
   if (exitCode === 'late') return `The check took longer than ${task.checkSeconds} s (checkSeconds).`
-  await Promise.race([Promise.all(drained), sleep(200)])
   return `The check failed (exit ${exitCode ?? 'by a signal'}). ${output}`.trim()
 }

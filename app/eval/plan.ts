@@ -4,16 +4,15 @@ import { DshError } from '../../kernel/index.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import { configure, environmentOf } from '../../presets/configure.ts'
 import { withHarness } from '../cli/commands/shared.ts'
-import { type Options, type Outcome, outcomeSchema } from './attempt.ts'
+import { type Attempt, type Options, type Outcome, outcomeSchema } from './attempt.ts'
+import { readRecording, recorder, recordingFile, replayer } from './recording.ts'
 import { type Counter, player, scriptedModel } from './scripted.ts'
 import { digestOf, type Task } from './suite.ts'
 
 /** One task under one preset. */
-export interface Run {
-  task: Task
+export interface Run extends Attempt {
   preset: string
   model: string
-  options: Options
   /** Where its result is kept. The name changes with anything that could change the result. */
   file: string
   outcome?: Outcome
@@ -26,7 +25,7 @@ export async function plan(
   presets: string[],
   given: Options,
   out: string,
-  counter?: Counter,
+  { counter, record }: { counter?: Counter; record?: boolean },
 ): Promise<Run[]> {
   const runs: Run[] = []
   for (const preset of presets) {
@@ -34,21 +33,31 @@ export async function plan(
     const rows = await configure(options, environmentOf({ ...options, trust: false }))
     const model = counter ? scriptedModel : await readyModel(options)
     for (const task of tasks) {
-      const steps = Object.hasOwn(task.scripted, preset) ? task.scripted[preset] : undefined
-      if (counter && !steps)
-        throw new DshError(
-          'usage',
-          `Task ${task.name} has no scripted solution for ${preset}. Add one, or leave that preset out.`,
-        )
-      const inputs = [manifest.version, task.digest, preset, model, rows, given.trust, counter?.method]
+      const solution = counter && solutionOf(task, preset, counter)
+      const inputs: unknown[] = [manifest.version, task.digest, preset, model, rows, given.trust, counter?.method]
+      if (solution?.recording) inputs.push(solution.recording)
       const key = digestOf(inputs).slice(0, 16)
       const file = join(out, `${`${task.name}-${preset}`.replace(/[^\w-]+/g, '_').slice(0, 120)}-${key}.json`)
-      const plugins = counter && steps ? [player(steps, counter)] : []
-      const outcome = recorded(file)
-      runs.push({ task, preset, model, options: { ...options, plugins }, file, outcome, reused: outcome !== undefined })
+      const standIn = record
+        ? (scratch: string) => recorder(recordingFile(task, preset), model, scratch)
+        : solution?.standIn
+      const outcome = record ? undefined : savedOutcome(file)
+      runs.push({ task, preset, model, options, standIn, file, outcome, reused: outcome !== undefined })
     }
   }
   return runs.sort((a, b) => tasks.indexOf(a.task) - tasks.indexOf(b.task))
+}
+
+/** A recording takes the place of the steps in the task. */
+function solutionOf(task: Task, preset: string, counter: Counter): Pick<Attempt, 'standIn'> & { recording?: object } {
+  const recording = readRecording(task, preset)
+  if (recording) return { recording, standIn: (scratch) => replayer(recording, counter, scratch) }
+  const steps = Object.hasOwn(task.scripted, preset) ? task.scripted[preset] : undefined
+  if (steps) return { standIn: () => player(steps, counter) }
+  throw new DshError(
+    'usage',
+    `Task ${task.name} has no scripted solution for ${preset}. Add one, make one with --record, or leave that preset out.`,
+  )
 }
 
 /** Throws if the model cannot be used, as when its key is missing. */
@@ -60,7 +69,7 @@ function readyModel(options: Options): Promise<string> {
   })
 }
 
-function recorded(file: string): Outcome | undefined {
+function savedOutcome(file: string): Outcome | undefined {
   try {
     return readJsonFile(file, outcomeSchema)
   } catch {

@@ -5,16 +5,25 @@ export interface Result extends Outcome {
   preset: string
   model: string
   sequential: boolean
+  family?: string
 }
 
 const measures = ['requests', 'inputTokens', 'outputTokens', 'cacheReadTokens', 'timeMs'] as const
 type Measures = Record<(typeof measures)[number], number>
 
 interface Total extends Measures {
-  group: 'all' | 'sequential' | 'other'
+  /** `all`, `sequential`, `other`, or the name of a family. */
+  group: string
   preset: string
   tasks: number
   successes: number
+}
+
+/** What the preset `code` used, divided by what `standard` used. */
+interface Ratio {
+  group: string
+  requests: number
+  inputTokens: number
 }
 
 export interface Report {
@@ -22,16 +31,21 @@ export interface Report {
   label: string
   runs: (Result & { reused: boolean })[]
   totals: Total[]
+  ratios: Ratio[]
   unfinished: { task: string; preset: string }[]
 }
 
-/** Over the tasks that every preset has finished, so that the sums can be compared. */
+/** Over the tasks that every preset has finished, and whose replays went as recorded, so that the sums can be compared. */
 export function totalsOf(runs: Result[], presets: string[]): Total[] {
-  const whole = runs.filter(({ task }) => runs.filter((run) => run.task === task).length === presets.length)
+  const whole = runs.filter(
+    ({ task }) => runs.filter((run) => run.task === task && !run.diverged).length === presets.length,
+  )
   const sequential = whole.filter((run) => run.sequential)
   const other = whole.filter((run) => !run.sequential)
   const groups: [Total['group'], Result[]][] = [['all', whole]]
   if (sequential.length > 0 && other.length > 0) groups.push(['sequential', sequential], ['other', other])
+  for (const family of new Set(whole.flatMap((run) => run.family ?? [])))
+    groups.push([family, whole.filter((run) => run.family === family)])
   return groups.flatMap(([group, members]) =>
     presets.map((preset) => {
       const own = members.filter((run) => run.preset === preset)
@@ -42,7 +56,15 @@ export function totalsOf(runs: Result[], presets: string[]): Total[] {
   )
 }
 
-export function reportText({ scripted, label, runs, totals, unfinished }: Report): string {
+export function ratiosOf(totals: Total[]): Ratio[] {
+  return totals.flatMap(({ group, preset, requests, inputTokens }) => {
+    const standard = totals.find((other) => other.group === group && other.preset === 'standard')
+    if (preset !== 'code' || !standard?.inputTokens) return []
+    return { group, requests: requests / standard.requests, inputTokens: inputTokens / standard.inputTokens }
+  })
+}
+
+export function reportText({ scripted, label, runs, totals, ratios, unfinished }: Report): string {
   const figures = (of: Measures): string[] => [
     ...[of.requests, of.inputTokens, of.outputTokens].map((count) => count.toLocaleString('en-US')),
     of.cacheReadTokens.toLocaleString('en-US'),
@@ -63,7 +85,9 @@ export function reportText({ scripted, label, runs, totals, unfinished }: Report
     )
   // With no model there is no cache, and the time leaves out what would take the longest.
   const shown = scripted ? rows.map((row) => row.slice(0, -2)) : rows
-  return [label, table(shown), ...notes].join('\n\n')
+  const ratioRows = ratios.map((ratio) => [ratio.group, '', ratio.requests.toFixed(2), ratio.inputTokens.toFixed(2)])
+  const compared = ratios.length > 0 ? [table([['code ÷ standard', '', 'Requests', 'Tokens in'], ...ratioRows])] : []
+  return [label, table(shown), ...compared, ...notes].join('\n\n')
 }
 
 function table(rows: string[][]): string {

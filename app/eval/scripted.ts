@@ -1,5 +1,6 @@
-import { DshError, definePlugin, type Plugin } from '../../kernel/index.ts'
+import { DshError, definePlugin } from '../../kernel/index.ts'
 import type { Message, ModelRequest, Reply } from '../../seams/llm.ts'
+import type { ModelStandIn, Outcome } from './attempt.ts'
 import type { Step } from './suite.ts'
 
 export const scriptedModel = 'scripted/solution'
@@ -24,21 +25,34 @@ export async function tokenCounter(): Promise<Counter> {
   }
 }
 
-/** A model that plays the steps, one for each request, and reports the size of what it was sent and what it said. */
-export function player(steps: Step[], { count }: Counter): Plugin {
+/** Adds the size of what a scripted model was sent, and of what it said. */
+export function withUsage(reply: Reply, { system, tools, messages }: ModelRequest, { count }: Counter): Reply {
   const size = (texts: string[]): number => texts.reduce((sum, text) => sum + count(text), 0)
+  const inputTokens = size([system, JSON.stringify(tools), ...messages.flatMap(textsOf)])
+  const outputTokens = size(textsOf(reply))
+  return { ...reply, usage: { inputTokens, outputTokens, cacheReadTokens: 0, cacheWriteTokens: 0 } }
+}
+
+/** A model that plays the steps, one for each request. */
+export function player(steps: Step[], counter: Counter): ModelStandIn {
   let played = 0
-  async function stream(_: string, { system, tools, messages }: ModelRequest): Promise<Reply> {
-    const reply = replyOf(grounded(steps[played++], played, messages), played)
-    const inputTokens = size([system, JSON.stringify(tools), ...messages.flatMap(textsOf)])
-    const outputTokens = size(textsOf(reply))
-    return { ...reply, usage: { inputTokens, outputTokens, cacheReadTokens: 0, cacheWriteTokens: 0 } }
+  async function stream(_: string, request: ModelRequest): Promise<Reply> {
+    return withUsage(replyOf(grounded(steps[played++], played, request.messages), played), request, counter)
   }
-  return definePlugin({
+  const plugin = definePlugin({
     name: 'scripted-model',
     inject: ['llm'],
     apply: (ctx) => ctx.llm.register(ctx, 'scripted', { assertReady() {}, stream }),
   })
+  function conclude(outcome: Outcome): Outcome {
+    if (!outcome.success || played >= steps.length) return outcome
+    return {
+      ...outcome,
+      success: false,
+      problem: `The turn ended after step ${played} of the ${steps.length} scripted.`,
+    }
+  }
+  return { plugin, conclude }
 }
 
 /** A script cannot react, so it may go on only while the results are those that it was written for. */
@@ -53,8 +67,8 @@ function grounded(step: Step | undefined, number: number, messages: Message[]): 
   return step
 }
 
-function replyOf({ code, description, calls = [], answer = '' }: Step, number: number): Reply {
-  const named = (code ? [{ run_code: { code, description } }] : calls).flatMap((call) => Object.entries(call))
+function replyOf({ code, description, texts, calls = [], answer = '' }: Step, number: number): Reply {
+  const named = (code ? [{ run_code: { code, description, texts } }] : calls).flatMap((call) => Object.entries(call))
   return {
     text: answer,
     reasoning: '',

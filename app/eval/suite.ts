@@ -12,6 +12,7 @@ const step = z
     saw: z.array(text).default([]),
     code: text.optional(),
     description: text.default('Do the next step'),
+    texts: z.array(z.string()).optional(),
     calls: z.array(z.record(z.string(), z.record(z.string(), z.json()))).optional(),
     answer: text.optional(),
   })
@@ -20,31 +21,35 @@ const step = z
     'a step needs exactly one of code, calls and answer',
   )
 
+/** A last step that is a program gives the answer with `finish`. */
 const script = z
   .array(step)
   .refine(
-    (steps) => steps.length > 0 && steps.findIndex(({ answer }) => answer) === steps.length - 1,
-    'the last step, and no other, must be an answer',
+    (steps) => steps.length > 0 && !steps.at(-1)?.calls && !steps.slice(0, -1).some(({ answer }) => answer),
+    'the last step, and no other, must be an answer, unless it is a program that calls finish',
   )
 
 const task = z.strictObject({
   name: z.string().regex(/^[^\p{C}]{1,80}$/u, 'must be one line of at most 80 characters'),
   prompt: text,
+  family: text.optional(),
   workspace: text.optional(),
   files: z.record(z.string(), z.string()).default({}),
+  setup: text.optional(),
+  mcpServers: z.record(z.string(), z.record(z.string(), z.json())).optional(),
   check: text,
   checkSeconds: z.number().positive().max(86_400).default(60),
   sequential: z.boolean().default(false),
   scripted: z.record(z.string(), script).default({}),
 })
 
-const suite = z.strictObject({ workspace: text.optional(), tasks: z.array(task).min(1) })
+const suite = z.strictObject({ workspace: text.optional(), family: text.optional(), tasks: z.array(task).min(1) })
 
 export type Step = z.infer<typeof step>
 
 export interface Task extends z.infer<typeof task> {
-  /** The real path. */
-  workspace: string
+  /** The real path. Without one, the task starts from an empty folder. */
+  workspace?: string
   /** The folder of the task's file. */
   folder: string
   /** Changes with the task, and with anything in its workspace. */
@@ -72,14 +77,16 @@ async function readTasks(file: string, skip: string[]): Promise<Task[]> {
   const given = parseWith(suite, await readYamlFile(file), file)
   const folder = dirname(resolve(file))
   const digests = new Map<string, string>()
-  return given.tasks.map((task) => {
+  return given.tasks.map((own) => {
+    const task = { ...own, family: own.family ?? given.family }
     const fault = (why: string): DshError => new DshError('config-invalid', `${file}: task ${task.name} ${why}`)
     const named = task.workspace ?? given.workspace
+    const outside = Object.keys(task.files).find((name) => isAbsolute(name) || name.split('/').includes('..'))
+    if (outside) throw fault(`adds ${outside}, which is outside its workspace. Give a relative path without "..".`)
+    if (named === undefined && (task.setup || task.mcpServers)) return { ...task, folder, digest: digestOf([task]) }
     if (named === undefined) throw fault('has no workspace. Name a folder, for the task or at the top of the file.')
     if (!isFolder(resolve(folder, named)))
       throw fault(`has the workspace ${resolve(folder, named)}, which is not a folder.`)
-    const outside = Object.keys(task.files).find((name) => isAbsolute(name) || name.split('/').includes('..'))
-    if (outside) throw fault(`adds ${outside}, which is outside its workspace. Give a relative path without "..".`)
     const workspace = realpathSync(resolve(folder, named))
     const blocked = Object.keys(task.files).find((name) => !fitsFile(workspace, name))
     if (blocked !== undefined)

@@ -8,9 +8,9 @@ import { codeOf, DshError, messageOf } from '../../../kernel/index.ts'
 import { environmentOf } from '../../../presets/configure.ts'
 import { attempt, type Options, type Outcome } from '../../eval/attempt.ts'
 import { plan, type Run } from '../../eval/plan.ts'
-import { type Report, type Result, reportText, totalsOf } from '../../eval/report.ts'
+import { type Report, type Result, ratiosOf, reportText, totalsOf } from '../../eval/report.ts'
 import { type Counter, tokenCounter } from '../../eval/scripted.ts'
-import { readSuite } from '../../eval/suite.ts'
+import { readSuite, type Task } from '../../eval/suite.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { print, warn } from '../../render/style.ts'
 import { type Flags, interruption, withHarness } from './shared.ts'
@@ -18,23 +18,25 @@ import { type Flags, interruption, withHarness } from './shared.ts'
 interface EvalFlags extends Flags {
   presets?: string
   scripted?: boolean
+  record?: boolean
+  tasks?: string
   jobs?: number
   out?: string
 }
 
 export async function evaluate(suite: string | undefined, flags: EvalFlags): Promise<number> {
-  const { scripted, jobs = 1, json } = flags
-  const presets = [...new Set((flags.presets ?? '').split(',').map((name) => name.trim()))].filter(Boolean)
+  const { scripted, record, jobs = 1, json } = flags
+  const presets = namesIn(flags.presets ?? '')
   refuseMisuse(flags, presets)
   const { home } = environmentOf(flags)
   const out = outFolder(flags.out ?? join(home, 'eval'))
   const skip = [out, home]
-  const tasks = await readSuite(suite ?? distFile('../examples/eval'), skip)
+  const tasks = chosen(await readSuite(suite ?? distFile('../examples/eval'), skip), flags.tasks)
   const counter = scripted ? await tokenCounter() : undefined
   // Set-up is judged in an empty folder, since the configuration of the current one applies to no run.
   const cwd = mkdtempSync(join(tmpdir(), 'dsh-eval-'))
   const runs = await withMode({ ...flags, cwd }, Boolean(scripted) && suite === undefined)
-    .then((options) => plan(tasks, presets, options, out, counter))
+    .then((options) => plan(tasks, presets, options, out, { counter, record }))
     .finally(() => rmSync(cwd, { recursive: true }))
   const waiting = runs.filter((run) => !run.reused)
   const signal = interruption()
@@ -47,7 +49,21 @@ export async function evaluate(suite: string | undefined, flags: EvalFlags): Pro
   const report = reportOf(runs, presets, counter)
   print(json ? plainJson(report) : plain(reportText(report)))
   if (signal.aborted) return 130
-  return runs.every((run) => run.outcome?.success) ? 0 : 1
+  return runs.every((run) => run.outcome?.success || run.outcome?.failedAsRecorded) ? 0 : 1
+}
+
+function namesIn(list: string): string[] {
+  return [...new Set(list.split(',').map((name) => name.trim()))].filter(Boolean)
+}
+
+function chosen(tasks: Task[], list: string | undefined): Task[] {
+  if (list === undefined) return tasks
+  const known = [...new Set(tasks.flatMap(({ name, family }) => (family ? [family, name] : name)))]
+  const names = namesIn(list)
+  const unknown = names.find((name) => !known.includes(name))
+  if (unknown || names.length === 0)
+    throw new DshError('usage', `No task or family is named "${unknown ?? ''}". The names are ${known.join(', ')}.`)
+  return tasks.filter(({ name, family }) => names.some((wanted) => wanted === name || wanted === family))
 }
 
 function refuseMisuse(flags: EvalFlags, presets: string[]): void {
@@ -56,6 +72,7 @@ function refuseMisuse(flags: EvalFlags, presets: string[]): void {
     [flags.preset, 'dsh eval takes --presets, as in --presets code,standard.'],
     [!Number.isInteger(flags.jobs) || Number(flags.jobs) < 1, '--jobs takes a whole number, 1 or more.'],
     [flags.scripted && (flags.model || flags.baseUrl), '--scripted asks no model. Leave out --model and --base-url.'],
+    [flags.scripted && flags.record, '--record asks a model, and --scripted asks none. Leave out one of them.'],
     [flags.resume || flags.continue, 'dsh eval resumes by itself: run the same command again.'],
     [flags.attach?.length, "dsh eval sends only each task's prompt. Leave out --attach."],
     [flags.remote, 'dsh eval works on local copies. Leave out --remote.'],
@@ -89,7 +106,7 @@ async function drain(waiting: Run[], skip: string[], signal: AbortSignal): Promi
   for (let run = waiting.shift(); run && !signal.aborted; run = waiting.shift()) {
     const name = `${run.task.name} (${run.preset})`
     try {
-      run.outcome = await attempt(run.task, run.options, skip, signal)
+      run.outcome = await attempt(run, skip, signal)
       writeJsonFile(run.file, resultOf(run, run.outcome))
       note(`${run.outcome.success ? 'passed' : 'FAILED'}  ${name}`)
     } catch (error) {
@@ -102,18 +119,20 @@ async function drain(waiting: Run[], skip: string[], signal: AbortSignal): Promi
 }
 
 function resultOf({ task, preset, model }: Run, outcome: Outcome): Result {
-  return { task: task.name, preset, model, sequential: task.sequential, ...outcome }
+  return { task: task.name, preset, model, sequential: task.sequential, family: task.family, ...outcome }
 }
 
 function reportOf(runs: Run[], presets: string[], counter?: Counter): Report {
   const results = runs.flatMap((run) => (run.outcome ? { ...resultOf(run, run.outcome), reused: run.reused } : []))
+  const totals = totalsOf(results, presets)
   return {
     scripted: counter !== undefined,
     label: counter
       ? `Scripted: no model was asked, and the shipped solutions are model-written. Only requests and tokens compare the presets.\nTokens are ${counter.method}.`
       : `Model: ${[...new Set(runs.map((run) => run.model))].join(', ')}. Tokens and cache hits are as the provider reports them.`,
     runs: results,
-    totals: totalsOf(results, presets),
+    totals,
+    ratios: ratiosOf(totals),
     unfinished: runs.filter((run) => !run.outcome).map(({ task, preset }) => ({ task: task.name, preset })),
   }
 }
