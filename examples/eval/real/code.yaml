@@ -53,16 +53,16 @@ tasks:
   - name: fast-uri-failing-tests
     prompt: npm test started failing after the last merge. Find out why and fix it. The tests are right.
     setup: |
-      sh "$DSH_SUITE/code/package.sh" fast-uri 's/(isSecure(wsComponents) ? 443 : 80)/(wsComponents.secure ? 443 : 80)/' lib/schemes.js
+      sh "$DSH_SUITE/code/package.sh" fast-uri 's/=== (secure ? 443 : 80)/=== (secure ? 80 : 443)/' lib/schemes.js
     check: |
       . "$DSH_SUITE/code/checks.sh"
       unchanged test package.json
       tests_pass
       node -e '
         const { serialize } = require("./")
-        assert.equal(serialize({ scheme: "wss", host: "a.test", port: 80, path: "/" }), "wss://a.test:80/")
-        assert.equal(serialize({ scheme: "ws", host: "a.test", port: 443, path: "/" }), "ws://a.test:443/")
-        assert.equal(serialize({ scheme: "ws", secure: true, host: "a.test", port: 443, path: "/" }), "wss://a.test/")'
+        const urlOf = (scheme, port) => serialize({ scheme, host: "a.test", port, path: "/" })
+        assert.deepEqual([urlOf("http", 80), urlOf("http", 443)], ["http://a.test/", "http://a.test:443/"])
+        assert.deepEqual([urlOf("https", 443), urlOf("https", 80)], ["https://a.test/", "https://a.test:80/"])'
 
   - name: fast-uri-rename
     prompt: |
@@ -88,7 +88,7 @@ tasks:
         const squeezed = (text) => text.replace(/\s+/g, " ")
         const expected = fs.readFileSync(process.argv[1], "utf8")
           .replace("/* eslint-disable no-var */", "")
-          .replace(/var (queueHead|queueTail|_running|errorHandler|counter|current(?= = queueHead))\b/g, "let $1")
+          .replace(/var (queueHead|queueTail|_running|errorHandler(?= = null)|counter|current(?= = queueHead))\b/g, "let $1")
           .replace(/\bvar /g, "const ")
         assert.ok(squeezed(fs.readFileSync("queue.js", "utf8")) === squeezed(expected), "queue.js is not as asked.")
         assert.equal(require("./package.json").engines.node, ">=18")' "$original/queue.js"
