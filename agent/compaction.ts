@@ -85,7 +85,8 @@ function tokensOf(message: {
 }
 
 function eventTokens({ type, data }: SessionEvent): number {
-  return type === 'user/message' || type === 'tool/message' || type === 'assistant/message' ? tokensOf(data) : 0
+  if (type === 'tool/message') return tokensOf(data) + (data.answer ? tokensOf(data.answer) : 0)
+  return type === 'user/message' || type === 'assistant/message' ? tokensOf(data) : 0
 }
 
 function systemTokens(history: readonly SessionEvent[]): number {

@@ -42,6 +42,8 @@ export function deriveMessages(
       const gap = (): string => `[Old output, shortened. The whole: tools.read_output({ id: "${data.id}" })]`
       const shown = old ? show(cutMiddle(data.text, shorten.data.length, gap)) : show(data.text, data.images)
       messages.push({ role: 'tool', callId: data.modelCallId, isError: data.isError, ...shown })
+      // To the model, its program's answer is its own last word in that turn, as every protocol expects.
+      if (data.answer) messages.push({ role: 'assistant', text: data.answer.text, reasoning: '', calls: [] })
     }
     if (type === 'assistant/message' && (data.text.trim() !== '' || data.calls.length > 0)) {
       const calls = data.calls.map((call) => ({

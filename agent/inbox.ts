@@ -33,6 +33,10 @@ export class Inbox {
     return this.#entries.some(({ kind }) => kind === 'steer')
   }
 
+  get hasInput(): boolean {
+    return this.#entries.some(({ kind }) => kind !== 'queue')
+  }
+
   has(entry: Entry): boolean {
     return this.#entries.includes(entry)
   }

@@ -60,6 +60,10 @@ export class LiveAgent implements Agent {
     return this.#inbox.steered
   }
 
+  get hasInput(): boolean {
+    return this.#inbox.hasInput
+  }
+
   get pending(): PendingMessage[] {
     return this.#inbox.pending
   }

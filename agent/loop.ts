@@ -3,7 +3,7 @@ import { z } from 'zod'
 import { endStep, lastOf, openTurn } from '../base/events.ts'
 import { codeOf, DshError, definePlugin, messageOf, type Services } from '../kernel/index.ts'
 import type { Agent, TurnResult } from '../seams/agent.ts'
-import type { Input, TurnEnd } from '../seams/events.ts'
+import type { Input, ProgramAnswer, TurnEnd } from '../seams/events.ts'
 import type { Reply, RequestSettings } from '../seams/llm.ts'
 import { runPreStep, runRequest, runRequestFailed, runTurnStopping, type Verdict } from './hooks.ts'
 import { answerCalls } from './model-calls.ts'
@@ -57,8 +57,7 @@ class Turn {
     this.#step = step.data.step
     const reply = lastOf(history, 'assistant/message')
     if (!reply || reply.seq < step.seq) return void endStep(this.#agent.session)
-    await this.#runCalls(reply.data, reply.seq)
-    return this.#decideEnd(reply.data)
+    return this.#decideEnd(reply.data, await this.#runCalls(reply.data, reply.seq))
   }
 
   /** Gives the end of the turn, or nothing if it goes on. */
@@ -69,8 +68,7 @@ class Turn {
     if (admitted.input.length === 0 && !awaitsAnswer(this.#agent.session.history)) return nothingToAnswer
     await this.#startStep(admitted.input)
     const reply = await this.#askModel()
-    await this.#runCalls(reply)
-    return this.#decideEnd(reply)
+    return this.#decideEnd(reply, await this.#runCalls(reply))
   }
 
   /** Takes the waiting input and puts it to `agent/pre-step`. If no step follows, input is logged for a later one. */
@@ -133,18 +131,19 @@ class Turn {
   }
 
   /** `resumedFrom` is the reply's place in the log, if some of its calls may have happened. */
-  async #runCalls(reply: Reply, resumedFrom?: number): Promise<void> {
-    this.#text = reply.text
-    await answerCalls(this.#service('tools'), this.#agent, reply, this.#signal, resumedFrom)
+  async #runCalls(reply: Reply, resumedFrom?: number): Promise<ProgramAnswer | undefined> {
+    const answer = await answerCalls(this.#service('tools'), this.#agent, reply, this.#signal, resumedFrom)
+    this.#text = answer?.text ?? reply.text
     endStep(this.#agent.session)
     this.#signal.throwIfAborted()
+    return answer
   }
 
   /** The turn goes on if the model has results or input to read, or if `agent/turn-stopping` asks for that. */
-  async #decideEnd(reply: Reply): Promise<TurnEnd | undefined> {
-    if (reply.calls.length > 0 || this.#agent.steered) return undefined
+  async #decideEnd(reply: Reply, answer: ProgramAnswer | undefined): Promise<TurnEnd | undefined> {
+    if ((reply.calls.length > 0 && !answer) || this.#agent.steered) return undefined
     const more = await runTurnStopping(this.#agent)
-    if (!more) return endAfter(reply)
+    if (!more) return answer ? { reason: 'done' } : endAfter(reply)
     this.#agent.inject({ source: 'notice', ...more })
     return undefined
   }

@@ -17,6 +17,7 @@ export class CallTree {
   /** Returns the record that the event belongs to. */
   add(event: SessionEvent): CallRecord | undefined {
     if (event.type === 'tool/call') return this.#open(event)
+    if (event.type === 'tool/message') return void this.#addShown(event.data)
     const record = 'call' in event.data ? this.byId.get(event.data.call) : undefined
     if (!record) return undefined
     if (event.type === 'tool/start') record.start = event
@@ -32,6 +33,11 @@ export class CallTree {
     return record
   }
 
+  #addShown(message: SessionEvents['tool/message']): void {
+    const record = this.byId.get(message.id ?? 0)
+    if (record) record.shown = message
+  }
+
   #open({ seq, time, data }: SessionEvent<'tool/call'>): CallRecord {
     const record: CallRecord = { id: seq, time, call: data, children: [], changes: [] }
     if (data.tool === runCodeName) programOf(record)
@@ -44,8 +50,10 @@ export class CallTree {
   #addToProgram(program: ProgramRecord, { seq, type, data }: SessionEvent): void {
     if (type === 'program/start') program.start = data
     else if (type === 'program/clock') for (const reading of data.readings) program.clock.push(reading)
-    else if (type === 'program/output') program.logs.push(data.text)
-    else if (type === 'program/end') program.end = data
+    else if (type === 'program/output') {
+      if (data.values) program.logValues.set(program.logs.length, data.values)
+      program.logs.push(data.text)
+    } else if (type === 'program/end') program.end = data
     else if (type === 'store/get') program.stored.set(data.key, this.#stored.get(data.from ?? 0)?.value)
     else if (type === 'store/set') {
       program.storeWrites.push(data)
@@ -55,7 +63,7 @@ export class CallTree {
 }
 
 function programOf(record: CallRecord): ProgramRecord {
-  record.program ??= { wakes: [], clock: [], logs: [], stored: new Map(), storeWrites: [] }
+  record.program ??= { wakes: [], clock: [], logs: [], logValues: new Map(), stored: new Map(), storeWrites: [] }
   return record.program
 }
 
@@ -67,6 +75,16 @@ export function argsOf(record: CallRecord): Json {
 export function sourceOf(record: CallRecord): string {
   const args = argsOf(record)
   return record.program?.start?.code ?? (isObject(args) && typeof args.code === 'string' ? args.code : '')
+}
+
+/** The strings that a program was given beside its code. */
+export function textsOf(record: CallRecord): string[] {
+  return textsIn(record.call.tool, argsOf(record))
+}
+
+export function textsIn(tool: string, args: Json): string[] {
+  const texts = tool === runCodeName && isObject(args) ? args.texts : undefined
+  return Array.isArray(texts) ? texts.filter((text) => typeof text === 'string') : []
 }
 
 /** A call and all calls under it, parents first. */

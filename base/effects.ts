@@ -1,6 +1,7 @@
 import type { Json } from '../seams/json.ts'
 import type { CallRecord } from '../seams/records.ts'
 import { argsOf, walk } from './call-tree.ts'
+import { isObject } from './json.ts'
 import { brief, plural } from './text.ts'
 
 export function describeCall(tool: string, args: Json): string {
@@ -32,6 +33,9 @@ export function describeEffects(calls: CallRecord[]): string {
 function describeEffect(record: CallRecord): string {
   const { call, changes, result } = record
   const what = changes[0] ? `${call.tool} ${changes[0].path}` : brief(describeCall(call.tool, argsOf(record)), 160)
+  const value = result?.data.value
+  const exitCode = record.start?.data.effects === 'shell' && isObject(value) ? value.exitCode : undefined
+  const ending = typeof exitCode === 'number' && exitCode !== 0 ? ` (exit ${exitCode})` : ''
   const doubt = result?.data.status === 'error' ? ' (failed, perhaps partway)' : ' (outcome unknown)'
-  return `- ${call.line === undefined ? '' : `line ${call.line}: `}${what}${result?.data.status === 'ok' ? '' : doubt}`
+  return `- ${call.line === undefined ? '' : `line ${call.line}: `}${what}${result?.data.status === 'ok' ? ending : doubt}`
 }

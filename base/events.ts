@@ -25,7 +25,8 @@ export function thisTurn(events: readonly SessionEvent[]): readonly SessionEvent
 /** Whether an event belongs to the conversation, as opposed to the detail of calls and streams. */
 export function isHistory({ type }: SessionEvent): boolean {
   return (
-    type === 'tool/message' || !/^(tool|program|store|file|approval)\/|^(assistant\/chunk|request\/aside)$/.test(type)
+    type === 'tool/message' ||
+    !/^(tool|program|store|file|approval|shell)\/|^(assistant\/chunk|request\/aside)$/.test(type)
   )
 }
 
@@ -33,4 +34,13 @@ export function isHistory({ type }: SessionEvent): boolean {
 export function endStep(session: Session): void {
   const last = session.history.findLast(({ type }) => type === 'step/start' || type === 'step/end')
   if (last?.type === 'step/start') session.append('step/end', last.data)
+}
+
+/** The last thing that the user was told in these events: a model's text, or a program's answer. */
+export function lastAnswer(events: readonly SessionEvent[]): string {
+  for (const { type, data } of events.toReversed()) {
+    if (type === 'assistant/message') return data.text
+    if (type === 'tool/message' && data.answer) return data.answer.text
+  }
+  return ''
 }

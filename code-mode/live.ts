@@ -4,6 +4,7 @@
 // result and do not run. Any other call is held until the program has caught up with its log, so that a program which
 // diverges on the way has no new effect.
 
+import { textsIn } from '../base/call-tree.ts'
 import { randomInt } from 'node:crypto'
 import { fullName } from '../base/calls.ts'
 import type {
@@ -29,6 +30,7 @@ export interface ProgramRun extends ProgramEnd {
   logs: string[]
   /** The variables that it took over and, after a failure, those that are there to go on with, newest first. */
   names?: { used: string[]; kept: string[] }
+  logValues?: ProgramRecord['logValues']
 }
 
 type Start = SessionEvents['program/start']
@@ -54,7 +56,7 @@ export async function runProgram(
   const { tools, codeRuntime } = services
   const { agent, earlier } = call
   const record = earlier?.program
-  if (record?.end) return withNames(call, record.start, { ...record.end, logs: record.logs })
+  if (record?.end) return withNames(call, record.start, { ...record.end, logs: record.logs, logValues: record.logValues })
   const dispatcher = tools.dispatcher(agent, call)
   call.source = record?.start?.code ?? code
   const describe = (): Start => describeStart(call, codeRuntime, dispatcher.tools)
@@ -82,13 +84,14 @@ async function runStarted(
   const record = earlier?.program
   const past = record?.start && { wakes: record.wakes, clock: record.clock, stop: false, calls: host }
   const engine = codeRuntime.engines.includes(start.engine) ? start.engine : undefined
+  const texts = textsIn(call.name, call.args)
   notebook.started(start)
-  const end = await codeRuntime.run({ ...start, engine, code: call.source ?? '', past }, host, signal)
+  const end = await codeRuntime.run({ ...start, engine, code: call.source ?? '', texts, past }, host, signal)
   if (host.broken) throw host.broken
   const missing = start.declares?.filter((name) => !host.reachedNames.has(name))
   const unset = missing?.length ? missing : undefined
   notebook.ended(start, unset)
-  return withNames(call, start, logEnd(call, { ...end, logs: host.logs }, unset))
+  return withNames(call, start, logEnd(call, { ...end, logs: host.logs, logValues: host.logValues }, unset))
 }
 
 /** Adds what the report says about variables. A saved program, whose code is in its start, has none. */
@@ -106,13 +109,14 @@ function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool
 }
 
 function logEnd(call: Call, run: ProgramRun, unset?: string[]): ProgramRun {
-  call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error, unset })
+  call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error, finish: run.finish, unset })
   return run
 }
 
 class LiveHost implements ProgramHost, PastCalls {
   readonly logs: string[] = []
   readonly reachedNames = new Set<string>()
+  readonly logValues = new Map<number, Json[]>()
   /** Set if the log could not be written or read. */
   broken: unknown
   readonly #call: Call
@@ -165,9 +169,11 @@ class LiveHost implements ProgramHost, PastCalls {
     this.#recording?.call(made)
   }
 
-  output(text: string): void {
+  output(text: string, values?: Json[]): void {
+    if (values) this.logValues.set(this.logs.length, values)
     this.logs.push(text)
-    if (!this.#recording?.output(text)) this.#call.agent.session.append('program/output', { call: this.#call.id, text })
+    if (!this.#recording?.output(text))
+      this.#call.agent.session.append('program/output', { call: this.#call.id, text, values })
   }
 
   storeGet(key: string): Json | undefined {

@@ -10,6 +10,7 @@ import type { Tool, Tools } from '../seams/tools.ts'
 import { toolNamed } from '../tools/core/dispatcher.ts'
 import { shapeOf } from '../tools/core/registry.ts'
 import { catalogIndex, splitCatalog } from './catalog.ts'
+import { programForCall } from './direct-calls.ts'
 
 export const guide = `# How you act
 
@@ -53,6 +54,7 @@ export default definePlugin({
       return part
     }
     ctx.on('tools/offer', ({ tools }) => tools.filter((tool) => tool.modelOnly))
+    ctx.on('tools/unoffered', (agent, name, args) => programForCall(ctx.tools.list(agent), name, args))
     ctx.prompt.section(ctx, { name: 'programs', order: 10, read: () => ({ text: guide }) })
     ctx.prompt.section(ctx, { name: 'sdk', order: 20, read: sdk })
     ctx.provide('codePrompt', {

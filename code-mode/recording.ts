@@ -126,6 +126,10 @@ export class Recording {
     this.#compare('The value', made, logged)
   }
 
+  assertAnswer(answer: string | undefined): void {
+    this.#compare('The answer', answer ?? 'no answer', this.program.end?.finish?.answer ?? 'no answer')
+  }
+
   assertMessage(message: string): void {
     this.#compare('The error', message, this.program.end?.error?.message ?? '')
   }

@@ -11,7 +11,8 @@
 // would stop there with a Divergence. recording.ts makes those comparisons. This file stops where the log ends, and
 // live.ts, which resumes a program after a crash, goes on from there with real calls.
 
-import { sourceOf } from '../base/call-tree.ts'
+
+import { textsOf } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
 import { describeCall } from '../base/effects.ts'
 import { brief } from '../base/text.ts'
@@ -38,7 +39,7 @@ export async function replayProgram(
   const past = { wakes: program.wakes, clock: program.clock, stop: true, calls: host }
   const { inspectAt, collector } = options
   const end = await runtime.run(
-    { ...program.start, engine, code: sourceOf(record), past, inspectAt, collect: collector?.request },
+    { ...program.start, engine, code: sourceOf(record), texts: textsOf(record), past, inspectAt, collect: collector?.request },
     host,
     AbortSignal.any([options.signal, (collector ?? host).stopped.signal]),
   )
@@ -63,7 +64,7 @@ export function wasCutOff({ end }: ProgramRecord): boolean {
   return !end || (end.error !== undefined && end.error.kind !== 'exception')
 }
 
-function assertSameEnd(recording: Recording, { value, error }: ProgramEnd): void {
+function assertSameEnd(recording: Recording, { value, error, finish }: ProgramEnd): void {
   const logged = recording.program.end?.error
   const describe = (failure: typeof error): string =>
     failure ? `fails at line ${failure.line ?? '?'} with ${brief(failure.message, 160)}` : 'succeeds'
@@ -75,6 +76,7 @@ function assertSameEnd(recording: Recording, { value, error }: ProgramEnd): void
   }
   recording.assertAllPrinted()
   recording.assertValue(value)
+  recording.assertAnswer(finish?.answer)
 }
 
 class ReplayHost implements ProgramHost, PastCalls {

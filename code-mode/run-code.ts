@@ -1,15 +1,17 @@
 import { z } from 'zod'
+import { describeExpected, describeHeldBack } from '../base/answers.ts'
 import { CallTree, sourceOf } from '../base/call-tree.ts'
 import { runCodeName } from '../base/calls.ts'
+import { fencedSection, joinSections } from '../base/report/sections.ts'
+import { cutMiddle } from '../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
+import type { ProgramAnswer } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
-import type { CallRecord } from '../seams/records.ts'
 import type { Call, CallRequest, Outcome, Programs } from '../seams/tools.ts'
 import { type ProgramRun, runProgram } from './live.ts'
 import { replayProgram } from './replay.ts'
-import { report } from './report.ts'
-import { storeOf } from './store.ts'
+import { programResult, resultOfProgram, watchForCommands } from './result.ts'
 
 type Needs = Injected<'tools' | 'codeRuntime' | 'secrets'>
 
@@ -20,25 +22,24 @@ export default definePlugin({
   name: 'run-code',
   inject: ['tools', 'codeRuntime', 'secrets'],
   apply(ctx) {
+    watchForCommands(ctx)
     ctx.tools.register(ctx, {
       name: runCodeName,
       description: 'Run a TypeScript program against the SDK. You get back what it prints and returns.',
       input: z.object({
         code: z.string().describe('The body of an async function.'),
+        texts: z.array(z.string()).optional().describe('Raw strings that the program reads as texts[0], …'),
         description: z.string().optional().describe('What the program does, in a few words, for the user.'),
       }),
-      output: z.object({ ok: z.boolean(), report: z.string() }),
+      output: programResult,
       composite: true,
       modelOnly: true,
-      render: (value) => value.report,
+      render: ({ report, heldBack }) => [report, heldBack && describeHeldBack(heldBack)].filter(Boolean).join('\n\n'),
       async run({ code }, { call }) {
-        const { id, agent } = call
-        await ctx.tools.refresh(agent, call.signal)
+        await ctx.tools.refresh(call.agent, call.signal)
         const run = await runProgram(ctx, call, code)
         runs.set(call, run)
-        const calls = (): CallRecord[] => new CallTree(agent.session.read(id)).byId.get(id)?.children ?? []
-        const stored = (): string[] => [...storeOf(agent.session)].flatMap(([key, { seq }]) => (seq > id ? key : []))
-        return { ok: !run.error, report: report(run, { id, code, calls, stored, length: ctx.tools.outputChars }) }
+        return resultOfProgram(call, code, run, ctx.tools.outputChars)
       },
     })
     ctx.provide('programs', {
@@ -65,30 +66,46 @@ async function dispatch(
   agent.session.flush()
   if (result.error?.code === 'invalid-arguments') throw new DshError('usage', result.error.message)
   const run = (call && runs.get(call)) ?? { logs: [], error: { kind: 'aborted', message: result.error?.message ?? '' } }
+  const { answer, heldBack } = programResult.safeParse(result.value).data ?? {}
+  const { text } = ctx.tools.render(runCodeName, result, agent)
   return {
-    outcome: outcomeOf(ctx, agent, run),
-    report: ctx.tools.render(runCodeName, result, agent).text,
+    outcome: outcomeOf(ctx, agent, run, answer),
+    report: answer ? [text, answerText(answer, ctx.tools.outputChars)].filter(Boolean).join('\n\n') : text,
     images: result.images,
+    remark: heldBack ? describeHeldBack(heldBack) : answer && describeExpected(answer),
   }
+}
+
+/** With no model of dsh's own to end a turn, the answer is a part of the report. */
+function answerText(answer: ProgramAnswer, budget: number): string {
+  const text = cutMiddle(answer.text, budget, (missing) => `[${missing} characters cut]`)
+  return [joinSections([fencedSection('Answer:\n', text)]), describeExpected(answer)].filter(Boolean).join('\n')
 }
 
 async function resume(ctx: Needs, agent: Agent, signal: AbortSignal): ReturnType<Programs['resume']> {
   const programs = new CallTree(agent.session.read()).roots.filter(({ call }) => call.tool === runCodeName)
   let last: Awaited<ReturnType<Programs['resume']>>
   for (const record of programs.filter(({ result }) => !result)) {
-    const { outcome } = await dispatch(ctx, agent, record.call.args, signal, { earlier: record })
-    last = { outcome, code: sourceOf(record), resumed: true }
+    const { outcome, remark } = await dispatch(ctx, agent, record.call.args, signal, { earlier: record })
+    last = { outcome, remark, code: sourceOf(record), resumed: true }
   }
   const record = programs.at(-1)
   if (last || !record?.program?.end) return last
-  const outcome = outcomeOf(ctx, agent, { ...record.program.end, logs: record.program.logs })
+  const { answer } = programResult.safeParse(record.result?.data.value).data ?? {}
+  const outcome = outcomeOf(ctx, agent, { ...record.program.end, logs: record.program.logs }, answer)
   return { outcome, code: sourceOf(record), resumed: false }
 }
 
-function outcomeOf({ codeRuntime: { engine } }: Needs, agent: Agent, { value, error, logs }: ProgramRun): Outcome {
+function outcomeOf(
+  { codeRuntime: { engine } }: Needs,
+  agent: Agent,
+  { value, error, logs }: ProgramRun,
+  answer?: ProgramAnswer,
+): Outcome {
   return {
     ok: !error,
     ...(value !== undefined && { value }),
+    ...(answer && { answer: answer.text }),
     logs,
     session: agent.session.header.id,
     engine,

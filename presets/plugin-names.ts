@@ -39,6 +39,7 @@ const eventNames = Object.keys({
   'tools/refreshed': true,
   'tools/result': true,
   'tools/unlisted': true,
+  'tools/unoffered': true,
   'user/ask': true,
   warning: true,
 } satisfies Record<keyof Events, true>)

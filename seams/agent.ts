@@ -53,6 +53,8 @@ export interface Agent {
   withdraw(): Input[]
   /** Whether steering input is waiting. */
   readonly steered: boolean
+  /** Whether any input waits for the next step, steering or injected. */
+  readonly hasInput: boolean
   /** Goes on with a turn that was cut off or stopped short. */
   resume(options?: TurnOptions): Promise<TurnResult>
   /** Ends the turn under way, and drops the turns that wait. */

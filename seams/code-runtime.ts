@@ -40,7 +40,8 @@ export type ClockReadings = [timeMs: number, count: number][]
 export interface ProgramHost {
   /** Resolves once the call is logged as finished. `signal` aborts at a limit or on cancellation. */
   call(call: ProgramCall, signal: AbortSignal): Promise<CallResult>
-  output(text: string): void
+  /** `values` are the arguments of `console.log`, if printing them had to escape a string. */
+  output(text: string, values?: Json[]): void
   storeGet(key: string): Json | undefined
   /** An undefined value removes the key. */
   storeSet(key: string, value: Json | undefined): void
@@ -84,6 +85,8 @@ export interface Program {
   seed: number
   /** An IANA name. */
   timeZone: string
+  /** The global `texts`. */
+  texts?: readonly string[]
   /** Given to a saved program as the global `args`. */
   args?: Json
   /** Defaults to the runtime's own. */
@@ -98,7 +101,15 @@ export interface Program {
   collect?: Collect
 }
 
+/** What a program last gave to `finish`. */
+export interface Finish {
+  answer: string
+  /** The numbers of the calls whose failure it declared to be expected. */
+  expected: number[]
+}
+
 export interface ProgramEnd {
+  finish?: Finish
   /** Absent if the program failed or gave `undefined`. */
   value?: Json
   error?: ProgramError

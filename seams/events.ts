@@ -1,5 +1,5 @@
 import type { Mode } from './agent.ts'
-import type { CallError, ClockReadings, Engine, ProgramError, ToolName } from './code-runtime.ts'
+import type { CallError, ClockReadings, Engine, ToolName } from './code-runtime.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { Chunk, Image, Reply, RequestSettings, Usage } from './llm.ts'
 import type { Snapshot as VariableSnapshot } from './variables.ts'
@@ -64,6 +64,13 @@ export interface Input {
   briefing?: boolean
 }
 
+/** An answer that a program gave with `finish`, and that was not held back. */
+export type ProgramAnswer = {
+  text: string
+  /** The commands that failed, and whose failure the program declared to be expected. The user is shown them. */
+  expected?: string[]
+}
+
 export interface TurnEnd {
   reason: 'done' | 'cancelled' | 'rejected' | 'budget' | 'error'
   message?: string
@@ -88,7 +95,14 @@ export interface SessionEvents {
   'assistant/chunk': Chunk
   'assistant/message': Reply & { model: string }
   /** What the model is shown of a call that it made. `id` is the call's, if it got as far as having one. */
-  'tool/message': { modelCallId: string; id?: number; text: string; isError: boolean; images?: Image[] }
+  'tool/message': {
+    modelCallId: string
+    id?: number
+    text: string
+    isError: boolean
+    images?: Image[]
+    answer?: ProgramAnswer
+  }
   /** From here on, tool messages before `before` are cut to `length` characters. */
   'context/shorten': { before: number; length: number }
   /** From here on, `text` stands for all messages before `before`. */
@@ -139,19 +153,33 @@ export interface SessionEvents {
   'program/unchecked': { call: number; reason: string }
   'program/wake': { call: number; settled: number[] }
   'program/clock': { call: number; readings: ClockReadings }
-  'program/output': { call: number; text: string }
+  'program/output': { call: number; text: string; values?: Json[] }
   /** `unset` are those of `declares` that were not seen to get a value that can be carried. */
-  'program/end': { call: number; unset?: string[]; value?: Json; error?: ProgramError }
+  'program/end': { call: number; unset?: string[]; value?: Json; error?: ProgramError; finish?: Finish }
   'store/set': { call: number; key: string; value?: Json }
   /** A program's first reading of a key. `from` is the `store/set` that it saw. */
   'store/get': { call: number; key: string; from?: number }
+
+  /** A command exited with 0, but an earlier command of its last pipeline did not, or that could not be seen. */
+  'shell/pipeline': { call: number; failure: number | 'unknown' }
+  /** `startedBy` is the call of `job_start`. `output` is the end of the output of a job that failed. */
+  'job/end': {
+    id: string
+    startedBy: number
+    line?: number
+    command: string
+    workdir?: string
+    exitCode: number | null
+    pipeline?: number | 'unknown'
+    output?: { stdout: string; stderr: string }
+  }
 
   'file/read': { call: number; path: string; hash: string }
   'file/change': FileChange
   /** With `before`, a run of shell calls begins. With `closes`, its changes have been logged. */
   'file/snapshot': { call: number; before?: Snapshot; closes?: number; problem?: string }
   /** `from` and `to` are the first and last event of the turn or program. */
-  undo: { from: number; to: number; restored: string[]; removed: string[]; remaining: string[] }
+  { from: number; to: number; restored: string[]; removed: string[]; remaining: string[] }
 }
 
 export type EventType = keyof SessionEvents

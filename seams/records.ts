@@ -10,6 +10,8 @@ export interface ProgramRecord {
   wakes: number[][]
   clock: ClockReadings
   logs: string[]
+  /** By the index of a line in `logs`: the values that were printed, where the line has them with escapes. */
+  logValues: Map<number, Json[]>
   /** What it found in the store, by key. */
   stored: Map<string, Json | undefined>
   storeWrites: SessionEvents['store/set'][]
@@ -25,6 +27,8 @@ export interface CallRecord {
   answered?: Timed<'approval/answered'>
   start?: Timed<'tool/start'>
   result?: Timed<'tool/result'>
+  /** What the model was shown, if the model made the call. */
+  shown?: SessionEvents['tool/message']
   children: CallRecord[]
   changes: FileChange[]
   program?: ProgramRecord

@@ -3,7 +3,7 @@ import type { Context, Disposer, Waterfall } from '../kernel/index.ts'
 import type { Agent } from './agent.ts'
 import type { Engine, ProgramError } from './code-runtime.ts'
 import type { Answer, CallOutcome, Decision } from './events.ts'
-import type { Json, JsonSchema } from './json.ts'
+import type { Json, JsonObject, JsonSchema } from './json.ts'
 import type { Image, ToolOffer } from './llm.ts'
 import type { CallRecord } from './records.ts'
 
@@ -158,6 +158,8 @@ export interface Tools {
 export interface Outcome {
   ok: boolean
   value?: Json
+  /** What the program gave to `finish`, unless that was held back. */
+  answer?: string
   logs: string[]
   session: string
   engine: Engine
@@ -176,15 +178,21 @@ export interface Replay {
 export interface Programs {
   /** Runs a logged program again with no effect. With `inspectAt`, it gives the variables at those calls. */
   replay(record: CallRecord, signal: AbortSignal, inspectAt?: number[]): Promise<Replay>
-  /** Runs a program as a `run_code` call that no model made. `report` is what a model would be told. */
+  /**
+   * Runs a program as a `run_code` call that no model made. `report` is what a model would be told, and
+   * `remark` what the user should know about its answer.
+   */
   run(
     agent: Agent,
-    args: { code: string; description?: string },
+    args: { code: string; description?: string; texts?: string[] },
     signal: AbortSignal,
     options?: Pick<CallRequest, 'byModel'>,
-  ): Promise<{ outcome: Outcome; report: string; images?: Image[] }>
+  ): Promise<{ outcome: Outcome; report: string; images?: Image[]; remark?: string }>
   /** Finishes the programs that a crash cut off. Gives the outcome of the session's last program. */
-  resume(agent: Agent, signal: AbortSignal): Promise<{ outcome: Outcome; code: string; resumed: boolean } | undefined>
+  resume(
+    agent: Agent,
+    signal: AbortSignal,
+  ): Promise<{ outcome: Outcome; code: string; resumed: boolean; remark?: string } | undefined>
 }
 
 export interface Question {
@@ -231,6 +239,8 @@ declare module '../kernel/types.ts' {
     /** The final outcome, just before it is logged. */
     'tools/result'(call: Call, outcome: CallOutcome): void
     'tools/offer': Waterfall<{ agent: Agent; tools: readonly Tool[] }, readonly Tool[]>
+    /** A model called a tool that it was not offered. Answer with the call to make in its place. */
+    'tools/unoffered'(agent: Agent, name: string, args: JsonObject): { name: string; args: JsonObject } | undefined
     'tools/refresh'(agent: Agent, signal?: AbortSignal): void | Promise<void>
     'tools/refreshed'(): void | Promise<void>
     'tools/changed'(): void

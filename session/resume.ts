@@ -1,4 +1,4 @@
-import { lastOf } from '../base/events.ts'
+import { lastAnswer, lastOf } from '../base/events.ts'
 import { isWider } from '../base/modes.ts'
 import type { Agent, TurnResult } from '../seams/agent.ts'
 import type { Harness } from '../seams/harness.ts'
@@ -56,5 +56,5 @@ function withItsRights<Result>(resumption: Resumption, work: () => Promise<Resul
 
 function lastTurnResult({ session: { history } }: Agent): TurnResult | undefined {
   const end = lastOf(history, 'turn/end')?.data
-  return end && { ...end, text: end.reason === 'done' ? (lastOf(history, 'assistant/message')?.data.text ?? '') : '' }
+  return end && { ...end, text: end.reason === 'done' ? lastAnswer(history) : '' }
 }

@@ -1,4 +1,4 @@
-import { allOf, lastOf } from '../../base/events.ts'
+import { allOf, lastAnswer, lastOf } from '../../base/events.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { SessionEvent, TurnEnd } from '../../seams/events.ts'
@@ -24,7 +24,7 @@ export async function work(
   const events = eventsAfter(child, from)
   const reply = lastOf(events, 'assistant/message')?.data
   const result = lastOf(events, 'subagent/output')?.data
-  const delivery = { id, text: reply?.text ?? '', ...result }
+  const delivery = { id, text: lastAnswer(events) || (result ? JSON.stringify(result.output) : ''), ...result }
   // A model that has handed in its result may have nothing more to say.
   if (end.reason === 'done' || (result && reply?.finish === 'stop' && reply.calls.length === 0)) return delivery
   signal.throwIfAborted()

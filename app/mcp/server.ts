@@ -34,6 +34,11 @@ const runCode = {
     type: 'object',
     properties: {
       code: { type: 'string', description: 'The body of an async function.' },
+      texts: {
+        type: 'array',
+        items: { type: 'string' },
+        description: 'Raw strings that the program reads as texts[0], …',
+      },
       description: { type: 'string', description: 'What the program does, in a few words, for the user.' },
     },
     required: ['code'],

@@ -48,8 +48,12 @@ function programLines(program: AuditProgram, number: number, style: AuditStyle):
     `${paint(`Program ${number}${description ? `: ${brief(description, 100)}` : ''}`, 'bold')}  ${paint(status, status === 'ok' ? 'green' : 'red')}  ${paint(facts, 'dim')}`,
     ...(program.unchecked ? [paint(`  It was not checked, because ${program.unchecked}.`, 'yellow')] : []),
     ...annotated(program.code, calls, style),
+    ...(program.texts ?? []).flatMap((text, index) => section(`texts[${index}]`, text)),
     ...(logs.length > 0 ? section('Output', logs.join('\n')) : []),
     ...(value === undefined ? [] : section('Value', typeof value === 'string' ? value : JSON.stringify(value))),
+    ...(program.answer === undefined ? [] : section('Answer', program.answer)),
+    ...(program.expected ? section('Expected to fail', program.expected.join('\n')) : []),
+    ...(program.heldBack ? section('Its answer was held back, because', program.heldBack, 'red') : []),
     ...(error ? section(`Error (${error.kind}${error.line ? `, line ${error.line}` : ''})`, error.message, 'red') : []),
   ]
 }

@@ -29,6 +29,19 @@ export function sourceLines(code: string, paint: Paint): string[] {
   )
 }
 
+/** The start of each string that a program was given beside its code. */
+export function textLines(texts: string[], paint: Paint): string[] {
+  return texts.flatMap((text, index) => {
+    const lines = text.replace(/\r?\n$/, '').split(/\r?\n/)
+    const shown = lines
+      .slice(0, 20)
+      .map((line) => `${margin}${paint('│', 'dim')} ${paint(line.slice(0, 300).toWellFormed())}`)
+    const more =
+      lines.length > shown.length ? [paint(`${margin}… ${lines.length - shown.length} more lines`, 'dim')] : []
+    return [paint(`${margin}texts[${index}]`, 'dim'), ...shown, ...more]
+  })
+}
+
 export function mark(status: CallStatus, paint: Paint): string {
   return paint(...marks[status])
 }

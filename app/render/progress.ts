@@ -1,13 +1,13 @@
-import { sourceOf } from '../../base/call-tree.ts'
+import { sourceOf, textsOf } from '../../base/call-tree.ts'
 import { runCodeName } from '../../base/calls.ts'
 import { brief, plural } from '../../base/text.ts'
 import type { Context } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { CallRecord } from '../../seams/records.ts'
 import type { Session } from '../../seams/session.ts'
-import { callOf, descriptionOf, duration, programStatus } from '../../session/views/audit.ts'
+import { answerOf, callOf, descriptionOf, duration, programStatus } from '../../session/views/audit.ts'
 import { describeUsage, Transcript } from '../../session/views/transcript.ts'
-import { callLine, margin, sourceLines } from './pieces.ts'
+import { callLine, margin, sourceLines, textLines } from './pieces.ts'
 import { painter } from './style.ts'
 
 /** How many calls of one line are shown before the rest are only counted. */
@@ -37,6 +37,7 @@ export function showProgress(ctx: Context, session: Session): void {
         [
           paint(`▶ ${brief(descriptionOf(record) ?? 'Program', 100)}`, 'bold'),
           ...sourceLines(sourceOf(record), paint),
+          ...textLines(textsOf(record), paint),
         ].join('\n'),
       )
     if (type !== 'tool/result') return
@@ -46,6 +47,8 @@ export function showProgress(ctx: Context, session: Session): void {
     say(
       `${margin}${paint(status, status === 'ok' ? 'green' : 'red')} ${paint(facts, 'dim')}${error ? ` ${paint(brief(error.message, 300))}` : ''}\n`,
     )
+    const { heldBack } = answerOf(record)
+    if (heldBack) say(paint(`Its answer was held back, because ${brief(heldBack, 300)}\n`, 'yellow'))
     counts.clear()
   }
 
@@ -59,6 +62,7 @@ export function showProgress(ctx: Context, session: Session): void {
     if (record?.call.tool === runCodeName) showProgram(record, type)
     else if (record && type === 'tool/result') showCall(record)
     else if (type === 'assistant/message' && data.calls.length > 0 && data.text.trim()) say(paint(data.text.trim()))
+    else if (type === 'tool/message' && data.answer) say(paint("The program's answer ends the turn.", 'dim'))
     else if (item?.kind === 'notice' && type !== 'turn/end') say(paint(item.text, 'yellow'))
     else if (type === 'turn/end' && transcript.usage.inputTokens > 0) say(paint(describeUsage(transcript.usage), 'dim'))
   })

@@ -1,12 +1,12 @@
 import { parse } from 'partial-json'
-import { sourceOf, walk } from '../../base/call-tree.ts'
+import { sourceOf, textsOf, walk } from '../../base/call-tree.ts'
 import { runCodeName } from '../../base/calls.ts'
 import { type Change, diffOf } from '../../base/diff.ts'
 import { isObject } from '../../base/json.ts'
 import { brief, cutMiddle, plural } from '../../base/text.ts'
 import type { CallRecord } from '../../seams/records.ts'
-import { callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
-import { callLine, diffLines, margin, sourceLines } from '../render/pieces.ts'
+import { answerOf, callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
+import { callLine, diffLines, margin, sourceLines, textLines } from '../render/pieces.ts'
 import { subjectOf } from '../render/preview.ts'
 import { clip, hang, paint, wrap } from './theme.ts'
 
@@ -70,6 +70,7 @@ export function callRows(record: CallRecord, frame: Frame): string[] {
   for (const child of record.children) calls[lineOf(child) - 1]?.push(child)
   const blocks = lines.map((rows, index) => [...rows, ...callsOfLine(calls[index] ?? [], frame)])
   const title = heading(descriptionOf(record), width)
+  blocks.push(textLines(textsOf(record), paint).map((row) => clip(row.replaceAll('\t', '  '), width)))
   if (record.result || !busy) return [title, ...blocks.flat(), ...ending(record, width)]
   const latest = record.children.at(-1)
   return [title, ...around(blocks.flat(), blocks.slice(0, latest ? lineOf(latest) : 0).flat().length, height)]
@@ -131,10 +132,12 @@ function ending(record: CallRecord, width: number): string[] {
     ...(logs.length > 4 ? [`… ${plural(logs.length - 4, 'more line')}`] : []),
     ...(value === undefined ? [] : [`→ ${JSON.stringify(value)}`]),
   ]
+  const { heldBack } = answerOf(record)
   const facts = `${plural(children.length, 'call')}${result ? `, ${duration(result.time - time)}` : ''}`
   return [
     ...output.map((line) => clip(margin + paint(brief(line, width), 'dim'), width)),
     `${margin}${paint(status, status === 'ok' ? 'green' : 'red')} ${paint(`· ${facts}`, 'dim')}`,
+    ...(heldBack ? hang(paint(`Its answer was held back, because ${heldBack}`, 'yellow'), width, margin) : []),
     ...(error
       ? hang(
           paint(

@@ -1,4 +1,5 @@
 import { Markdown } from '@earendil-works/pi-tui'
+import { describeExpected } from '../../base/answers.ts'
 import { cutMiddle, plural } from '../../base/text.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import { type AssistantMessage, type Item, Transcript } from '../../session/views/transcript.ts'
@@ -68,12 +69,14 @@ function rowsOf(entry: Item | Note, frame: Frame): string[] {
   }
 }
 
-function assistantRows({ text, reasoning, drafts }: AssistantMessage, frame: Frame): string[] {
+function assistantRows({ text, reasoning, drafts, answer }: AssistantMessage, frame: Frame): string[] {
+  const expected = answer && describeExpected(answer)
   const thought = reasoning.trim()
   const folded = `▸ Reasoning, ${plural(thought.length, 'character')} (Ctrl-O)`
   const parts = [
     thought ? wrap(paint(frame.reasoning ? `▾ ${thought}` : folded, 'dim'), frame.width) : [],
-    markdownRows(text, frame.width),
+    [...(answer ? [paint("The program's answer", 'dim')] : []), ...markdownRows(text, frame.width)],
+    expected ? wrap(paint(expected, 'yellow'), frame.width) : [],
     ...drafts.map((draft) => draftRows(draft, frame)),
   ]
   return parts.filter((part) => part?.length > 0).flatMap((part, index) => (index > 0 ? ['', ...part] : part))

@@ -112,9 +112,10 @@ function toolOf(ctx: Needs, name: string, program: SavedProgram): Tool {
     async run(args: Json, { call }) {
       if (!call.earlier?.program && !checked.has(call.tools)) await assertChecks(ctx, call, call.tools, program)
       checked.add(call.tools)
-      const { value, error, logs } = await runProgram(ctx, call, code, { args })
+      const { value, error, logs, finish } = await runProgram(ctx, call, code, { args })
       if (logs.length > 0) call.notes.push(`${name} printed: ${cutMiddle(logs.join('\n'), 2000, () => '…')}`)
-      if (!error) return value
+      // Only the program that the model wrote can end the turn. A saved one hands its answer to its caller.
+      if (!error) return value ?? finish?.answer
       const place = error.line ? ` at its line ${error.line} (${lineOf(call.source ?? code, error.line)})` : ''
       throw new DshError(`program-${error.kind}`, `${name} failed${place}: ${error.message}`)
     },

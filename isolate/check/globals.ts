@@ -1,6 +1,10 @@
 /** What a program has beyond ES2023 and `tools`. Shown to the model, so it is kept short. */
 export const globals: string = `declare class ToolCallError extends Error { toolName: string; code: string }
 declare const console: Record<'log' | 'info' | 'warn' | 'error' | 'debug', (...values: unknown[]) => void>
+/** Gives the turn's final answer. The option lists results of commands whose failure is no fault. */
+declare function finish(answer: unknown, options?: { expected?: unknown[] }): void
+/** The strings that were given beside the code. */
+declare const texts: string[]
 /** JSON values that last for the session. */
 declare const store: { get(key: string): any; set(key: string, value: unknown): void }
 declare function setTimeout(callback: (...args: any[]) => void, ms?: number, ...args: unknown[]): number
@@ -27,7 +31,7 @@ interface MapConstructor { groupBy<K, T>(items: Iterable<T>, key: (item: T, inde
 
 /** Every name that a program may use without declaring it, except `args`. */
 export const globalNames: ReadonlySet<string> = new Set(
-  `tools ToolCallError console store setTimeout clearTimeout queueMicrotask structuredClone atob btoa
+  `tools ToolCallError console store finish texts setTimeout clearTimeout queueMicrotask structuredClone atob btoa
   URL URLSearchParams TextEncoder TextDecoder YAML TOML CSV sh
   globalThis undefined NaN Infinity arguments eval isFinite isNaN parseFloat parseInt
   decodeURI decodeURIComponent encodeURI encodeURIComponent escape unescape

@@ -4,6 +4,7 @@ import type { Entry, Port, Setup } from '../wire/protocol.ts'
 import { installClock, setPastClock } from './clock.ts'
 import { createConsole } from './console.ts'
 import { setMaxValueChars } from './encode.ts'
+import { finish } from './finish.ts'
 import {
   explainParseOfObject,
   installLibraries,
@@ -35,6 +36,7 @@ export function connect(port: Port): Entry {
   installLibraries()
   explainParseOfObject()
   define(global, 'store', store)
+  define(global, 'finish', finish)
   define(global, 'ToolCallError', ToolCallError)
   lock(global, '__dshCall', noteCall)
   lock(global, '__dshThrown', noteThrown)
@@ -58,6 +60,7 @@ function begin(setup: Setup): void {
   seedRandom(setup.seed)
   define(global, 'tools', createTools(setup))
   define(global, 'console', createConsole(setup.maxOutputChars))
+  define(global, 'texts', setup.texts)
   if (setup.args !== undefined) define(global, 'args', setup.args)
   beginLasting(setup)
   // The compiled script has declared the program, and esbuild's helpers, as global variables.

@@ -46,6 +46,7 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
     requestCall(index, site, text, (result) => {
       if (result[1] !== 'value') return fail(result[2])
       noteResult(toolName, result[2])
+      rememberCall(result[2], result[0])
       fulfil(resolve, result[2])
     })
   })

@@ -30,6 +30,7 @@ export class Run {
   #end: ProgramEnd | undefined
   #finish: (end: ProgramEnd) => void = () => {}
   #variables: ProgramEnd['variables']
+  #answer: ProgramEnd['finish']
   #requested = 0
   #caughtUp: boolean
 
@@ -64,6 +65,7 @@ export class Run {
     const end = await ended
     signal.removeEventListener('abort', cancel)
     this.#meter.stop()
+    if (this.#answer) end.finish = this.#answer
     return this.#variables ? { ...end, variables: this.#variables } : end
   }
 
@@ -90,7 +92,13 @@ export class Run {
       case 'clock':
         return host.readClock(message[1])
       case 'output':
-        return this.#meter.countText('maxOutputMb', message[1].length) && host.output(message[1].toWellFormed())
+        return (
+          this.#meter.countText('maxOutputMb', (message[2] ? text : message[1]).length) &&
+          host.output(message[1].toWellFormed(), message[2])
+        )
+      case 'finish':
+        this.#answer = { answer: message[1].toWellFormed(), expected: message[2] }
+        return this.#meter.countText('maxOutputMb', message[1].length)
       case 'set':
         return this.#meter.countText('maxStoreMb', text.length) && host.storeSet(message[1], message[2])
       case 'get':

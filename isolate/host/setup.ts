@@ -24,6 +24,7 @@ export function startMessage(program: Program, compiled: Compiled, settings: Set
     maxCalls: settings.maxCalls,
     maxValueChars: settings.maxValueMb * mb,
     maxOutputChars: settings.maxOutputMb * mb,
+    texts: program.texts ?? [],
     args: program.args,
     carried: program.carried && { snapshots: program.carried, script: compiled.carriedFunctions },
     collect: program.collect && {

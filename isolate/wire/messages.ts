@@ -30,7 +30,8 @@ const isEnding = tagged({ value: [], stuck: [], exception: failure, syntax: fail
 
 const isMessage = tagged({
   clock: [listOf((value) => Array.isArray(value) && value.length === 2 && value.every(isCount))],
-  output: [isText],
+  output: [isText, (value) => value === undefined || Array.isArray(value)],
+  finish: [isText, listOf(isCount)],
   set: [isText],
   get: [isText],
   namespace: [isText],

@@ -44,6 +44,7 @@ export interface Setup {
   maxCalls: number
   maxValueChars: number
   maxOutputChars: number
+  texts: readonly string[]
   args?: Json
   /** `script` declares the functions of the snapshots. */
   carried?: { snapshots: Snapshot[]; script?: string }
@@ -69,7 +70,9 @@ export type GuestLimit = 'maxCalls' | 'maxValueMb' | 'maxOutputMb'
 
 export type Message =
   | [kind: 'clock', readings: ClockReadings]
-  | [kind: 'output', text: string]
+  | [kind: 'output', text: string, values?: Json[]]
+  /** `expected` holds the numbers of calls. */
+  | [kind: 'finish', answer: string, expected: number[]]
   | [kind: 'set', key: string, value?: Json]
   /** Answered with `[value]` or `[]`. */
   | [kind: 'get', key: string]

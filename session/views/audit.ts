@@ -1,9 +1,9 @@
-import { argsOf, neverMade, sourceOf } from '../../base/call-tree.ts'
+import { argsOf, neverMade, sourceOf, textsOf } from '../../base/call-tree.ts'
 import { runCodeName } from '../../base/calls.ts'
 import type { Change } from '../../base/diff.ts'
 import { isObject } from '../../base/json.ts'
 import type { CallError, ProgramError } from '../../seams/code-runtime.ts'
-import type { CallStatus, Decision } from '../../seams/events.ts'
+import type { CallStatus, Decision, ProgramAnswer } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { CallRecord } from '../../seams/records.ts'
 
@@ -42,6 +42,8 @@ export interface AuditProgram {
   id: number
   description?: string
   code: string
+  /** The strings that it was given beside the code. */
+  texts?: string[]
   status: ProgramStatus
   engine?: string
   /** Why it ran without the check, if it did. */
@@ -50,6 +52,12 @@ export interface AuditProgram {
   durationMs?: number
   logs: string[]
   value?: Json
+  /** What it gave to `finish`, if that reached the user. */
+  answer?: string
+  /** The commands whose failure it declared to be expected. */
+  expected?: string[]
+  /** Why what it gave to `finish` did not reach the user. */
+  heldBack?: string
   error?: ProgramError
   calls: AuditCall[]
 }
@@ -78,6 +86,7 @@ export function programOf(record: CallRecord, counter = { step: 0 }): AuditProgr
     id,
     description: descriptionOf(record),
     code: sourceOf(record),
+    texts: textsOf(record).length > 0 ? textsOf(record) : undefined,
     status: programStatus(record),
     engine: program?.start?.engine,
     unchecked: record.unchecked,
@@ -85,9 +94,20 @@ export function programOf(record: CallRecord, counter = { step: 0 }): AuditProgr
     durationMs: result && result.time - time,
     logs: program?.logs ?? [],
     value: program?.end?.value,
+    ...answerOf(record),
     error: program?.end ? program.end.error : refusal,
     calls: children.map((child) => callOf(child, counter)),
   }
+}
+
+export function answerOf(record: CallRecord): Pick<AuditProgram, 'answer' | 'expected' | 'heldBack'> {
+  const { call, program, result, shown } = record
+  const value = program?.end?.finish && result?.data.value
+  if (!isObject(value)) return {}
+  if (typeof value.heldBack === 'string') return { heldBack: value.heldBack }
+  const answer = call.modelCallId === undefined ? (value.answer as ProgramAnswer | undefined) : shown?.answer
+  if (answer) return { answer: answer.text, expected: answer.expected }
+  return shown ? { heldBack: 'the model had something to read first' } : {}
 }
 
 export function descriptionOf({ call: { args } }: CallRecord): string | undefined {

@@ -1,6 +1,6 @@
 import { CallTree } from '../../base/call-tree.ts'
 import { brief, plural } from '../../base/text.ts'
-import type { SessionEvent, TurnEnd } from '../../seams/events.ts'
+import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
 
@@ -12,6 +12,8 @@ export interface AssistantMessage {
   /** The JSON of the calls that are being written. Empty once the reply is whole. */
   drafts: string[]
   done: boolean
+  /** Set if the text is the answer of a program, and not the model's own words. */
+  answer?: ProgramAnswer
 }
 
 export type Item =
@@ -91,6 +93,11 @@ export class Transcript {
         if (data.usage) this.contextTokens = data.usage.inputTokens + data.usage.outputTokens
         this.#count(data.usage)
         return assistant
+      }
+      case 'tool/message': {
+        const { answer } = data
+        if (!answer) return undefined
+        return this.#push({ kind: 'assistant', seq, text: answer.text, reasoning: '', drafts: [], done: true, answer })
       }
       case 'usage/extra':
         return this.#count(data.usage)

@@ -19,6 +19,8 @@ export class Background {
   lastOutputAt = Date.now()
   /** The end of stdout, taken or not. */
   tail = ''
+  /** The end of each stream, for the report of a job that fails. */
+  readonly lastOutput = { stdout: '', stderr: '' }
   #unread = { stdout: '', stderr: '' }
 
   constructor(child: Process, mode: Mode) {
@@ -28,6 +30,7 @@ export class Background {
       const stream = child[name].setEncoding('utf8').on('data', (text: string) => {
         this.#unread[name] += text
         if (name === 'stdout') this.tail = (this.tail + text).slice(-200)
+        this.lastOutput[name] = (this.lastOutput[name] + text).slice(-2000)
         this.lastOutputAt = Date.now()
         // The process waits rather than have its output dropped.
         if (this.#unread[name].length > maxUnreadChars) stream.pause()

@@ -1,7 +1,9 @@
 import { z } from 'zod'
 import { definePlugin } from '../../kernel/index.ts'
+import type { Call } from '../../seams/tools.ts'
 import { type Background, Backgrounds } from './background.ts'
-import { escalate, startShell } from './shell.ts'
+import { type WatchedCommand, watchPipeline } from './pipeline-status.ts'
+import { escalate, renderOutput, startShell } from './shell.ts'
 
 const output = z.object({
   running: z.boolean(),
@@ -9,11 +11,36 @@ const output = z.object({
   stdout: z.string(),
   stderr: z.string(),
 })
-const stateOf = (job: Background): z.input<typeof output> => ({
-  running: job.running,
-  exitCode: job.exitCode,
-  ...job.take(),
-})
+type State = z.input<typeof output>
+
+const watchers = new WeakMap<Background, WatchedCommand>()
+
+function stateOf(job: Background): State {
+  const { stdout, stderr } = job.take()
+  return { running: job.running, exitCode: job.exitCode, stdout, stderr: watchers.get(job)?.strip(stderr) ?? stderr }
+}
+
+const render = (state: State): string => renderOutput(state, state.running ? 'running' : `exit ${state.exitCode}`)
+
+/** The end of a job is logged whether or not anybody looks, so that a report cannot miss its failure. */
+async function logEnd(call: Call, id: string, job: Background, watched: WatchedCommand): Promise<void> {
+  await job.ended
+  const { exitCode, lastOutput } = job
+  const { command, workdir } = call.args as { command: string; workdir?: string }
+  const pipeline = exitCode === 0 ? watched.failure(lastOutput.stderr) : undefined
+  const failed = exitCode !== 0 || pipeline !== undefined
+  const output = failed ? { stdout: lastOutput.stdout, stderr: watched.strip(lastOutput.stderr) } : undefined
+  call.agent.session.append('job/end', {
+    id,
+    startedBy: call.id,
+    line: call.line,
+    command,
+    workdir,
+    exitCode,
+    pipeline,
+    output,
+  })
+}
 
 export default definePlugin({
   name: 'jobs',
@@ -33,15 +60,22 @@ export default definePlugin({
       }),
       output: z.object({ id: z.string() }),
       access: ({ command, escalate }) => ({ command, escalate, background: true }),
-      run: async ({ command, workdir }, { call }) => ({
-        id: await jobs.start(call, () => startShell(ctx, call, { command, workdir })),
-      }),
+      async run({ command, workdir }, { call }) {
+        const watched = watchPipeline(command)
+        const id = await jobs.start(call, () => startShell(ctx, call, { command: watched.script, workdir }))
+        const job = jobs.get(call, id)
+        watchers.set(job, watched)
+        // A log that cannot be written fails the next call.
+        logEnd(call, id, job, watched).catch(() => {})
+        return { id }
+      },
     })
     ctx.tools.register(ctx, {
       name: 'job_output',
       description: "A job's output since the last look, after waiting up to waitMs for it to end.",
       input: z.object({ id: z.string(), waitMs: z.number().min(0).optional() }),
       output,
+      render,
       readOnly: true,
       async run({ id, waitMs = 0 }, { call, signal }) {
         const job = jobs.get(call, id)
@@ -54,6 +88,7 @@ export default definePlugin({
       description: 'Ends a job, and gives its remaining output.',
       input: z.object({ id: z.string() }),
       output,
+      render,
       access: () => ({ harmless: true }),
       async run({ id }, { call }) {
         const job = jobs.get(call, id)

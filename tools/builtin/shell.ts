@@ -1,8 +1,10 @@
 import { z } from 'zod'
 import { collect } from '../../base/process-output.ts'
+import { cleanCommandOutput } from '../../base/report/terminal-text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Command, Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
+import { watchPipeline } from './pipeline-status.ts'
 
 export const escalate = z
   .object({ reason: z.string(), network: z.boolean().optional(), paths: z.array(z.string()).optional() })
@@ -17,8 +19,13 @@ export const shellOutput = z.object({
   timedOut: z.boolean(),
 })
 
-export const renderShell = ({ exitCode, stdout, stderr, timedOut }: z.output<typeof shellOutput>): string =>
-  [stdout, stderr && `[stderr]\n${stderr}`, timedOut ? '[timed out]' : `[exit ${exitCode}]`].filter(Boolean).join('\n')
+export function renderOutput({ stdout, stderr }: { stdout: string; stderr: string }, ending: string): string {
+  const parts = [cleanCommandOutput(stdout), stderr && `[stderr]\n${cleanCommandOutput(stderr)}`, `[${ending}]`]
+  return parts.filter(Boolean).join('\n')
+}
+
+export const renderShell = (result: z.output<typeof shellOutput>): string =>
+  renderOutput(result, result.timedOut ? 'timed out' : `exit ${result.exitCode}`)
 
 /** The system's limit on one argument, less a margin. */
 const maxCommandBytes = 120_000
@@ -46,9 +53,13 @@ export default definePlugin({
       access: ({ command, escalate }) => ({ command, escalate }),
       render: renderShell,
       async run({ command, workdir, timeoutMs = config.timeoutMs }, { call, signal }) {
-        const child = await startShell(ctx, call, { command, workdir })
+        const watched = watchPipeline(command)
+        const child = await startShell(ctx, call, { command: watched.script, workdir })
         const { exitCode, stdout, stderr, timedOut } = await collect(child, { signal, timeoutMs })
-        return { exitCode, stdout: stdout.toString(), stderr: stderr.toString(), timedOut }
+        const errors = stderr.toString()
+        const failure = exitCode === 0 ? watched.failure(errors) : undefined
+        if (failure !== undefined) call.agent.session.append('shell/pipeline', { call: call.id, failure })
+        return { exitCode, stdout: stdout.toString(), stderr: watched.strip(errors), timedOut }
       },
     })
   },
@@ -69,7 +80,7 @@ export async function startShell(
   const cwd = await fs.realPath(workdir || '.')
   if ((await fs.stat(cwd))?.kind !== 'folder')
     throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
-  const env = { PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' }
+  const env = { NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' }
   const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, ...options } }
   return call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
 }

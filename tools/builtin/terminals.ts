@@ -1,5 +1,5 @@
-import { stripVTControlCharacters } from 'node:util'
 import { z } from 'zod'
+import { cleanCommandOutput } from '../../base/report/terminal-text.ts'
 import { DshError, definePlugin } from '../../kernel/index.ts'
 import { type Mode, modes } from '../../seams/agent.ts'
 import { type Background, Backgrounds } from './background.ts'
@@ -131,10 +131,5 @@ function stateOf(terminal: Background): State {
 
 /** Of a line that was drawn several times, as a progress bar is, the last drawing stays. */
 function plainText(raw: string): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: Node leaves parts of titles and links behind
-  return stripVTControlCharacters(raw.replace(/\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)/g, ''))
-    .split('\n')
-    .map((line) => line.split('\r').findLast(Boolean) ?? '')
-    .join('\n')
-    .replace(/(?![\n\t])\p{Cc}/gu, '')
+  return cleanCommandOutput(raw).replace(/(?![\n\t])\p{Cc}/gu, '')
 }

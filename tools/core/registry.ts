@@ -5,22 +5,23 @@ import { fullName, isRunCode } from '../../base/calls.ts'
 import { assertTool, checkToolKeys } from '../../base/define-tool.ts'
 import { distFile } from '../../base/dist.ts'
 import { isObject } from '../../base/json.ts'
-import { compareText, cutMiddle } from '../../base/text.ts'
+import { compareText } from '../../base/text.ts'
 import { type Context, type Disposer, DshError, definePlugin } from '../../kernel/index.ts'
 import { generateSdk, type ToolShape, warmGenerator } from '../../sdk-gen/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { CallOutcome } from '../../seams/events.ts'
-import type { Json, JsonSchema } from '../../seams/json.ts'
+import type { JsonSchema } from '../../seams/json.ts'
 import type { ToolOffer } from '../../seams/llm.ts'
 import type { Call, Dispatcher, Tool, Tools } from '../../seams/tools.ts'
 import { CallDispatcher, toolNamed } from './dispatcher.ts'
+import { resultText } from './result-text.ts'
 import { jsonSchemasOf } from './schema.ts'
 
 const config = z.strictObject({
   /** How many calls of one step, program or tool may overlap. */
   concurrency: z.int().min(1).default(64),
   /** How much of a result the model is shown. */
-  outputChars: z.int().min(200).default(24_000),
+  outputChars: z.int().min(200).default(50_000),
 })
 
 export default definePlugin({
@@ -37,19 +38,6 @@ export default definePlugin({
 export function shapeOf(tool: Tool): ToolShape {
   const { name, namespace, description, observed } = tool
   return { name, namespace, description, observed, ...jsonSchemasOf(tool) }
-}
-
-export function valueText(tool: Tool | undefined, value: Json | undefined): string {
-  return tool?.render?.(value) ?? (typeof value === 'string' ? value : JSON.stringify(value ?? null))
-}
-
-/** Cuts a text for the model, naming the call that gives the whole. */
-export function bound(text: string, length: number, id: number): string {
-  return cutMiddle(
-    text,
-    length,
-    (missing) => `[${missing} characters cut. The whole output: tools.read_output({ id: "${id}" })]`,
-  )
 }
 
 class Registry implements Tools {
@@ -148,16 +136,9 @@ class Registry implements Tools {
   }
 
   render(name: string, outcome: CallOutcome & { id: number }, agent: Agent): { text: string; isError: boolean } {
-    const tool = toolNamed(this.list(agent), name)
-    const whole = outcome.error ? `Error: ${outcome.error.message}` : valueText(tool, outcome.value)
-    // A program's report is not cut here, because each of its parts has already been cut to size.
-    const report = tool && isRunCode(tool) && isObject(outcome.value) ? outcome.value : undefined
-    const notes = (outcome.notes ?? []).map((note) => `\nNote: ${note}`).join('')
-    const cut = toolNamed(this.list(agent), 'read_output')
-      ? bound(whole, this.outputChars, outcome.id)
-      : cutMiddle(whole, this.outputChars, (missing) => `[${missing} characters cut. Ask for a smaller part.]`)
-    const text = `${report ? whole : cut}${notes}`
-    return { text: text.toWellFormed(), isError: outcome.status !== 'ok' || report?.ok === false }
+    const tools = this.list(agent)
+    const hasReadOutput = toolNamed(tools, 'read_output') !== undefined
+    return resultText(toolNamed(tools, name), outcome, { budget: this.outputChars, hasReadOutput })
   }
 
   declare(tools: readonly Tool[], args?: JsonSchema): Promise<string> {

@@ -31,21 +31,21 @@ export async function run(file: string | undefined, flags: Flags): Promise<numbe
     if (code !== undefined && !wasResumed) last = { code, resumed: false, ...(await session.run({ code }, { signal })) }
     if (!last) throw new DshError('usage', `Session ${session.id} has no program to resume.`)
     const diff = flags.dryRun ? await pendingDiff(session.agent, session.harness) : undefined
-    return show({ ...last.outcome, ...(diff !== undefined && { diff }) }, flags, signal, last.code)
+    return show({ ...last, outcome: { ...last.outcome, ...(diff !== undefined && { diff }) } }, flags, signal)
   })
 }
 
 /** Prints an outcome, and gives the exit code. */
 export async function show(
-  outcome: Outcome & { diff?: string },
+  { outcome, code, remark }: { outcome: Outcome & { diff?: string }; code: string; remark?: string },
   flags: Flags,
   signal: AbortSignal,
-  code = '',
 ): Promise<number> {
-  const { ok, value, error, diff } = outcome
+  const { ok, value, answer, error, diff } = outcome
   if (flags.json) print(plainJson(outcome))
   else {
     if (value !== undefined) print(typeof value === 'string' ? plain(value) : plainJson(value, 2))
+    if (answer !== undefined) print(plain(answer))
     if (diff) print((await import('../../render/pieces.ts')).diffLines(diff, painter(process.stdout)).join('\n'))
     if (diff !== undefined)
       warn(diff ? 'Dry run: these changes were not made.' : 'Dry run: the program would change no files.')
@@ -56,6 +56,7 @@ export async function show(
         `The program ${ran ? 'failed' : 'was refused, and nothing ran'} (${error.kind})${place}\n${error.message}${ran ? `\nSee what it did: dsh audit ${outcome.session}` : ''}`,
       )
   }
+  if (remark) warn(remark)
   return ok ? 0 : signal.aborted ? 130 : 1
 }
 

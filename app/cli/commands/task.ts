@@ -1,3 +1,4 @@
+import { describeExpected } from '../../../base/answers.ts'
 import { DshError } from '../../../kernel/index.ts'
 import type { Input } from '../../../seams/events.ts'
 import type { Harness } from '../../../seams/harness.ts'
@@ -39,14 +40,22 @@ export async function work(session: SessionController, input: Input | undefined,
   const { turn, program }: Resumed = input
     ? { turn: await session.ask(input, { signal }) }
     : await session.resume({ signal })
-  if (!turn) return program ? (await import('./run.ts')).show(program.outcome, flags, signal) : 0
+  if (!turn) return program ? (await import('./run.ts')).show(program, flags, signal) : 0
 
   const hasAnswer = turn.reason === 'done' || turn.code === 'answer-cut-off'
   if (!flags.json && hasAnswer && turn.text.trim()) print(plain(turn.text))
-  if (turn.reason === 'done') return 0
+  if (turn.reason === 'done') return warnOfExpectedFailures(session)
   const rejected = turn.reason === 'rejected' ? 'The last message was rejected, and no model has seen it.' : undefined
   const next = session.status().unfinished ? `\nTo go on: dsh --resume ${session.id}` : ''
   const stale = !input && !next ? '\nThere is nothing to resume. Give a new task.' : ''
   warn(`${mask(turn.message ?? rejected ?? 'Interrupted.')}${next}${stale}`)
   return signal.aborted ? 130 : 1
+}
+
+/** The user is told of the failures that a program excused in giving the answer. Gives the exit code. */
+function warnOfExpectedFailures({ agent, harness }: SessionController): 0 {
+  const last = agent.session.history.findLast(({ type }) => type === 'tool/message' || type === 'assistant/message')
+  const remark = last?.type === 'tool/message' && last.data.answer && describeExpected(last.data.answer)
+  if (remark) warn(harness.service('secrets').mask(remark))
+  return 0
 }

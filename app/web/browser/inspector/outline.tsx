@@ -61,12 +61,17 @@ export function Heading({ section: { title, program } }: { section: Section }): 
 }
 
 export function Ending({
-  program: { error, logs, value },
+  program: { error, logs, value, texts, answer, expected, heldBack },
 }: {
-  program: Pick<ReportProgram, 'error' | 'logs' | 'value'>
+  program: Pick<ReportProgram, 'error' | 'logs' | 'value' | 'texts' | 'answer' | 'expected' | 'heldBack'>
 }): VNode {
   return (
     <div class="ending">
+      {texts?.map((text, index) => (
+        <Part key={index} title={`texts[${index}]`}>
+          <Text text={text} />
+        </Part>
+      ))}
       {error && (
         <Part title={`Error (${error.kind}${error.line ? `, line ${error.line}` : ''})`}>
           <Text text={error.message} tone="error" />
@@ -82,6 +87,17 @@ export function Ending({
           <Value value={value} />
         </Part>
       )}
+      {answer !== undefined && (
+        <Part title="Answer">
+          <Text text={answer} />
+        </Part>
+      )}
+      {expected && (
+        <Part title="Expected to fail">
+          <Text text={expected.join('\n')} />
+        </Part>
+      )}
+      {heldBack && <Text text={`Its answer was held back, because ${heldBack}`} tone="error" />}
     </div>
   )
 }

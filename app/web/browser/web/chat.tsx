@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { describeExpected } from '../../../../base/answers.ts'
 import { plural } from '../../../../base/text.ts'
 import type { Item } from '../../../../session/views/transcript.ts'
 import { plain } from '../../../render/plain.ts'
@@ -88,7 +89,9 @@ function drawItem(item: Item, live: Live, busy: boolean): VNode {
     return (
       <div class="speech">
         {item.reasoning && <Folded title="Reasoning" text={item.reasoning} />}
+        {item.answer && <p class="faint">The program's answer</p>}
         {item.text && <Markdown text={item.text} />}
+        {item.answer?.expected && <p class="faint">{plain(describeExpected(item.answer) ?? '')}</p>}
         {item.drafts.map((json) => (
           <Draft json={json} />
         ))}

@@ -3,13 +3,14 @@
 import { parse } from 'partial-json'
 import type { ComponentChildren, VNode } from 'preact'
 import { useMemo } from 'preact/hooks'
-import { argsOf, neverMade, sourceOf, walk } from '../../../../base/call-tree.ts'
+import { argsOf, neverMade, sourceOf, textsOf, walk } from '../../../../base/call-tree.ts'
 import { runCodeName } from '../../../../base/calls.ts'
 import { netChanges } from '../../../../base/diff.ts'
 import { plural } from '../../../../base/text.ts'
 import type { CallRecord } from '../../../../seams/records.ts'
 import {
   type AuditCall,
+  answerOf,
   byLine,
   descriptionOf,
   duration,
@@ -111,7 +112,16 @@ export function CallCard({ record, session, busy }: Props): VNode {
       {error && <Text text={error.message} tone="error" />}
       <Diffs changes={changes.slice(0, maxDiffs).map(reportChange)} />
       {changes.length > maxDiffs && <p class="faint">and {plural(changes.length - maxDiffs, 'more file')}</p>}
-      {program && <Ending program={{ logs: program.logs.slice(-200), value: program.end?.value }} />}
+      {program && (
+        <Ending
+          program={{
+            logs: program.logs.slice(-200),
+            value: program.end?.value,
+            texts: textsOf(record),
+            heldBack: answerOf(record).heldBack,
+          }}
+        />
+      )}
     </section>
   )
 }

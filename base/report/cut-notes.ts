@@ -1,0 +1,18 @@
+// A cut names the `read_output` call that gives exactly what is missing. Its id is that of the logged call, alone for
+// the call's plain output, with `.N` for the body of section N, and with `.all` for all its sections as one text.
+import type { Gap } from './fit.ts'
+import { joinSections, type Section } from './sections.ts'
+
+/** `isPlain` tells whether a section's body is the whole of the call's plain output. */
+export function cutNotes(callId: number, budget: number, isPlain: (section: number) => boolean): (gap: Gap) => string {
+  return ({ section, offset, length }) => {
+    const id = section !== undefined && isPlain(section) ? callId : `${callId}.${section ?? 'all'}`
+    const call = `tools.read_output({ id: "${id}", offset: ${offset}, limit: ${length} })`
+    return `[${length} characters cut${length > budget ? ', too many to show: filter them' : ''}: ${call}]`
+  }
+}
+
+/** The text that the part of an id after its dot stands for. */
+export function partNamed(sections: readonly Section[], part: string): string | undefined {
+  return part === 'all' ? joinSections(sections) : sections[Number(part)]?.body
+}

@@ -1,0 +1,71 @@
+// Whether a program's answer may reach the user. A user must never read "the tests pass" from a program whose tests
+// failed, so the answer is held back after anything went wrong that the model has not seen. The loop has further
+// reasons of its own, in agent/model-calls.ts.
+import { argsOf, walk } from '../base/call-tree.ts'
+import { isObject } from '../base/json.ts'
+import { brief } from '../base/text.ts'
+import type { Finish, ProgramError } from '../seams/code-runtime.ts'
+import type { ProgramAnswer } from '../seams/events.ts'
+import type { CallRecord } from '../seams/records.ts'
+import type { Tool } from '../seams/tools.ts'
+import { toolNamed } from '../tools/core/dispatcher.ts'
+import { describeCommand, type EndedCommand } from './report/commands.ts'
+
+export type Verdict = { answer: ProgramAnswer } | { heldBack: string }
+
+interface Evidence {
+  error?: ProgramError
+  calls: CallRecord[]
+  commands: EndedCommand[]
+  tools: readonly Tool[]
+}
+
+export function decideAnswer(finish: Finish, { error, calls, commands, tools }: Evidence): Verdict {
+  if (error) return { heldBack: 'the program failed' }
+  const bad = [...walk(calls)].find((record) => wentWrong(record, tools))
+  if (bad) {
+    const how = bad.result?.data.status === 'denied' ? 'was denied' : 'failed'
+    const why = brief(bad.result?.data.error?.message ?? 'Its outcome is unknown.', 500)
+    return { heldBack: `${bad.call.tool} ${how} at line ${bad.call.line}: ${why}` }
+  }
+  const isExpected = expectation(finish, calls)
+  const standing = standingFailures(commands)
+  const unexpected = standing.find((command) => !isExpected(command))
+  if (unexpected) return { heldBack: `a command failed, at ${describeCommand(unexpected)}` }
+  if (finish.answer.trim() === '') return { heldBack: 'it is empty' }
+  const expected = standing.map(({ command, failure }) => `${brief(command, 160)} (${failure})`)
+  return { answer: { text: finish.answer, ...(expected.length > 0 && { expected }) } }
+}
+
+/** A read that failed, such as that of a file which may not exist, is an ordinary way of looking. */
+function wentWrong({ call, result }: CallRecord, tools: readonly Tool[]): boolean {
+  const status = result?.data.status
+  if (status === 'ok') return false
+  return status !== 'error' || !toolNamed(tools, call.tool)?.readOnly
+}
+
+/** The failures that no later run of the same command, in the same folder, made good. */
+function standingFailures(commands: EndedCommand[]): EndedCommand[] {
+  const succeededLater = new Set<string>()
+  const standing: EndedCommand[] = []
+  for (const ended of commands.toReversed()) {
+    const key = JSON.stringify([ended.command, ended.workdir || '.'])
+    if (ended.failure === undefined) succeededLater.add(key)
+    else if (!succeededLater.has(key)) standing.push(ended)
+  }
+  return standing.reverse()
+}
+
+/** A result names its own command, those that ran under its call, or the job that it came from. */
+function expectation({ expected }: Finish, calls: CallRecord[]): (command: EndedCommand) => boolean {
+  const numbers = new Set(expected)
+  const named = [...walk(calls.filter(({ call }) => call.n !== undefined && numbers.has(call.n)))]
+  const ids = new Set(named.map(({ id }) => id))
+  const jobs = new Set(named.filter(({ call }) => call.tool.startsWith('job_')).map(jobIdOf))
+  return ({ call, job }) => ids.has(call) || (job !== undefined && jobs.has(job))
+}
+
+function jobIdOf(record: CallRecord): unknown {
+  const args = argsOf(record)
+  return isObject(args) ? args.id : undefined
+}
