@@ -4,8 +4,8 @@
 // result and do not run. Any other call is held until the program has caught up with its log, so that a program which
 // diverges on the way has no new effect.
 
-import { textsIn } from '../base/call-tree.ts'
 import { randomInt } from 'node:crypto'
+import { textsIn } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
 import type {
   CallResult,
@@ -56,7 +56,8 @@ export async function runProgram(
   const { tools, codeRuntime } = services
   const { agent, earlier } = call
   const record = earlier?.program
-  if (record?.end) return withNames(call, record.start, { ...record.end, logs: record.logs, logValues: record.logValues })
+  if (record?.end)
+    return withNames(call, record.start, { ...record.end, logs: record.logs, logValues: record.logValues })
   const dispatcher = tools.dispatcher(agent, call)
   call.source = record?.start?.code ?? code
   const describe = (): Start => describeStart(call, codeRuntime, dispatcher.tools)
@@ -109,7 +110,13 @@ function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool
 }
 
 function logEnd(call: Call, run: ProgramRun, unset?: string[]): ProgramRun {
-  call.agent.session.append('program/end', { call: call.id, value: run.value, error: run.error, finish: run.finish, unset })
+  call.agent.session.append('program/end', {
+    call: call.id,
+    value: run.value,
+    error: run.error,
+    finish: run.finish,
+    unset,
+  })
   return run
 }
 

@@ -11,31 +11,7 @@ import { toolNamed } from '../tools/core/dispatcher.ts'
 import { shapeOf } from '../tools/core/registry.ts'
 import { catalogIndex, splitCatalog } from './catalog.ts'
 import { programForCall } from './direct-calls.ts'
-
-export const guide = `# How you act
-
-You act by calling run_code with a TypeScript program: the body of an async function that uses the SDK below. You see only what it prints or returns.
-
-- Do as much as you safely can in one program. Loop, branch and pass results on in code, and run independent reads together with Promise.all (commands take turns). Stop to look only when the next step needs your judgement.
-- Filter, count and join data in code, and return only what you need. Long output is cut.
-- Results are typed objects, never cut short. A failed call throws ToolCallError { toolName, code, message }.
-- The program is checked first: if it misuses the SDK, nothing runs. If it fails later, you are told which effects have happened. Do not repeat them.
-- There is no import, require, process, fetch or Buffer. Besides ES2023 and tools, there are console, setTimeout, URL, TextEncoder, TextDecoder, structuredClone, atob and btoa.
-- Variables end with the program. store.set(key, json) and store.get(key) last for the session.
-- In a template literal, escape \` and \${. For text with many of them, join an array of quoted lines.
-
-Example:
-
-\`\`\`ts
-const { matches } = await tools.grep({ pattern: '\\\\bfetchUser\\\\b', include: '*.ts' })
-const paths = [...new Set(matches.map((m) => m.path))]
-for (const file_path of paths) {
-  const { content } = await tools.read({ file_path })
-  await tools.write({ file_path, content: content.replace(/\\bfetchUser\\b/g, 'loadUser') })
-}
-const test = await tools.bash({ command: 'npm test' })
-return { paths, tests: test.exitCode === 0 ? 'pass' : (test.stdout + test.stderr).slice(-2000) }
-\`\`\``
+import { guideFor } from './guide.ts'
 
 /** Code mode: the model has `run_code` alone, and the other tools as an SDK. */
 export default definePlugin({
@@ -53,14 +29,19 @@ export default definePlugin({
       parts.set(tools, part)
       return part
     }
+    const guide = (agent: Agent): string =>
+      guideFor((name) => {
+        const tool = toolNamed(ctx.tools.list(agent), name)
+        return tool !== undefined && !tool.added
+      }, ctx.tools.outputChars)
     ctx.on('tools/offer', ({ tools }) => tools.filter((tool) => tool.modelOnly))
     ctx.on('tools/unoffered', (agent, name, args) => programForCall(ctx.tools.list(agent), name, args))
-    ctx.prompt.section(ctx, { name: 'programs', order: 10, read: () => ({ text: guide }) })
+    ctx.prompt.section(ctx, { name: 'programs', order: 10, read: (agent) => ({ text: guide(agent) }) })
     ctx.prompt.section(ctx, { name: 'sdk', order: 20, read: sdk })
     ctx.provide('codePrompt', {
       async read(agent) {
         const { text, state } = await sdk(agent)
-        return { text: `${guide}\n\n${text}`, state }
+        return { text: `${guide(agent)}\n\n${text}`, state }
       },
     })
     // The runner and the checker start while the model is thinking.

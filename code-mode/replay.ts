@@ -11,7 +11,6 @@
 // would stop there with a Divergence. recording.ts makes those comparisons. This file stops where the log ends, and
 // live.ts, which resumes a program after a crash, goes on from there with real calls.
 
-
 import { textsOf } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
 import { describeCall } from '../base/effects.ts'
@@ -39,7 +38,15 @@ export async function replayProgram(
   const past = { wakes: program.wakes, clock: program.clock, stop: true, calls: host }
   const { inspectAt, collector } = options
   const end = await runtime.run(
-    { ...program.start, engine, code: sourceOf(record), texts: textsOf(record), past, inspectAt, collect: collector?.request },
+    {
+      ...program.start,
+      engine,
+      code: sourceOf(record),
+      texts: textsOf(record),
+      past,
+      inspectAt,
+      collect: collector?.request,
+    },
     host,
     AbortSignal.any([options.signal, (collector ?? host).stopped.signal]),
   )

@@ -27,6 +27,7 @@ export function report(run: ProgramRun, facts: ReportFacts): string {
   const failed = facts.commands.filter(({ failure }) => failure !== undefined)
   const ranAndFailed = run.error && run.error.kind !== 'syntax' && run.error.kind !== 'type'
   const closing = ranAndFailed ? [describeEffects(facts.calls), storedLine(facts.stored)] : []
+  closing.push(variablesLines(run))
   const commandRoom = facts.budget / 4
   const others = [failed.length > 0 ? listFailures(failed, '', commandRoom) : '', ...closing].join('')
   const output = fittedOutput(run, facts, Math.max(facts.budget / 2, facts.budget - others.length))
@@ -45,4 +46,13 @@ function fittedOutput(run: ProgramRun, { id, code, clean, budget }: ReportFacts,
 
 function storedLine(keys: string[]): string {
   return keys.length > 0 ? `These keys are now in the store: ${brief(keys.join(', '), 500)}` : ''
+}
+
+function variablesLines({ names }: ProgramRun): string {
+  const { used = [], kept = [] } = names ?? {}
+  const lines = [
+    used.length > 0 && `Variables from earlier programs: ${brief(used.join(', '), 500)}`,
+    kept.length > 0 && `Variables to go on with: ${brief(kept.join(', '), 1000)}`,
+  ]
+  return lines.filter(Boolean).join('\n')
 }

@@ -9,6 +9,7 @@ import { collectEffects } from '../../../session/changes.ts'
 import {
   type Audit,
   type AuditCall,
+  answerOf,
   auditOf,
   descriptionOf,
   keepCalls,
@@ -124,13 +125,16 @@ export function replay(prefix: string | undefined, flags: Flags): Promise<number
       for (const record of walk(new CallTree(sessions.read(session, { unmask: true }).events).roots)) {
         if (!record.program) continue
         const result = await harness.service('programs').replay(record, signal)
-        programs.push({ id: record.id, calls: record.children.length, ...result })
+        const { answer } = answerOf(record)
+        programs.push({ id: record.id, calls: record.children.length, ...result, answer })
         const name = record.call.tool === runCodeName ? brief(descriptionOf(record) ?? '', 60) : record.call.tool
         const verdict = paint(words[result.status], result.status === 'diverged' ? 'red' : 'green')
         if (!flags.json)
           print(
             `Program ${programs.length}${name && paint(` (${name})`)}, ${plural(record.children.length, 'call')}: ${verdict}${result.message ? `\n${paint(result.message)}` : ''}`,
           )
+        if (!flags.json && answer !== undefined && result.status === 'same')
+          print(paint(`  Its answer: ${brief(answer, 300)}`))
       }
       const ok = programs.every(({ status }) => status !== 'diverged')
       if (flags.json) print(plainJson({ session, ok, programs }))

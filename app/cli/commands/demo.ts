@@ -10,27 +10,24 @@ import { audit } from './audit.ts'
 import { type Flags, withSession } from './shared.ts'
 import { work } from './task.ts'
 
-const task = 'Rename calcTotal to cartTotal everywhere, and run the checks.'
+const task = 'Rename calcTotal to cartTotal everywhere, and run the tests.'
 
 const code = `const { matches } = await tools.grep({ pattern: 'calcTotal' })
 const paths = [...new Set(matches.map((m) => m.path))]
 for (const file_path of paths) {
   await tools.edit({ file_path, old_string: 'calcTotal', new_string: 'cartTotal', replace_all: true })
 }
-const checks = await tools.bash({ command: 'node check.js' })
-return { paths, checks: (checks.stdout + checks.stderr).trim() }`
+const tests = await tools.bash({ command: 'node check.js' })
+if (tests.exitCode !== 0) return tests
+finish(\`Renamed it in \${paths.length} files. \${tests.stdout.trim()}.\`)`
 
-/** Sends the program, and then repeats what came back. */
+/** Sends the program. A second request comes only if the program's answer was held back. */
 function scriptedReply({ messages }: ModelRequest): Reply {
   const result = messages.findLast((message) => message.role === 'tool')
-  const args = JSON.stringify({ code, description: 'Rename calcTotal and run the checks' })
-  if (!result) return { text: '', reasoning: '', calls: [{ id: 'demo', name: runCodeName, args }], finish: 'calls' }
-  return {
-    text: `${result.isError ? 'The program failed' : 'The program returned'}: ${result.text}`,
-    reasoning: '',
-    calls: [],
-    finish: 'stop',
-  }
+  if (result)
+    return { text: `The program did not finish the task:\n${result.text}`, reasoning: '', calls: [], finish: 'stop' }
+  const args = JSON.stringify({ code, description: 'Rename calcTotal and run the tests' })
+  return { text: '', reasoning: '', calls: [{ id: 'demo', name: runCodeName, args }], finish: 'calls' }
 }
 
 const scripted = definePlugin({
