@@ -19,6 +19,7 @@ import type {
 } from '../seams/code-runtime.ts'
 import type { SessionEvents } from '../seams/events.ts'
 import type { Json } from '../seams/json.ts'
+import type { ProgramRecord } from '../seams/records.ts'
 import type { Call, Dispatcher, Tool, Tools } from '../seams/tools.ts'
 import { checkProgram } from './check.ts'
 import { Divergence, Recording, resultOf } from './recording.ts'

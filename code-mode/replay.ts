@@ -11,7 +11,7 @@
 // would stop there with a Divergence. recording.ts makes those comparisons. This file stops where the log ends, and
 // live.ts, which resumes a program after a crash, goes on from there with real calls.
 
-import { textsOf } from '../base/call-tree.ts'
+import { sourceOf, textsOf } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
 import { describeCall } from '../base/effects.ts'
 import { brief } from '../base/text.ts'

@@ -1,6 +1,7 @@
 import type { CallError } from '../../seams/code-runtime.ts'
 import type { Setup, Site, ToolTable } from '../wire/protocol.ts'
 import { encodeJson } from './encode.ts'
+import { rememberCall } from './finish.ts'
 import { ask } from './host.ts'
 import { noteResult } from './lasting/origins.ts'
 import { create, define, defineLazy, NativeError, quote } from './primordials.ts'
