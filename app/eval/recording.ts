@@ -6,7 +6,8 @@
 //   subagent 1        the first subagent to send a request, and so on
 //   question 3fa9…    a request without tools, such as that of tools.llm, named by a digest of its text
 //
-// Replies are verbatim, except that the run's temporary folder is written as {{scratch}}.
+// Replies are verbatim, except that the run's temporary folder is written as {{scratch}}. The ids that
+// read_output takes are places in the log, which differ from run to run, so a replay puts its own in their place.
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { z } from 'zod'
@@ -24,6 +25,8 @@ const recordedReply = z.object({
   thread: z.string(),
   /** How many failed calls the request showed. A replay that shows another number has gone another way. */
   failuresSeen: z.number(),
+  /** The ids that the request offered for read_output, in order. */
+  outputIds: z.array(z.string()).default([]),
   text: z.string(),
   calls: z.array(z.object({ name: z.string(), args: z.string() })),
   finish: z.enum(['stop', 'calls', 'length', 'refusal']),
@@ -58,7 +61,8 @@ export function recorder(file: string, model: string, scratch: string): ModelSta
         const thread = threadOf(agent, request)
         const reply = await next()
         const words = replaced(reply, scratch, scratchMark)
-        replies.push({ thread, failuresSeen: failuresIn(request), ...words, finish: reply.finish })
+        const seen = { failuresSeen: failuresIn(request), outputIds: outputIdsIn(request) }
+        replies.push({ thread, ...seen, ...words, finish: reply.finish })
         return reply
       }),
   })
@@ -91,7 +95,8 @@ export function replayer(recording: Recording, counter: Counter, scratch: string
       differ(`Request ${number} shows ${failures} failed calls, where the model saw ${recorded.failuresSeen}.`)
     unused.splice(unused.indexOf(recorded), 1)
     const { text, calls } = replaced(recorded, scratchMark, scratch)
-    const identified = calls.map((call, at) => ({ ...call, id: `call_${number}_${at}` }))
+    const ids = new Map(outputIdsIn(request).map((id, at) => [recorded.outputIds[at], id]))
+    const identified = calls.map((call, at) => ({ ...withOutputIds(call, ids), id: `call_${number}_${at}` }))
     return withUsage({ text, reasoning: '', calls: identified, finish: recorded.finish }, request, counter)
   }
   const plugin = definePlugin({
@@ -136,6 +141,19 @@ function replaced({ text, calls }: Words, from: string, to: string): Words {
     text: text.replaceAll(from, () => to),
     calls: calls.map(({ name, args }) => ({ name, args: args.replaceAll(from, () => to) })),
   }
+}
+
+function outputIdsIn({ messages }: ModelRequest): string[] {
+  const offered = messages.flatMap(({ role, text }) =>
+    role === 'tool' ? (text.match(/(?<=read_output\(\{ id: ")\d+/g) ?? []) : [],
+  )
+  return [...new Set(offered)]
+}
+
+/** An id stands in quotes, as "12" or "12.3", in the arguments of a direct call or in a program. */
+function withOutputIds({ name, args }: Words['calls'][number], ids: Map<unknown, string>): Words['calls'][number] {
+  if (name !== 'read_output' && !args.includes('read_output')) return { name, args }
+  return { name, args: args.replace(/(?<=["'`])\d+(?=[."'`\\])/g, (id) => ids.get(id) ?? id) }
 }
 
 function failuresIn({ messages }: ModelRequest): number {

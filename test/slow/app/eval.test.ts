@@ -119,6 +119,45 @@ test('a script fails when it relies on what it has not seen, and a check that ha
   expect(isAlive(Number(here.read('pid')))).toBe(false)
 })
 
+test('a recording replays in another folder and on either engine, and says when it no longer fits', async () => {
+  const setup = 'seq 40000 > "$DSH_STATE/long"; cp "$DSH_STATE/long" .'
+  const check = 'test "$(cat out)" = "a\\d 20000 cow"; grep Finished'
+  const here = project(task('real', { family: 'farm', setup, check }), task('wrong', { check: 'false' }))
+  const flags = await model(({ messages, tools }) => {
+    const all = messages.map(({ content }) => content).join('\n')
+    if (!tools?.length) return 'cow'
+    if (all.includes('Do wrong')) return 'No.'
+    const id = all.match(/read_output\(\{ id: "([\d.]+)"/)?.[1]
+    if (!id) return { code: "return (await tools.read({ file_path: 'long' })).content" }
+    const code = `const line = (await tools.read_output({ id: '${id}' })).content.split('\\n')[19999]
+      const { text } = await tools.llm({ prompt: 'Name an animal.' })
+      await tools.write({ file_path: '${all.match(/\/\S*dsh-eval-\w+\/work/)}/out', content: [texts[0], line, text].join(' ') })
+      finish('Finished')`
+    return { tool: 'run_code', args: { code, description: 'Write', texts: ['a\\d'] } }
+  })
+  const code = ['eval', 'suite.yaml', '--presets', 'code']
+  expect((await here.dsh([...code, '--record', ...flags], { env })).code).toBe(1)
+
+  const replay = await here.dsh([...code, '--scripted', '--engine', 'quickjs'])
+  expect(replay.stdout).toMatch(/real +code +yes +3 .*Total, farm +code +1\/1 +3 .*also failed when it was recorded/s)
+  expect(replay.code).toBe(0)
+
+  const file = 'recordings/real.code.json'
+  const recording = JSON.parse(here.read(file))
+  expect(recording).toMatchObject({ label: expect.stringContaining('Model-written'), passed: true })
+  const [first, ...rest] = recording.replies
+  for (const [replies, message] of [
+    [[first], 'needs more requests than the 1 recorded'],
+    [[first, ...rest, first], 'used only 3 of the 4 recorded replies'],
+    [[{ ...first, failuresSeen: 1 }, ...rest], 'shows 0 failed calls, where the model saw 1'],
+  ]) {
+    fs.writeFileSync(join(here.cwd, file), JSON.stringify({ ...recording, replies }))
+    const { code: exitCode, stdout } = await here.dsh([...code, '--scripted', '--tasks', 'farm'])
+    expect([exitCode, stdout]).toEqual([1, expect.stringContaining(message)])
+    expect(stdout).toMatch(/Total, all +code +0\/0/)
+  }
+})
+
 test.each([
   ['tasks: [', [], 'suite.yaml is not valid YAML'],
   [suite({ name: 'a', prompt: 'x', chek: 'true' }), [], 'chek'],
@@ -127,6 +166,7 @@ test.each([
   [suite(task('a', { files: { '../x': '' } })), [], 'outside its workspace'],
   [suite(task('a', { files: { 'a.txt/x': '' } })), [], 'adds a.txt/x, which cannot be a file'],
   [suite(task('a')), ['--scripted'], 'has no scripted solution for standard'],
+  [suite(task('a')), ['--tasks', 'b'], 'No task or family is named "b"'],
   [suite(task('a')), ['--jobs', '1.5'], '--jobs'],
   [suite(task('a')), ['--presets', 'nonesuch'], 'nonesuch'],
   [suite(task('a')), [], 'DEEPSEEK_API_KEY'],
