@@ -28,7 +28,11 @@ async function model(answer: (asked: Asked) => Line | Promise<Line>) {
     const tool_calls = calls.map(({ name, args }, index) => ({ index, id: 'c', function: { name, arguments: args } }))
     const chunk = {
       choices: [{ index: 0, delta: { content: text, tool_calls }, finish_reason: text ? 'stop' : 'tool_calls' }],
-      usage: { prompt_tokens: 1000, completion_tokens: 20, prompt_cache_hit_tokens: asked.messages[2] ? 900 : 0 },
+      usage: {
+        prompt_tokens: 1000,
+        completion_tokens: 20,
+        prompt_cache_hit_tokens: asked.messages.some(({ role }) => role === 'tool') ? 900 : 0,
+      },
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' })
     return response.end(`data: ${JSON.stringify(chunk)}\n\ndata: [DONE]\n\n`)
