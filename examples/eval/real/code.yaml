@@ -51,7 +51,7 @@ tasks:
       [ -z "$(git status --porcelain)" ] || fail 'Files were changed.'
 
   - name: fast-uri-failing-tests
-    prompt: npm test started failing after the last merge. Find out why and fix it. The tests are right.
+    prompt: npm test is failing. Find out why and fix it. The tests are right.
     setup: |
       sh "$DSH_SUITE/code/package.sh" fast-uri 's/=== (secure ? 443 : 80)/=== (secure ? 80 : 443)/' lib/schemes.js
     check: |
