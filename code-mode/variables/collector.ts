@@ -3,6 +3,8 @@ import type { Collect, Collected } from '../../seams/variables.ts'
 
 /** How long a program that was cut off may go on, once it has got as far as it is known to have got. */
 const GRACE_MS = 300
+/** And for each object, so that it has the time to give them all once more. */
+const GRACE_PER_OBJECT_MS = 0.05
 
 /**
  * Receives the variables from a replay. A program that ended by itself gives them once, at its end. One that was cut off
@@ -34,6 +36,7 @@ export class Collector {
   #stopSoonIfDone(): void {
     if (!this.request.cutOff || !this.latest || this.#awaited.size > 0) return
     clearTimeout(this.#timer)
-    this.#timer = setTimeout(() => this.stopped.abort(), GRACE_MS).unref()
+    const graceMs = GRACE_MS + GRACE_PER_OBJECT_MS * (this.latest.snapshot.objects.length)
+    this.#timer = setTimeout(() => this.stopped.abort(), graceMs).unref()
   }
 }

@@ -10,7 +10,7 @@ const MAX_FIELDS = 64
 const MAX_ITEM_TYPES = 8
 const MAX_CHARS = 20_000
 /** Past this many objects in one snapshot, the rest are `any`. */
-const MAX_VISITS = 200_000
+const MAX_VISITS = 50_000
 
 /** `untyped` are variables that may change out of the check's sight. */
 export function declareVariables(snapshot: Snapshot, untyped: ReadonlySet<string>): string {

@@ -28,6 +28,21 @@ const isRequest = tagged({
 const failure = [isText, isText]
 const isEnding = tagged({ value: [], stuck: [], exception: failure, syntax: failure, memory: failure })
 
+const isNamed =
+  (check: Check): Check =>
+  (value) =>
+    Array.isArray(value) && isText(value[0]) && check(value[1])
+const isVerdict = isNamed((value) => isObject(value) && (isText(value.problem) || listOf(isText)(value.uses)))
+const isFunctionSource: Check = (value) =>
+  isObject(value) && isText(value.name) && isText(value.source) && listOf(isText)(value.uses)
+const isSnapshotObject: Check = (value) => isNamed(Array.isArray)(value) && Array.isArray((value as unknown[])[2])
+const isSnapshot: Check = (value) =>
+  isObject(value) &&
+  listOf(isNamed(isPresent))(value.values) &&
+  listOf(isSnapshotObject)(value.objects) &&
+  listOf(isFunctionSource)(value.functions) &&
+  listOf(isText)(value.origins)
+
 const isMessage = tagged({
   clock: [listOf((value) => Array.isArray(value) && value.length === 2 && value.every(isCount))],
   output: [isText, (value) => value === undefined || Array.isArray(value)],
@@ -39,7 +54,7 @@ const isMessage = tagged({
   replayed: [listOf(listOf(isRequest))],
   prefetch: [],
   reached: [listOf(isText)],
-  collected: [(value) => isObject(value) && isObject(value.snapshot) && Array.isArray(value.verdicts)],
+  collected: [(value) => isObject(value) && isSnapshot(value.snapshot) && listOf(isVerdict)(value.verdicts)],
   cpu: [isCount],
   limit: [(value) => value === 'maxCalls' || value === 'maxValueMb' || value === 'maxOutputMb', isText],
   variables: [isCount, (value) => isObject(value) && Object.values(value).every(isText)],

@@ -49,7 +49,7 @@ function bufferText(buffer: ArrayBuffer): string {
 
 const array: Kind = {
   prototype: Array.prototype,
-  contents: (items: unknown[]) => Array.from(items),
+  contents: (items: unknown[]) => items,
   make: () => [],
   fill(items: unknown[], contents) {
     for (const item of contents) items.push(item)

@@ -76,6 +76,9 @@ export class Packer {
       return { ...survey, problem: 'its program ended before it got a value' }
     }
     const stack = [survey.value]
+    const follow = (part: unknown): void => {
+      if (isObject(part) || typeof part === 'symbol') stack.push(part)
+    }
     while (stack.length > 0) {
       const value = stack.pop()
       if (typeof value === 'symbol') return { ...survey, problem: 'it holds a symbol' }
@@ -84,16 +87,16 @@ export class Packer {
       if (typeof parts === 'string')
         return { ...survey, problem: `it ${value === survey.value ? 'is' : 'holds'} ${parts}` }
       survey.objects.set(value, parts)
-      for (const used of this.#sources.get(value)?.uses ?? []) survey.uses.add(used)
-      for (const part of parts.contents) stack.push(part)
-      for (const part of parts.properties) stack.push(part)
+      if (parts.kind === 'Function') for (const used of this.#sources.get(value)?.uses ?? []) survey.uses.add(used)
+      parts.contents.forEach(follow)
+      parts.properties.forEach(follow)
     }
     return survey
   }
 
   /** The parts of an object, or what it is if it cannot be carried. */
   #takeApart(value: object): Parts | string {
-    const source = this.#sources.get(value)
+    const source = typeof value === 'function' ? this.#sources.get(value) : undefined
     let kind = source ? 'Function' : kindOf(value)
     if (source?.problem) return source.problem
     if (!kind) return describe(value)
@@ -117,14 +120,18 @@ export class Packer {
   }
 
   #snapshot(packed: Map<string, Survey>): Snapshot {
-    const all = new Map<object, Parts>()
-    for (const { objects } of packed.values()) for (const [object, parts] of objects) all.set(object, parts)
-    const indexes = new Map([...all.keys()].map((object, index) => [object, index]))
+    const all: [object, Parts][] = []
+    const indexes = new Map<object, number>()
+    for (const survey of packed.values()) {
+      survey.objects.forEach((parts, object) => {
+        if (!indexes.has(object)) indexes.set(object, all.push([object, parts]) - 1)
+      })
+    }
     const slotOf = (value: unknown): Slot => (isObject(value) ? [indexes.get(value) as number] : primitiveSlot(value))
     const functions: FunctionSource[] = []
     const origins = new Map<string, number>()
-    const objects = [...all].map(([object, { kind, contents, properties }]): SnapshotObject => {
-      const source = this.#sources.get(object)
+    const objects = all.map(([object, { kind, contents, properties }]): SnapshotObject => {
+      const source = kind === 'Function' && this.#sources.get(object)
       const slots = source ? [functions.push(source) - 1] : contents.map(slotOf)
       const origin = this.#origins.get(object)
       if (origin === undefined) return [kind, slots, properties.map(slotOf)]

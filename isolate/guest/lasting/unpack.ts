@@ -26,9 +26,12 @@ export function unpack(snapshot: Snapshot, functions: object[]): { objects: obje
   snapshot.objects.forEach(([name, contents, properties], index) => {
     const object = read([index]) as object
     kinds.get(name)?.fill?.(object as never, contents.map(read))
-    // Defined and not assigned, since a key may be `__proto__`.
     for (let at = 0; at < properties.length; at += 2) {
-      define(object, properties[at] as string, read(properties[at + 1] as Slot), true)
+      const key = properties[at] as string
+      const value = read(properties[at + 1] as Slot)
+      // Assigning is faster, but would not make a property of an inherited name such as `__proto__`.
+      if (key in object) define(object, key, value, true)
+      else (object as Record<string, unknown>)[key] = value
     }
   })
   return { objects, values: snapshot.values.map(([name, slot]) => [name, read(slot)]) }
