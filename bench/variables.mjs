@@ -2,6 +2,8 @@
 import assert from 'node:assert/strict'
 import { readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { setFlagsFromString } from 'node:v8'
+import { runInNewContext } from 'node:vm'
 import { boot } from '../dist/index.js'
 import { figure, median, resultOf, scratch, table, timed } from './measure.mjs'
 import { descendants, megabytes } from './processes.mjs'
@@ -19,7 +21,16 @@ function megabytesOnDisk(folder) {
   return sizes.reduce((sum, size) => sum + size, 0) / 2 ** 20
 }
 
-const rows = [['Each program', 'Median ms', 'MB after 100', 'MB after 500', 'MB after 1,000', 'Log, MB']]
+setFlagsFromString('--expose-gc')
+const collectGarbage = runInNewContext('gc')
+
+function memory() {
+  collectGarbage()
+  const resident = megabytes([process.pid, ...descendants(process.pid)], 'Rss')
+  return `${resident} (${figure(process.memoryUsage().heapUsed / 2 ** 20)})`
+}
+
+const rows = [['Each program', 'Median ms', 'MB (heap) after 100', 'After 500', 'After 1,000', 'Log, MB']]
 for (const [name, source] of Object.entries(shapes)) {
   const { cwd, home } = scratch()
   const dsh = await boot({ cwd, home })
@@ -30,7 +41,7 @@ for (const [name, source] of Object.entries(shapes)) {
     const { ms, value } = await timed(() => resultOf(dsh, source(n)))
     assert.equal(value, n)
     times.push(ms)
-    if ([100, 500, programs].includes(n)) resident.push(megabytes([process.pid, ...descendants(process.pid)], 'Rss'))
+    if ([100, 500, programs].includes(n)) resident.push(memory())
   }
   const logMb = megabytesOnDisk(home)
   assert.equal(await resultOf(dsh, 'return big1.length'), 1e6)

@@ -99,7 +99,8 @@ async function runStarted(
 /** Adds what the report says about variables. A saved program, whose code is in its start, has none. */
 function withNames(call: Call, start: Start | undefined, run: ProgramRun): ProgramRun {
   if (!start || start.code !== undefined) return run
-  return { ...run, names: { used: start.takes ?? [], kept: run.error ? notebookOf(call.agent.session).kept() : [] } }
+  const used = start.takes?.filter((name) => !start.declares?.includes(name)) ?? []
+  return { ...run, names: { used, kept: run.error ? notebookOf(call.agent.session).kept() : [] } }
 }
 
 function describeStart(call: Call, { engine }: CodeRuntime, tools: readonly Tool[]): Start {

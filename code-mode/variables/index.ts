@@ -31,6 +31,7 @@ export interface Inheritance {
 }
 
 const MAX_REFUSALS = 10
+const MAX_SUGGESTIONS = 200
 
 /** Calls `run` with what the program inherits. If that is anything, no other program takes it until `run` is done. */
 export async function withVariables<Result>(
@@ -67,7 +68,7 @@ function inherit(code: string, names: ProgramNames, notebook: Notebook, gathered
         : {
             taken: takes.filter((name) => named.has(name)),
             functions: snapshots.flatMap(holdingFunctions),
-            others: notebook.kept(),
+            others: notebook.kept().slice(0, MAX_SUGGESTIONS),
             changed: names.declared.filter((name) => usedByFunctions.has(name)),
           },
     logged: { ...(declares.length > 0 && { declares }), ...(takes.length > 0 && { takes, carried: snapshots }) },

@@ -69,7 +69,8 @@ export class Notebook {
     const firstSeq = parent && forkedFrom ? forkedFrom.seq + 1 : 1
     const programs = new Map<number, { start: Start; unset?: string[] }>()
     for (const { type, data } of this.#session.read(firstSeq)) {
-      if (type === 'program/start') programs.set(data.call, { start: data })
+      // Of a program that was killed, the log does not say which declarations it reached.
+      if (type === 'program/start') programs.set(data.call, { start: data, unset: data.declares })
       const start = type === 'program/end' && programs.get(data.call)?.start
       if (!start) continue
       programs.delete(start.call)

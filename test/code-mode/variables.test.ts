@@ -243,3 +243,31 @@ test('a saved program neither sees nor adds variables', async () => {
   expect(await value('return [mine, await tools.peek({})]')).toEqual([1, 'undefined'])
   expect(await refusal('theirs')).toContain('not defined')
 })
+
+test('variables outlast compaction, and the model is told which there are', async () => {
+  const script = [
+    { code: 'const a = 1, other = 2\nconst pending = Promise.resolve()\nthrow new Error("stop")\nconst never = 3' },
+    'Failed.',
+    { code: 'return "got-" + a' },
+    'Done.',
+  ]
+  const { agent, logged } = await notebook({ script })
+  await agent.followup('one')
+  agent.session.append('context/summary', { before: agent.session.lastSeq, text: 'Summary.' })
+  await agent.followup('two')
+  const [failure, success] = logged('tool/message').map(({ text }) => text)
+  expect(success).toContain('got-1')
+  expect(success).toMatch(/Variables from earlier programs: a$/)
+  expect(failure).toMatch(/Variables to go on with: other, a$/)
+})
+
+test('a name like a global belongs to its own program', async () => {
+  const { value, refusal, harness, agent } = await notebook()
+  const withTexts = async (code: string, texts: string[]) =>
+    (await harness.service('programs').run(agent, { code, texts }, new AbortController().signal)).outcome.value
+  await withTexts(`const given = texts[0], first = () => texts[0], rows = (text) => CSV.parse(text); finish('x'); return`, ['old'])
+  await value('const texts = [1], finish = 1, CSV = 1, store = 1, sh = 1')
+  const code = 'const CSV = 2; return [texts[0], given, typeof finish, typeof store, typeof sh, rows("a\\n1")]'
+  expect(await withTexts(code, ['new'])).toEqual(['new', 'old', 'function', 'object', 'function', [{ a: '1' }]])
+  expect(await refusal('first()')).toContain('`texts` of its own program')
+})

@@ -64,6 +64,8 @@ test.for([
   expect(await call('find_tools', {})).toMatchObject({ isError: true, text: expect.stringContaining('query') })
   expect(await call('run_code', {})).toMatchObject({ isError: true, text: expect.stringContaining('code') })
 
+  await run('const lasting = new Set([7])')
+  expect((await run('return lasting.has(7)')).text).toMatch(/^true/)
   await run(`store.set('a', (await tools.read({ file_path: 'a.txt' })).content)`)
   expect((await run(`await tools.picture(); return store.get('a')`)).content).toEqual([
     { type: 'text', text: 'alpha' },
