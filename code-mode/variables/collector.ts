@@ -36,7 +36,7 @@ export class Collector {
   #stopSoonIfDone(): void {
     if (!this.request.cutOff || !this.latest || this.#awaited.size > 0) return
     clearTimeout(this.#timer)
-    const graceMs = GRACE_MS + GRACE_PER_OBJECT_MS * (this.latest.snapshot.objects.length)
+    const graceMs = GRACE_MS + GRACE_PER_OBJECT_MS * this.latest.snapshot.objects.length
     this.#timer = setTimeout(() => this.stopped.abort(), graceMs).unref()
   }
 }

@@ -265,7 +265,10 @@ test('a name like a global belongs to its own program', async () => {
   const { value, refusal, harness, agent } = await notebook()
   const withTexts = async (code: string, texts: string[]) =>
     (await harness.service('programs').run(agent, { code, texts }, new AbortController().signal)).outcome.value
-  await withTexts(`const given = texts[0], first = () => texts[0], rows = (text) => CSV.parse(text); finish('x'); return`, ['old'])
+  await withTexts(
+    `const given = texts[0], first = () => texts[0], rows = (text) => CSV.parse(text); finish('x'); return`,
+    ['old'],
+  )
   await value('const texts = [1], finish = 1, CSV = 1, store = 1, sh = 1')
   const code = 'const CSV = 2; return [texts[0], given, typeof finish, typeof store, typeof sh, rows("a\\n1")]'
   expect(await withTexts(code, ['new'])).toEqual(['new', 'old', 'function', 'object', 'function', [{ a: '1' }]])
