@@ -40,7 +40,7 @@ async function find(registry: Tools, all: readonly Tool[], query: string, limit?
 
   const wanted = found.slice(0, limit ?? (found === exact ? othersNamed : 5))
   // A declaration is smaller than its schemas, so this leaves room for the names. The best is given at any size.
-  const declared = leading(wanted, Math.max(registry.outputChars * 0.7, sizeOf(best)), sizeOf)
+  const declared = leading(wanted, Math.max(registry.outputChars / 3, sizeOf(best)), sizeOf)
   const rest = found.slice(declared.length)
   // Declarations come sorted by name, which hides the ranking.
   const ranking = found === server || found === exact ? '' : `// Best first: ${declared.map(pathOf).join(', ')}\n`
@@ -48,7 +48,7 @@ async function find(registry: Tools, all: readonly Tool[], query: string, limit?
   if (rest.length === 0) return text
   const names = server.length > 0 ? rest.map(({ name }) => name) : rest.slice(0, othersNamed).map(pathOf)
   const lead = server.length > 0 ? `This server has ${plural(rest.length, 'more tool')}` : 'The next best matches'
-  return `${text}// ${lead} (give names as the query to see them): ${nameList(names, registry.outputChars / 4)}\n`
+  return `${text}// ${lead} (give names as the query to see them): ${nameList(names, registry.outputChars / 8)}\n`
 }
 
 /** The tools that a query names, if it is nothing but their names. */

@@ -8,7 +8,7 @@ export function cutNotes(callId: number, budget: number, isPlain: (section: numb
   return ({ section, offset, length }) => {
     const id = section !== undefined && isPlain(section) ? callId : `${callId}.${section ?? 'all'}`
     const call = `tools.read_output({ id: "${id}", offset: ${offset}, limit: ${length} })`
-    return `[${length} characters cut${length > budget ? ', too many to show: filter them' : ''}: ${call}]`
+    return `[${length} characters cut${length > budget ? ', more than can be shown at once' : ''}: ${call}]`
   }
 }
 

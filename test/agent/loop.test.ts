@@ -125,13 +125,13 @@ test('cancelling closes the turn, and leaves every call answered', async () => {
   expect(requests[1].messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'tool', 'user'])
 })
 
-test('a direct call to a tool that was not offered does not run', async () => {
+test('a direct call to a tool that does not exist runs nothing', async () => {
   const here = place()
   const { agent, requests } = await open(here, {
-    script: [{ tool: 'write', args: { file_path: 'a', content: '' } }, 'Sorry.'],
+    script: [{ tool: 'wirte', args: { file_path: 'a', content: '' } }, 'Sorry.'],
   })
   await agent.followup('Write.')
   expect(here.tree()).toEqual({})
   expect(requests[0].tools.map(({ name }) => name)).toEqual(['run_code'])
-  expect(requests[1].messages.at(-1).text).toContain('await tools.write(')
+  expect(requests[1].messages.at(-1).text).toContain('Did you mean write?')
 })

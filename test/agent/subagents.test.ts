@@ -34,14 +34,12 @@ test('structured output is validated, asked for again, and never made up', async
       'I forgot.',
       { code: 'await tools.submit_result(JSON.parse(`{"n":"one"}`))' },
       { code: 'await tools.submit_result({ n: 1 })' },
-      'Done.',
       { code: 'await tools.submit_result({ value: [{ n: 2 }] })' },
-      '',
       ...['No.', 'No.', 'No.'],
     ],
   })
   expect((await run(delegate({ prompt: 'a', output_schema: count }))).value).toMatchObject({
-    text: 'Done.',
+    text: '{"n":1}',
     output: { n: 1 },
   })
   expect(said(requests[1]).at(-1)).toContain('has not been handed in')

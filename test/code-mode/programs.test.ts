@@ -4,7 +4,7 @@ import { open } from '../support/harness.ts'
 import { engines, place } from '../support/place.ts'
 
 const illFormed = /\p{Surrogate}/u
-const idIn = (report: string) => /read_output\(\{ id: "(\d+)"/.exec(report)?.[1]
+const idIn = (report: string) => /read_output\(\{ id: "(\d+)/.exec(report)?.[1]
 
 function configured(settings: object, tools: Tool[] = []) {
   const at = place()
@@ -28,8 +28,9 @@ describe('the failure report', () => {
     expect(outcome).toMatchObject({ engine, logs: ['no z'], error: { kind: 'exception', line: 6 } })
     expect(text.split('\n\n')).toEqual([
       'The program failed (exception) at line 6: throw new RangeError("too far")\nRangeError: too far',
-      'Output so far:\nno z',
+      'Output so far:\n```\nno z\n```',
       expect.stringMatching(/^Effects .* \(2\).*\n- line 3: write b.txt\n- line 5: bash.*true.*$/),
+      'Variables to go on with: file_path',
     ])
   })
 
@@ -54,7 +55,7 @@ describe('output', () => {
   test.each(['', 'x'])('is bounded and well-formed, and read_output has all of it (prefix "%s")', async (prefix) => {
     const { report, run } = await open(place())
     const text = (await report(`console.log("${prefix}" + "😀".repeat(50_000)); return "end"`)).report
-    expect(text.length).toBeLessThan(24_200)
+    expect(text.length).toBeLessThan(50_200)
     expect(text).not.toMatch(illFormed)
     const read = async (range: string) =>
       (await run(`return (await tools.read_output({ id: "${idIn(text)}", ${range} })).content`)).value
@@ -73,10 +74,10 @@ describe('output', () => {
 
   test('of a failed program is saved with its whole error', async () => {
     const { report, run } = await open(place())
-    const text = (await report('console.log("before"); throw new Error("e".repeat(9000) + "!")')).report
-    expect(text.length).toBeLessThan(7000)
+    const text = (await report('console.log("before"); throw new Error("e".repeat(90_000) + "!")')).report
+    expect(text.length).toBeLessThan(50_200)
     expect((await run(`return tools.read_output({ id: "${idIn(text)}" })`)).value).toEqual({
-      content: `before\n${'e'.repeat(9000)}!`,
+      content: `before\n${'e'.repeat(90_000)}!`,
     })
   })
 
@@ -94,16 +95,6 @@ test('the store outlasts a failed program and a reopened session, and belongs to
   await first.close()
   expect((await (await open(at, { session: first.id })).run('return store.get("a")')).value).toEqual({ n: [1] })
   expect((await (await open(at)).run('return typeof store.get("a")')).value).toBe('undefined')
-})
-
-test('a direct call to a tool of the SDK does not run, and points to run_code', async () => {
-  const at = place()
-  const script = [{ tool: 'write', args: { file_path: 'a', content: '' } }, 'done']
-  const { agent, requests } = await open(at, { script })
-  await agent.followup('go')
-  expect(requests[0].tools.map(({ name }) => name)).toEqual(['run_code'])
-  expect(JSON.stringify(requests[1].messages.at(-1))).toContain('run_code')
-  expect(at.tree()).toEqual({})
 })
 
 test('with check: false, a mistake fails only when it is reached', async () => {

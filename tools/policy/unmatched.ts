@@ -14,7 +14,7 @@ export const builtinToolNames = [
   ...['definition', 'references', 'hover', 'diagnostics'],
   ...['subagent', 'subagent_send', 'subagent_interrupt', 'submit_result', 'report_to_parent'],
   ...['plugin_tree', 'plugin_write', 'plugin_mount', 'plugin_unmount', 'load_changes', 'save_tool', 'find_tools'],
-  ...['web_fetch', 'web_search', 'skill', 'todo_write', 'ask_user', 'exit_plan_mode'],
+  ...['llm', 'web_fetch', 'web_search', 'skill', 'todo_write', 'ask_user', 'exit_plan_mode'],
 ]
 
 /** Warns of each rule that matches no tool, once the tools that load late have had their turn. */
