@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { CallTree } from '../../../base/call-tree.ts'
-import { undo } from '../../../session/undo.ts'
+import { undoLastChanges } from '../../../session/undo.ts'
 import { open } from '../../support/harness.ts'
 import { copyLog, engines, place, root, shop } from '../../support/place.ts'
 
@@ -25,7 +25,7 @@ describe.each(engines)('on %s', (engine) => {
       expect(error).toBeUndefined()
       if ('value' in wanted) expect(value).toEqual(wanted.value)
       for (const [path, content] of Object.entries(wanted.files ?? {})) expect(here.read(path)).toBe(content)
-      await undo(dsh.agent.session, dsh.harness.service('sessions'), dsh.harness.service('fs'), false)
+      await undoLastChanges(dsh.harness, dsh.agent.session, false)
       expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
       expect(here.tree()).toEqual(original)
     })
