@@ -33,6 +33,8 @@ onEachEngine('the libraries', {}, (run) => {
 test.each([
   '\uFEFFa,b\r\n1,2\r\n\r\n',
   'a;b\n1;2',
+  'a,b,\n1,2,\n,,\n',
+  'a, b\r\n1, "2"\r\n',
   'a\tb\r1\t2\r',
   '\n"a","b"\r\n\n"1","2"\n  \n',
   'sep=|\r\na|b\r\n1|2\r\n',
@@ -40,7 +42,7 @@ test.each([
 
 test('CSV gives back the rows that it wrote', () => {
   const text = fc.string({ unit: fc.constantFrom(...'a ,;\t"\r\né') })
-  const names = fc.uniqueArray(fc.oneof(text, fc.constant('__proto__')), { minLength: 1, maxLength: 4 })
+  const names = fc.uniqueArray(fc.oneof(text.filter(Boolean), fc.constant('__proto__')), { minLength: 1, maxLength: 4 })
   const tables = names.chain((keys) => {
     const row = fc.tuple(...keys.map((key) => fc.tuple(fc.constant(key), text))).map(Object.fromEntries)
     return fc.array(row, { maxLength: 4 })

@@ -23,34 +23,50 @@ function parse(text: string, options?: Options): unknown[] {
   const delimiter = options?.delimiter ?? declared ?? delimiterOf(body)
   const rows: unknown[] = []
   let names: string[] | undefined
-  readRows(withLineFeeds(body, delimiter), delimiter, (fields, fail) => {
+  readRows(normalise(body, delimiter), delimiter, (fields, fail) => {
     if (options?.header === false) rows.push(fields)
     else if (names) rows.push(toObject(names, fields, fail))
     else names = checkedHeader(fields, fail)
   })
+  // A delimiter at the end of each line makes a column with no name and nothing in it.
+  const objects = rows as Record<string, string>[]
+  if (names?.at(-1) === '' && objects.every((row) => row[''] === '')) for (const row of objects) delete row['']
   return rows
 }
 
-/** The delimiter that the first row uses most, outside quotes. */
+/** The first row, with each quoted field reduced to its quotes. */
+function firstRowOf(text: string): string {
+  const row = /^(?:"[^"]*"|[^\r\n])+/.exec(text.replace(/^\s*[\r\n]/, ''))?.[0] ?? ''
+  return row.replace(/"[^"]*"/g, '""')
+}
+
+/** The delimiter that the first row uses most. */
 function delimiterOf(text: string): string {
-  const firstRow = /^(?:"[^"]*"|[^\r\n])+/.exec(text.replace(/^\s*[\r\n]/, ''))?.[0] ?? ''
-  const bare = firstRow.replace(/"[^"]*"/g, '')
+  const bare = firstRowOf(text)
   const counts = delimiters.map((delimiter) => bare.split(delimiter).length - 1)
   const most = Math.max(...counts)
   return most === 0 ? ',' : (delimiters[counts.indexOf(most)] as string)
 }
 
-/** The library takes one kind of line ending, and a file may mix them. Those inside a quoted field stay as they are. */
-function withLineFeeds(text: string, delimiter: string): string {
-  if (!text.includes('\r')) return text
-  if (!text.includes('"')) return text.replace(/\r\n?/g, '\n')
-  const fieldStart = `(?<=^|[\\r\\n]|${delimiter.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')})`
-  return text.replace(new RegExp(`${fieldStart}${quotedField}|\\r\\n?`, 'g'), (found) =>
-    found[0] === '"' ? found : '\n',
-  )
+/**
+ * Ends every line with a line feed, since the library takes one kind of ending and a file may mix them. If the first row
+ * has a space after each delimiter, such spaces are layout and are removed. Quoted fields stay as they are.
+ */
+function normalise(text: string, delimiter: string): string {
+  const laterNames = firstRowOf(text).split(delimiter).slice(1)
+  const isSpaced = laterNames.length > 0 && laterNames.every((name) => name.startsWith(' '))
+  if (!isSpaced && !text.includes('\r')) return text
+  if (!isSpaced && !text.includes('"')) return text.replace(/\r\n?/g, '\n')
+  const separator = delimiter.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+  const quoted = `(?=")(?<=^|[\\r\\n]|${separator}${isSpaced ? ' *' : ''})${quotedField}`
+  const parts = [quoted, '\\r\\n?', ...(isSpaced ? [`(?<=${separator}) +`] : [])]
+  return text.replace(new RegExp(parts.join('|'), 'g'), (found) => {
+    if (found[0] === '"') return found
+    return found[0] === ' ' ? '' : '\n'
+  })
 }
 
-/** Calls `take` with each row that is not a blank line. */
+/** Calls `take` with each row, except blank lines and a spreadsheet's empty rows, which have only delimiters. */
 function readRows(text: string, delimiter: string, take: (fields: string[], fail: Fail) => void): void {
   let rowStart = 0
   const fail: Fail = (reason) => malformed('CSV', text.slice(0, rowStart).split('\n').length, reason)
@@ -59,7 +75,7 @@ function readRows(text: string, delimiter: string, take: (fields: string[], fail
     newline: '\n',
     step({ data: fields, errors, meta }) {
       if (errors[0]) throw fail(`${errors[0].message}.`)
-      const isBlank = fields.length === 1 && text.slice(rowStart, meta.cursor).trim() === ''
+      const isBlank = fields.every((field) => field.trim() === '') && !text.slice(rowStart, meta.cursor).includes('"')
       if (!isBlank) take(fields, fail)
       rowStart = meta.cursor
     },
@@ -102,9 +118,12 @@ function stringify(rows: object[], options?: Options): string {
     throw new TypeError('CSV.stringify needs an array of rows, each an object or an array.')
   if (rows.length === 0) return ''
   const table = (rows.every(Array.isArray) ? rows : toTable(rows, options?.header)).map((row) => row.map(toField))
-  // Without these quotes, a lone empty field would be a blank line, and a name could pass for two.
-  const quotes = (field: string): boolean => /[\t;]/.test(field) || (table[0]?.length === 1 && field.trim() === '')
-  return `${Papa.unparse(table, { delimiter: options?.delimiter ?? ',', newline: '\n', quotes })}\n`
+  const lines = table.map((fields) => {
+    // Without quotes, an empty row would be skipped when it is read, and a name could pass for two.
+    const quotes = fields.every((field) => field.trim() === '') || ((field: string) => /[\t;]/.test(field))
+    return `${Papa.unparse([fields], { delimiter: options?.delimiter ?? ',', quotes })}\n`
+  })
+  return lines.join('')
 }
 
 function toTable(rows: object[], header = true): unknown[][] {
