@@ -12,7 +12,7 @@ function rules(has: Has, outputChars: number): (string | false)[] {
       ? 'The answer is held back if a call or command failed, even inside a pipeline. If that is no fault, as for a grep with no match: finish(answer, { expected: [result] }).'
       : 'The answer is held back if a call failed.',
     `Filter, count and join in code. Results are typed and whole; you see up to ${outputChars} characters of what you print or return. Strings are shown raw, in a fence or «», so copy them as they are.`,
-    'Top-level variables and functions stay in scope in later programs, even after a failure. Reuse them; do not repeat calls.',
+    'Top-level variables and functions stay in scope in later programs, even after a failure. Reuse them; do not repeat calls. store.set(key, json) and store.get(key) last too.',
     `Pass file content and other raw text in ${runCodeName}'s texts, and use texts[0], texts[1], …: they need no escaping.`,
     has('llm') && 'To judge many items, call tools.llm for each inside Promise.all.',
     'A program that misuses the SDK is refused, and nothing runs. A failed call throws ToolCallError { code, message }.',

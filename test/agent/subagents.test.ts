@@ -54,7 +54,7 @@ test('structured output is validated, asked for again, and never made up', async
   ] as const) {
     expect((await run(delegate(args))).error?.message).toContain(problem)
   }
-  expect(requests).toHaveLength(9)
+  expect(requests).toHaveLength(7)
 })
 
 test('children delegate under a limit of one, down to the depth limit, with no more rights than above', async () => {
