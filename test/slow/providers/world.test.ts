@@ -250,7 +250,8 @@ describe.skipIf(sshdProblem)(`a remote ${sshdProblem ?? ''}`, () => {
       await tools.bash({ command: 'touch shell' })`)
     await dsh.close()
     here.write('../home/config.yaml', fs.readFileSync(sshd.patch))
-    await expect(open(here, { session: dsh.id })).rejects.toThrow(`works in ${sshd.url(there.cwd)}`)
+    const local = (await open(here)).harness.service('sessions')
+    expect(() => local.open(dsh.id)).toThrow(`works in ${sshd.url(there.cwd)}`)
     const input = `return (await tools.read({ file_path: 'sub/b.txt' })).content`
     expect(await here.json(['run', '-', '--resume', dsh.id], { input })).toMatchObject({ value: 'b' })
     const undone = await here.json(['undo'])
