@@ -4,7 +4,9 @@ import type { FileChange, FileState } from '../seams/events.ts'
 export type Change = Pick<FileChange, 'path' | 'before' | 'after'>
 
 export function sameContent(a: FileState | null, b: FileState | null): boolean {
-  return a && b ? a.text === b.text && a.base64 === b.base64 && a.link === b.link : a === b
+  if (!a || !b) return a === b
+  if (a.unkept || b.unkept) return false
+  return a.text === b.text && a.base64 === b.base64 && a.blob === b.blob && a.link === b.link
 }
 
 /** One change for each file, from its first state to its last. Files that ended as they began are left out. */
@@ -22,6 +24,8 @@ export function netChanges(changes: Iterable<Change>): Change[] {
 export function diffOf({ path, before, after }: Change): string {
   const head = `--- ${before ? `a/${path}` : '/dev/null'}\n+++ ${after ? `b/${path}` : '/dev/null'}`
   if (before?.base64 !== undefined || after?.base64 !== undefined) return `${head}\n(binary file)`
+  if (before?.unkept || after?.unkept) return `${head}\n(content not kept: ${before?.unkept ?? after?.unkept})`
+  if (before?.blob || after?.blob) return `${head}\n(binary or large file)`
   const textOf = (state: FileState | null): string => (state?.link ? `link to ${state.link}\n` : (state?.text ?? ''))
   const patch = structuredPatch(path, path, textOf(before), textOf(after), '', '', { context: 3, maxEditLength: 5000 })
   if (!patch) return `${head}\n(more than 5,000 lines differ)`

@@ -25,24 +25,35 @@ export interface CallOutcome {
   images?: Image[]
 }
 
-/** One of `text`, `base64` and `link` is set. */
+/** One of `text`, `base64`, `blob`, `link` and `unkept` is set. `keepState` in base/file-state.ts makes one. */
 export interface FileState {
   text?: string
   base64?: string
+  /** The SHA-256 of the content, which is among the blobs of the session that logged this state. */
+  blob?: string
   link?: string
+  /** Something was there, but its content is not kept, for this reason. Undo cannot write it, and never removes it. */
+  unkept?: 'ignored' | 'too-large' | 'unreadable'
+  /** With `unkept`: it is a whole folder. */
+  folder?: boolean
+  /** In bytes. It comes with `blob`, and with `unkept` where it is known. */
+  size?: number
   mode?: number
 }
 
 export interface FileChange {
   call: number
-  /** The real path, relative to the workspace if it is inside. */
+  /** The real path, relative to the workspace if it is inside. base/path-bytes.ts has the form of one that is not UTF-8. */
   path: string
+  /** Null only if it is known that nothing was there, for undo then removes the file. Otherwise use `unkept`. */
   before: FileState | null
   after: FileState | null
   /** Folders that had to be created, outermost first. */
   folders?: string[]
   /** The change was made by this shell call or by one of those just before it. */
   shared?: boolean
+  /** Why this may not be the agent's work, such as "only a background job was running". Undo then needs `--force`. */
+  uncertain?: string
 }
 
 export interface Snapshot {

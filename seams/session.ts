@@ -1,5 +1,6 @@
 import type { Mode } from './agent.ts'
 import type { EventType, SessionEvent, SessionEvents } from './events.ts'
+import type { Blobs } from './file-state.ts'
 
 export interface SessionHeader {
   version: 1
@@ -29,6 +30,7 @@ export interface Session {
   readonly header: SessionHeader
   /** The events of the conversation. Only these are kept in memory. */
   readonly history: readonly SessionEvent[]
+  readonly blobs: Blobs
   /** The number of its newest event, or 0 if it has none. */
   readonly lastSeq: number
   /** Throws once a write has failed, so that nothing goes on unlogged. `valueJson` is `data.value` as text. */
@@ -60,6 +62,8 @@ export interface Sessions {
   /** The newest event of a type, without the cost of decoding the whole log. Keys stay masked. */
   last<Type extends EventType>(id: string, type: Type): SessionEvent<Type> | undefined
   header(id: string): SessionHeader
+  /** For reading what another session has kept. */
+  blobs(id: string): Pick<Blobs, 'get'>
   /** Newest first. */
   list(): SessionEntry[]
   /** The id that a prefix stands for; without one, this workspace's newest session. */

@@ -7,6 +7,7 @@ import type { EventType, SessionEvent } from '../../seams/events.ts'
 import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
 import { pruneStore } from '../snapshots/claims.ts'
 import { readBackwards } from './backwards.ts'
+import { BlobFiles } from './blobs.ts'
 import { decodeEvents, decodeHeader, decodeLast } from './format.ts'
 import { claims, lock } from './lock.ts'
 import { Values } from './values.ts'
@@ -63,6 +64,7 @@ class SessionFiles implements Sessions {
     const { cwd, remote, preset, mode, dryRun } = header
     const fork = this.create({ cwd, remote, preset, mode, dryRun, forkedFrom: { session: id, seq }, ...extra })
     for (const event of events.slice(0, seq)) fork.copy(event)
+    fork.blobs.share(this.blobs(id))
     fork.sync()
     return fork
   }
@@ -162,6 +164,10 @@ class SessionFiles implements Sessions {
 
   header(id: string): SessionHeader {
     return decodeHeader(this.#head(id), this.#file(id)).header
+  }
+
+  blobs(id: string): BlobFiles {
+    return new BlobFiles(this.#options(id).values)
   }
 
   #head(id: string): Buffer {

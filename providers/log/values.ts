@@ -21,8 +21,13 @@ export class Values {
     const file = join(this.folder, hash)
     if (existsSync(file)) return hash
     writePrivate(file, bytes)
-    this.#unsynced.push(file)
+    this.added(file)
     return hash
+  }
+
+  /** Notes a new file in the folder, for the next `sync`. */
+  added(file: string): void {
+    this.#unsynced.push(file)
   }
 
   get(hash: string, unmask: (text: string) => string): unknown {

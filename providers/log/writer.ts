@@ -13,6 +13,7 @@ import { isHistory } from '../../base/events.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { EventType, SessionEvent, SessionEvents } from '../../seams/events.ts'
 import type { Session, SessionHeader } from '../../seams/session.ts'
+import { BlobFiles } from './blobs.ts'
 import { type Codec, decodeEvents, decodeHeader, encodeEvent } from './format.ts'
 import { syncPath } from './values.ts'
 
@@ -35,6 +36,7 @@ export interface WriterOptions extends Codec {
 export class SessionWriter implements Session {
   readonly header: SessionHeader
   readonly history: SessionEvent[]
+  readonly blobs: BlobFiles
   readonly #options: WriterOptions
   /** The events that were in the file when it was opened. */
   readonly #inherited: SessionEvent[]
@@ -52,6 +54,7 @@ export class SessionWriter implements Session {
   constructor(header: SessionHeader, options: WriterOptions, inherited: SessionEvent[] = []) {
     this.header = header
     this.#options = options
+    this.blobs = new BlobFiles(options.values)
     this.#inherited = inherited
     this.#seq = inherited.length
     this.history = inherited.filter(isHistory)
