@@ -1,4 +1,6 @@
-import { isInside } from '../../base/paths.ts'
+import { describeCrowded } from './crowded-folders.ts'
+import { perSession } from '../../base/sessions.ts'
+import { displayPath, isInside } from '../../base/paths.ts'
 import type { Injected } from '../../kernel/index.ts'
 import type { Call } from '../../seams/tools.ts'
 import type { GuardedFiles } from './guarded.ts'
@@ -21,6 +23,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
 
     const granted = await Promise.all((escalate?.paths ?? []).map((path) => ctx.fs.realPath(path)))
     const guarded = files.survey()
+    if (guarded.crowded.length > 0) announceOnce(call, describeCrowded(guarded.crowded.map((path) => displayPath(ctx.fs.root, path))))
     // A grant of the workspace, or of a folder above it, does not lift the guards inside.
     const lifted = (path: string): boolean =>
       granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))
@@ -39,4 +42,14 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
       throw error
     }
   })
+}
+
+const announced = perSession(() => new Set<string>())
+
+/** Tells the user and the model, once in a session. */
+function announceOnce({ agent, notes }: Call, message: string): void {
+  if (announced(agent.session).has(message)) return
+  announced(agent.session).add(message)
+  notes.push(message)
+  agent.ctx.emit('warning', message)
 }

@@ -1,3 +1,4 @@
+import { crowdedFolders } from './crowded-folders.ts'
 import { basename, join } from 'node:path'
 import { displayPath, expandHome, isInside } from '../../base/paths.ts'
 import { projectRoot } from '../../base/projects.ts'
@@ -67,19 +68,23 @@ export class GuardedFiles {
   }
 
   /** What a confined command may not read, and what it may not change. */
-  survey(): { hidden: string[]; protected: string[] } {
+  survey(): { hidden: string[]; protected: string[]; crowded: string[] } {
     const found = this.#survey.find()
     const secret = (path: string): boolean => this.#secrets.has(path) && reach(path)?.isDirectory() === false
-    const hides = (path: string): boolean => secret(path) || this.isDenied(path, ['read', 'bash'])
-    const inside = found.filter((path) => isInside(this.#top, path))
+    const toHide = found.filter((path) => secret(path) || this.isDenied(path, ['read', 'bash']))
+    const crowded = crowdedFolders(toHide, this.#fs.root)
+    const isExposed = (path: string): boolean => !crowded.some((folder) => isInside(folder, path))
+    const hidden = [...toHide.filter(isExposed), ...crowded]
+    const inside = found.filter((path) => isInside(this.#top, path) && isExposed(path))
     return {
-      hidden: [this.#home, ...this.#secrets.places, ...found.filter(hides)],
+      crowded,
+      hidden: [this.#home, ...this.#secrets.places, ...hidden],
       protected: [
         this.#home,
         ...this.#controls(inside),
         ...inside.filter((path) => this.isDenied(path, ['write', 'edit'])),
         // What is hidden for its place would show once its folder was renamed.
-        ...inside.filter((path) => hides(path) && !this.#secrets.has(join(this.#fs.root, basename(path)))),
+        ...hidden.filter((path) => isInside(this.#top, path) && !this.#secrets.has(join(this.#fs.root, basename(path)))),
       ],
     }
   }

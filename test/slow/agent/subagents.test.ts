@@ -12,11 +12,13 @@ test('a program that maps 20 children is killed halfway, and resumes without ask
       return all.map(({ output }) => output.n)`,
   })
   let [stalled, resumed] = [0, false]
-  // The first ten finish. The next ones hand in their result and wait for a last reply, until every slot is taken.
+  const taskIn = ({ messages }) => Number(messages.findLast(({ role }) => role === 'user').content)
+  // The first ten finish. The next ones take a step and then wait for a reply, until every slot is taken.
   const answer = () => {
-    const [, { content }, ...rest] = server.requests.at(-1).messages
-    if (rest.length === 0) return { tool: 'submit_result', args: { n: Number(content) ** 2 } }
-    if (resumed || Number(content) < 10) return 'Done.'
+    const request = server.requests.at(-1)
+    const n = taskIn(request)
+    if (request.messages.at(-1).role === 'user') return { tool: 'glob', args: { pattern: '*' } }
+    if (resumed || n < 10) return { tool: 'submit_result', args: { n: n ** 2 } }
     if (++stalled === 8) first.child.kill('SIGKILL')
     return new Promise<never>(() => {})
   }
@@ -27,6 +29,6 @@ test('a program that maps 20 children is killed halfway, and resumes without ask
   resumed = true
   const outcome = await at.json(['run', '--resume', ...server.flags], { env: server.env })
   expect(outcome.value).toEqual(Array.from({ length: 20 }, (_, n) => n * n))
-  const asked = server.requests.slice(before).map(({ messages }) => Number(messages[1].content))
+  const asked = server.requests.slice(before).map(taskIn)
   expect(asked.sort()).toEqual([10, 11, 12, 13, 14, 15, 16, 17, 18, 18, 19, 19])
 })
