@@ -9,7 +9,9 @@ export function isHidden(ctx: Context, reader: { tool: string; mode: Mode }, pat
 }
 
 export function isInside(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`)
+  return (
+    path.startsWith(folder) && (path.length === folder.length || path[folder.length] === '/' || folder.endsWith('/'))
+  )
 }
 
 /** A path as tools and the log give it: relative if it is in the workspace. */

@@ -12,6 +12,7 @@ import { access, chmod, mkdir, open, readlink, rename, rm, rmdir, symlink, unlin
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
+import { nativePath, pathFromBytes } from '../base/path-bytes.ts'
 import { expandHome } from '../base/paths.ts'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
 import type { FileStat, FileSystem } from '../seams/fs.ts'
@@ -62,7 +63,7 @@ export function localDisk(root: string, subprocess: Subprocess): FileSystem {
 /** Resolves every link in an absolute path, of which any part may be missing. */
 export function realPath(path: string, hops = 0): string {
   try {
-    return realpathSync.native(path)
+    return pathFromBytes(realpathSync.native(nativePath(path), 'buffer'))
   } catch (error) {
     if (codeOf(error) === 'ELOOP' || hops > 40) throw new DshError('link-loop', `${path} is a loop of links.`)
     if (codeOf(error) !== 'ENOENT' && codeOf(error) !== 'ENOTDIR') throw error
@@ -70,13 +71,13 @@ export function realPath(path: string, hops = 0): string {
   const folder = realPath(dirname(path), hops)
   const last = join(folder, basename(path))
   if (!lstat(last)?.isSymbolicLink()) return last
-  const target = readlinkSync(last)
+  const target = pathFromBytes(readlinkSync(nativePath(last), 'buffer'))
   return realPath(isAbsolute(target) ? target : `${folder}/${target}`, hops + 1)
 }
 
 export function lstat(path: string): Stats | undefined {
   try {
-    return lstatSync(path, { throwIfNoEntry: false })
+    return lstatSync(nativePath(path), { throwIfNoEntry: false })
   } catch (error) {
     if (codeOf(error) === 'ENOTDIR') return undefined
     throw error

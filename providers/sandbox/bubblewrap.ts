@@ -1,5 +1,7 @@
+import { randomUUID } from 'node:crypto'
 import { existsSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
+import { nativePath, pathFromBytes, pathToBytes } from '../../base/path-bytes.ts'
 import { isInside } from '../../base/paths.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Command, Confinement } from '../../seams/subprocess.ts'
@@ -40,7 +42,7 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
   const { writable, network } = confinement
   const canWrite = (path: string): boolean => writable.some((folder) => isInside(folder, path))
   const absent = writable.find(
-    (path) => !existsSync(path) && !writable.some((folder) => folder !== path && isInside(folder, path)),
+    (path) => !exists(path) && !writable.some((folder) => folder !== path && isInside(folder, path)),
   )
   if (absent)
     throw new DshError(
@@ -49,17 +51,30 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
     )
 
   const guards = protect(confinement.protected, canWrite)
-  const argv = [
-    'bwrap',
+  const options = [
     ...isolation,
     ...(network ? ['--share-net'] : []),
     // The real /run and /tmp are hidden, because they hold the sockets of other programs.
     ...['--tmpfs', '/run', '--bind', join(scratch, 'tmp'), '/tmp'],
     ...mountsOf(confinement, guards, scratch, visible),
-    ...['--chdir', command.cwd, '--', ...command.argv],
+    ...['--chdir', command.cwd],
   ]
-  return { argv, env: { TMPDIR: '/tmp' }, release: guards.release }
+  return {
+    argv: [...bwrapWith(options, scratch), '--', ...command.argv],
+    env: { TMPDIR: '/tmp' },
+    release: guards.release,
+  }
 }
+
+/** Node can pass only UTF-8 as an argument, so options that name other bytes go through a file, which is then removed. */
+function bwrapWith(options: string[], scratch: string): string[] {
+  if (options.every((option) => option.isWellFormed())) return ['bwrap', ...options]
+  const file = join(scratch, `options-${randomUUID()}`)
+  writeFileSync(file, pathToBytes(`${options.join('\0')}\0`))
+  return ['/bin/sh', '-c', 'exec 9<"$0" && rm "$0" && exec bwrap --args 9 "$@"', file]
+}
+
+const exists = (path: string): boolean => existsSync(nativePath(path))
 
 /** Finds the paths to mount read-only, and their parent folders, which must not be renamed. `release` cleans up. */
 function protect(paths: string[], canWrite: (path: string) => boolean): Guards {
@@ -89,7 +104,7 @@ function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch:
   const readable = [...visible, ...(network ? [resolved('/etc/resolv.conf')] : [])]
   const needed = [...visible, ...writable]
   const hidden = [...new Set(confinement.hidden.map(resolved))].filter(
-    (path) => reachable(path) && existsSync(path) && !needed.includes(path),
+    (path) => reachable(path) && exists(path) && !needed.includes(path),
   )
   // If a hidden folder holds a path that the command needs, it is hidden first and that path is mounted inside it.
   const outer = hidden.filter((path) => needed.some((other) => isInside(path, other)))
@@ -116,7 +131,7 @@ function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch:
 }
 
 function bind(flag: string, paths: string[]): string[][] {
-  return paths.filter((path) => existsSync(path)).map((path) => [flag, path, path])
+  return paths.filter((path) => exists(path)).map((path) => [flag, path, path])
 }
 
 /** A loop of links, or a path that this user cannot follow, leads to nothing that needs a guard. */
@@ -146,11 +161,12 @@ function foldersAbove(path: string): string[] {
 
 /** No mount can protect a link or certain missing files. This returns a function that restores one afterwards. */
 function remember(path: string): () => void {
-  const targetOf = (): string | undefined => (lstat(path)?.isSymbolicLink() ? readlinkSync(path) : undefined)
+  const targetOf = (): string | undefined =>
+    lstat(path)?.isSymbolicLink() ? pathFromBytes(readlinkSync(nativePath(path), 'buffer')) : undefined
   const target = targetOf()
   return () => {
     if (target !== undefined && targetOf() === target) return
-    rmSync(path, { recursive: true, force: true })
-    if (target !== undefined) symlinkSync(target, path)
+    rmSync(nativePath(path), { recursive: true, force: true })
+    if (target !== undefined) symlinkSync(nativePath(target), nativePath(path))
   }
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { mkdirSync, readdirSync, rmdirSync } from 'node:fs'
 import { join } from 'node:path'
+import { nativePath } from '../../base/path-bytes.ts'
 import { ifHostDies } from '../../base/watchdog.ts'
 import { lstat } from '../disk.ts'
 import { isAlive } from '../pid.ts'
@@ -10,7 +11,7 @@ import { isAlive } from '../pid.ts'
 const marker = /^\.dsh-placeholder-(\d+)-/
 
 export function isPlaceholder(path: string): boolean {
-  const names = lstat(path)?.isDirectory() ? readdirSync(path) : []
+  const names = lstat(path)?.isDirectory() ? readdirSync(nativePath(path)) : []
   return names.length > 0 && names.every((name) => marker.test(name))
 }
 
@@ -19,7 +20,7 @@ export function hold(paths: string[]): () => void {
   if (paths.length === 0) return () => {}
   const markers = paths.map((path) => join(path, `.dsh-placeholder-${process.pid}-${randomUUID()}`))
   const cancel = ifHostDies(['rmdir', ...markers, ...paths])
-  for (const path of markers) mkdirSync(path, { recursive: true })
+  for (const path of markers) mkdirSync(nativePath(path), { recursive: true })
   return () => {
     for (const path of [...markers, ...paths]) removeIfEmpty(path)
     cancel()
@@ -36,7 +37,7 @@ export function sweep(paths: string[]): void {
 
 function removeIfEmpty(path: string): void {
   try {
-    rmdirSync(path)
+    rmdirSync(nativePath(path))
   } catch {
     // Another command still relies on it, or someone has put a real file there.
   }

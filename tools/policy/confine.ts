@@ -1,8 +1,8 @@
-import { describeCrowded } from './crowded-folders.ts'
-import { perSession } from '../../base/sessions.ts'
 import { displayPath, isInside } from '../../base/paths.ts'
+import { perSession } from '../../base/sessions.ts'
 import type { Injected } from '../../kernel/index.ts'
 import type { Call } from '../../seams/tools.ts'
+import { describeCrowded } from './crowded-folders.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { hintsFor } from './hints.ts'
 
@@ -23,7 +23,8 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
 
     const granted = await Promise.all((escalate?.paths ?? []).map((path) => ctx.fs.realPath(path)))
     const guarded = files.survey()
-    if (guarded.crowded.length > 0) announceOnce(call, describeCrowded(guarded.crowded.map((path) => displayPath(ctx.fs.root, path))))
+    if (guarded.crowded.length > 0)
+      announceOnce(call, describeCrowded(guarded.crowded.map((path) => displayPath(ctx.fs.root, path))))
     // A grant of the workspace, or of a folder above it, does not lift the guards inside.
     const lifted = (path: string): boolean =>
       granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))

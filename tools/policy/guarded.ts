@@ -1,9 +1,9 @@
-import { crowdedFolders } from './crowded-folders.ts'
 import { basename, join } from 'node:path'
 import { displayPath, expandHome, isInside } from '../../base/paths.ts'
 import { projectRoot } from '../../base/projects.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { FileSystem } from '../../seams/fs.ts'
+import { crowdedFolders } from './crowded-folders.ts'
 import { runsOnHost, SecretFiles } from './paths.ts'
 import { ordinaryBeside, pathMatches, type Rule, restricting, toolMatches } from './rules.ts'
 import { gitControls, linkTargets, reach, Survey } from './survey.ts'
@@ -84,7 +84,9 @@ export class GuardedFiles {
         ...this.#controls(inside),
         ...inside.filter((path) => this.isDenied(path, ['write', 'edit'])),
         // What is hidden for its place would show once its folder was renamed.
-        ...hidden.filter((path) => isInside(this.#top, path) && !this.#secrets.has(join(this.#fs.root, basename(path)))),
+        ...hidden.filter(
+          (path) => isInside(this.#top, path) && !this.#secrets.has(join(this.#fs.root, basename(path))),
+        ),
       ],
     }
   }

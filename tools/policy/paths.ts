@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
-import { basename, posix } from 'node:path'
+import { posix } from 'node:path'
 import picomatch from 'picomatch'
+import { nativePath } from '../../base/path-bytes.ts'
 import { displayPath, expandHome, isInside } from '../../base/paths.ts'
 import { reach } from './survey.ts'
 
@@ -59,17 +60,22 @@ export class SecretFiles {
 
 function matcher(root: string, patterns: string[]): (path: string) => boolean {
   const options = { dot: true, nocase: true }
-  const byName = picomatch(
-    patterns.filter((pattern) => !pattern.includes('/')),
-    options,
+  // Every name in the workspace is tested, and one expression is several times quicker than one for each pattern.
+  const names = patterns.filter((pattern) => !pattern.includes('/'))
+  const anyName = new RegExp(
+    names.map((pattern) => picomatch.makeRe(pattern, options).source).join('|') || '(?!)',
+    'is',
   )
+  const byName = (name: string): boolean => anyName.test(name) || names.includes(name)
   const deep = patterns.filter((pattern) => pattern.includes('/')).map((pattern) => pattern.replace(/\/$/, '/**'))
   const absolute = deep.filter((pattern) => pattern.startsWith('/'))
   const ends = deep.filter((pattern) => !pattern.startsWith('/')).map((pattern) => posix.join('**', pattern))
   const byWhole = picomatch(absolute, options)
   const byEnd = picomatch(ends, options)
   // The names of the folders above the workspace say nothing about the files in it.
-  return (path) => byName(basename(path)) || (deep.length > 0 && (byWhole(path) || byEnd(displayPath(root, path))))
+  return (path) =>
+    byName(path.slice(path.lastIndexOf('/') + 1)) ||
+    (deep.length > 0 && (byWhole(path) || byEnd(displayPath(root, path))))
 }
 
 /** Tools need their bundles of public certificates, which share an extension with private keys. */
@@ -78,7 +84,7 @@ function isCertificate(path: string): boolean {
   const stat = reach(path)
   if (!stat?.isFile() || stat.size > 2 ** 21) return false
   try {
-    const text = readFileSync(path, 'latin1')
+    const text = readFileSync(nativePath(path), 'latin1')
     return text.includes('BEGIN CERTIFICATE') && !text.includes('PRIVATE KEY')
   } catch {
     return false

@@ -1,6 +1,7 @@
-import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
+import { type Dirent, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
+import { nativePath, pathFromBytes } from '../../base/path-bytes.ts'
 
 interface Folder {
   mtimeMs: number
@@ -39,29 +40,38 @@ export class Survey {
   }
 
   #list(path: string): Folder | undefined {
-    let entries: Dirent[]
-    let mtimeMs: number
-    try {
-      mtimeMs = statSync(path).mtimeMs
-      if (this.#known.get(path)?.mtimeMs === mtimeMs) return this.#known.get(path)
-      entries = readdirSync(path, { withFileTypes: true })
-    } catch {
-      return undefined
-    }
+    const mtimeMs = reach(path)?.mtimeMs
+    if (mtimeMs === undefined) return undefined
+    const known = this.#known.get(path)
+    if (known?.mtimeMs === mtimeMs) return known
     const folder: Folder = { mtimeMs: Date.now() - mtimeMs < settleMs ? Number.NaN : mtimeMs, folders: [], noted: [] }
-    for (const entry of entries) {
-      const child = join(path, entry.name)
+    const prefix = path === '/' ? path : `${path}/`
+    for (const [name, entry] of entriesOf(path)) {
+      const child = prefix + name
       if (this.#notable(child)) folder.noted.push(child)
-      if (entry.isDirectory() && entry.name !== 'node_modules' && entry.name !== '.git') folder.folders.push(child)
+      if (entry.isDirectory() && name !== 'node_modules' && name !== '.git') folder.folders.push(child)
     }
     return folder
+  }
+}
+
+/** The entries of a folder with their exact names, or none if it cannot be listed. */
+function entriesOf(folder: string): [name: string, entry: Dirent<string | Buffer>][] {
+  try {
+    const entries = readdirSync(nativePath(folder), { withFileTypes: true })
+    // Listing as bytes is slower, and is needed only where decoding has replaced one.
+    if (!entries.some(({ name }) => name.includes('\ufffd'))) return entries.map((entry) => [entry.name, entry])
+    const exact = readdirSync(nativePath(folder), { withFileTypes: true, encoding: 'buffer' })
+    return exact.map((entry) => [pathFromBytes(entry.name), entry])
+  } catch {
+    return []
   }
 }
 
 /** Nothing for a path that leads nowhere: missing, under a file, a loop of links, or closed to this user. */
 export function reach(path: string): Stats | undefined {
   try {
-    return statSync(path, { throwIfNoEntry: false })
+    return statSync(nativePath(path), { throwIfNoEntry: false })
   } catch {
     return undefined
   }
@@ -71,13 +81,14 @@ export function reach(path: string): Stats | undefined {
 export function gitControls(dotGit: string): string[] {
   const stat = reach(dotGit)
   if (!stat) return [dotGit]
-  const pointer = stat.isFile() ? /^gitdir: *(.+)/.exec(readFileSync(dotGit, 'utf8'))?.[1] : undefined
+  const pointer = stat.isFile()
+    ? /^gitdir: *(.+)/.exec(pathFromBytes(readFileSync(nativePath(dotGit))))?.[1]
+    : undefined
   const target = pointer && resolve(dirname(dotGit), pointer.trim())
   if (target) return [dotGit, ...(reach(target)?.isFile() ? [] : gitControls(target))]
-  if (!existsSync(join(dotGit, 'HEAD'))) return [dotGit]
-  const children = (name: string): string[] =>
-    existsSync(join(dotGit, name)) ? readdirSync(join(dotGit, name)).map((child) => join(dotGit, name, child)) : []
-  const nested = [...children('modules'), ...children('worktrees')].filter((path) => existsSync(join(path, 'HEAD')))
+  if (!reach(join(dotGit, 'HEAD'))) return [dotGit]
+  const children = (name: string): string[] => entriesOf(join(dotGit, name)).map(([child]) => join(dotGit, name, child))
+  const nested = [...children('modules'), ...children('worktrees')].filter((path) => reach(join(path, 'HEAD')))
   const own = ['hooks', 'config', 'config.worktree', 'commondir'].map((name) => join(dotGit, name))
   return [...own, ...nested.flatMap(gitControls)]
 }
@@ -85,12 +96,9 @@ export function gitControls(dotGit: string): string[] {
 /** Where the links directly in some folders lead: a hook or a tool may be a link to an ordinary file. */
 export function linkTargets(folders: string[]): string[] {
   return folders
-    .filter((folder) => reach(folder)?.isDirectory())
     .flatMap((folder) =>
-      readdirSync(folder, { withFileTypes: true })
-        .filter((entry) => entry.isSymbolicLink())
-        .map(({ name }) => join(folder, name)),
+      entriesOf(folder).flatMap(([name, entry]) => (entry.isSymbolicLink() ? join(folder, name) : [])),
     )
-    .filter((link) => existsSync(link))
-    .map((link) => realpathSync(link))
+    .filter((link) => reach(link))
+    .map((link) => pathFromBytes(realpathSync.native(nativePath(link), 'buffer')))
 }

@@ -71,6 +71,24 @@ describe.skipIf(!hasSandbox)('confined (needs bubblewrap)', () => {
     expect(requests).toBe(1)
   })
 
+  test('a name that is not UTF-8 hides no secret and no repository from the guards', async () => {
+    const here = place()
+    const setUp = `d=$(printf 'caf\\351'); mkdir $d; echo CANARY | tee $d/.env > $d.key; echo plain > $d/a; git init -q $d`
+    execFileSync('sh', ['-c', setUp], { cwd: here.cwd })
+    const { bash } = await guarded(here)
+    const { stdout } = await bash('cat caf*/.env caf*.key caf*/a; cd caf*/ && touch .git/hooks/x && echo planted')
+    expect(stdout).toBe('plain\n')
+  })
+
+  test('thousands of files named like secrets are hidden by their folder, and the user is told', async () => {
+    const keys = Array.from({ length: 3100 }, (_, n) => [`test/fixtures/${n % 50}/${n}.key`, 'CANARY'])
+    const { bash, warnings } = await guarded(
+      place({ ...Object.fromEntries(keys), 'test/a.js': 'plain', '.env': 'CANARY' }),
+    )
+    expect((await bash('cat test/fixtures/7/7.key .env test/a.js')).stdout).toBe('plain')
+    expect(warnings).toEqual([expect.stringContaining('hides test/fixtures whole')])
+  })
+
   test('secret files and the home cannot be read, by any name', async () => {
     const home = elsewhere()
     const here = place({
