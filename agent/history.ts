@@ -1,5 +1,6 @@
 import { lastOf } from '../base/events.ts'
 import { isObject } from '../base/json.ts'
+import { asText, mendReply } from '../base/replies.ts'
 import { cutMiddle } from '../base/text.ts'
 import { DshError } from '../kernel/index.ts'
 import type { SessionEvent } from '../seams/events.ts'
@@ -41,25 +42,26 @@ export function deriveMessages(
       const old = shorten && seq < shorten.data.before
       const gap = (): string => `[Old output, shortened. The whole: tools.read_output({ id: "${data.id}" })]`
       const shown = old ? show(cutMiddle(data.text, shorten.data.length, gap)) : show(data.text, data.images)
-      messages.push({ role: 'tool', callId: data.modelCallId, isError: data.isError, ...shown })
+      messages.push({ role: 'tool', callId: asText(data.modelCallId), isError: data.isError, ...shown })
       // To the model, its program's answer is its own last word in that turn, as every protocol expects.
       if (data.answer) messages.push({ role: 'assistant', text: data.answer.text, reasoning: '', calls: [] })
     }
-    if (type === 'assistant/message' && (data.text.trim() !== '' || data.calls.length > 0)) {
-      const calls = data.calls.map((call) => ({
+    const reply = type === 'assistant/message' && mendReply(data)
+    if (reply && (reply.text.trim() !== '' || reply.calls.length > 0)) {
+      const calls = reply.calls.map((call) => ({
         ...call,
         args: parseCallArgs(call.args) && call.args.trim() ? call.args.toWellFormed() : '{}',
       }))
       const whole = calls.every(
-        (call, index) => call.args === data.calls[index]?.args || !data.calls[index]?.args.trim(),
+        (call, index) => call.args === reply.calls[index]?.args || !reply.calls[index]?.args.trim(),
       )
-      const own = data.model === settings.model && whole && data.opaque !== undefined
+      const own = reply.model === settings.model && whole && reply.opaque !== undefined
       messages.push({
         role: 'assistant',
-        text: data.text.toWellFormed(),
-        reasoning: data.reasoning.toWellFormed(),
+        text: reply.text.toWellFormed(),
+        reasoning: reply.reasoning.toWellFormed(),
         calls,
-        ...(own && { opaque: data.opaque }),
+        ...(own && { opaque: reply.opaque }),
         ...(seq < restart && { stale: true }),
       })
     }

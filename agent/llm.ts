@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { didYouMean } from '../base/nearest.ts'
+import { mendReply } from '../base/replies.ts'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type {
@@ -17,6 +18,7 @@ import type {
 import type { Session } from '../seams/session.ts'
 import { deriveRequest } from './history.ts'
 
+const maxReplyMb = 16
 const price = z.number().min(0)
 const tuning = {
   maxTokens: z.int().min(1).optional(),
@@ -155,15 +157,31 @@ class Models implements Llm {
         )
       }
       agent.session.flush()
-      return this.adapter(request.model)
-        .stream(split(request.model).name, request, { signal, onChunk })
+      const streamed = await this.adapter(request.model)
+        .stream(split(request.model).name, request, { signal, onChunk: limited(onChunk, request.model) })
         .finally(() => chunks?.flush())
+      return mendReply(streamed)
     })
     // A local server knows a model's real window only once it has loaded it.
     if (!this.#answered.has(wanted.request.model)) this.#described.delete(wanted.request.model)
     this.#answered.add(wanted.request.model)
     const { prices } = await this.facts(wanted.request.model, signal)
     return { ...reply, usage: reply.usage && { ...reply.usage, cost: prices && costOf(reply.usage, prices) } }
+  }
+}
+
+/** Passes on the chunks of one reply that are text, and ends a reply that goes on for too long. */
+function limited(onChunk: (chunk: Chunk) => void, model: string): (chunk: Chunk) => void {
+  let chars = 0
+  return (chunk) => {
+    if (typeof chunk.text !== 'string') return
+    chars += chunk.text.length
+    if (chars > maxReplyMb * 2 ** 20)
+      throw new DshError(
+        'reply-too-large',
+        `The answer of ${model} passed ${maxReplyMb} MB, and was given up. Set maxTokens.`,
+      )
+    onChunk(chunk)
   }
 }
 

@@ -1,6 +1,8 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { endStep, lastOf, openTurn } from '../base/events.ts'
+import { mendReply } from '../base/replies.ts'
+import { isSuspension } from '../base/suspension.ts'
 import { codeOf, DshError, definePlugin, messageOf, type Services } from '../kernel/index.ts'
 import type { Agent, TurnResult } from '../seams/agent.ts'
 import type { Input, ProgramAnswer, TurnEnd } from '../seams/events.ts'
@@ -39,6 +41,7 @@ class Turn {
       if (cutOff) end = await this.#recover(cutOff.seq)
       for (let steps = 0; !end; steps++) end = steps < maxSteps ? await this.#takeStep() : outOfSteps(maxSteps)
     } catch (error) {
+      if (isSuspension(error)) throw error
       end = this.#signal.aborted
         ? { reason: 'cancelled' }
         : { reason: 'error', message: messageOf(error), code: codeOf(error) }
@@ -57,7 +60,8 @@ class Turn {
     this.#step = step.data.step
     const reply = lastOf(history, 'assistant/message')
     if (!reply || reply.seq < step.seq) return void endStep(this.#agent.session)
-    return this.#decideEnd(reply.data, await this.#runCalls(reply.data, reply.seq))
+    const mended = mendReply(reply.data)
+    return this.#decideEnd(mended, await this.#runCalls(mended, reply.seq))
   }
 
   /** Gives the end of the turn, or nothing if it goes on. */

@@ -7,6 +7,7 @@
 import { randomInt } from 'node:crypto'
 import { textsIn } from '../base/call-tree.ts'
 import { fullName } from '../base/calls.ts'
+import { isSuspension, suspension } from '../base/suspension.ts'
 import type {
   CallResult,
   ClockReadings,
@@ -88,8 +89,13 @@ async function runStarted(
   const engine = codeRuntime.engines.includes(start.engine) ? start.engine : undefined
   const texts = textsIn(call.name, call.args)
   notebook.started(start)
-  const end = await codeRuntime.run({ ...start, engine, code: call.source ?? '', texts, past }, host, signal)
+  const { resumable, ...end } = await codeRuntime.run(
+    { ...start, engine, code: call.source ?? '', texts, past },
+    host,
+    signal,
+  )
   if (host.broken) throw host.broken
+  if (resumable) throw suspension(end.error?.message ?? '')
   const missing = start.declares?.filter((name) => !host.reachedNames.has(name))
   const unset = missing?.length ? missing : undefined
   notebook.ended(start, unset)
@@ -154,6 +160,7 @@ class LiveHost implements ProgramHost, PastCalls {
       this.#dispatcher
         .call({ name: fullName(tool), args, line, n, signal, withdrawn: this.#failed.signal, earlier })
         .then(resultOf, (error: unknown) => {
+          if (isSuspension(error)) throw error
           this.broken = error
           return { ok: false, error: { code: 'log-write', message: 'The log cannot be written.' } }
         })

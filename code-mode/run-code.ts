@@ -3,6 +3,7 @@ import { describeExpected, describeHeldBack } from '../base/answers.ts'
 import { CallTree, sourceOf } from '../base/call-tree.ts'
 import { runCodeName } from '../base/calls.ts'
 import { fencedSection, joinSections } from '../base/report/sections.ts'
+import { isSuspension } from '../base/suspension.ts'
 import { cutMiddle } from '../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
@@ -62,8 +63,15 @@ async function dispatch(
   const logged = (made: Call): void => {
     call = made
   }
-  const result = await ctx.tools.dispatcher(agent).call({ name: runCodeName, args, signal, earlier, byModel, logged })
+  const result = await ctx.tools
+    .dispatcher(agent)
+    .call({ name: runCodeName, args, signal, earlier, byModel, logged })
+    .catch((error: unknown) => (isSuspension(error) ? error : Promise.reject(error)))
   agent.session.flush()
+  if (result instanceof Error) {
+    const message = `${result.message}\nThe program is unfinished. To go on: dsh run --resume ${agent.session.header.id}`
+    return { outcome: outcomeOf(ctx, agent, { logs: [], error: { kind: 'aborted', message } }), report: message }
+  }
   if (result.error?.code === 'invalid-arguments') throw new DshError('usage', result.error.message)
   const run = (call && runs.get(call)) ?? { logs: [], error: { kind: 'aborted', message: result.error?.message ?? '' } }
   const { answer, heldBack } = programResult.safeParse(result.value).data ?? {}

@@ -1,4 +1,6 @@
 import { z } from 'zod'
+import { readAtMost } from '../base/bounded.ts'
+import { parseJson } from '../base/json.ts'
 import { DshError, definePlugin, messageOf } from '../kernel/index.ts'
 import type { Secrets } from '../seams/environment.ts'
 import type { SearchResult } from '../seams/web.ts'
@@ -42,6 +44,8 @@ const brave = (secrets: Secrets, base = 'https://api.search.brave.com'): Engine 
   hint: 'Check BRAVE_API_KEY and its quota.',
 })
 
+const maxAnswerMb = 8
+
 export default definePlugin({
   name: 'search-engines',
   inject: ['secrets'],
@@ -68,7 +72,9 @@ export default definePlugin({
           redirect: 'manual',
           signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMs)]),
         }).catch((error: Error) => fail(`could not be reached: ${messageOf(error.cause ?? error)}`))
-        const found = engine.results.safeParse(await response.json().catch(() => undefined))
+        const body = await readAtMost(response.body, maxAnswerMb * 2 ** 20).catch(() => undefined)
+        if (body?.whole === false) fail(`answered with more than ${maxAnswerMb} MB.`)
+        const found = engine.results.safeParse(parseJson(new TextDecoder().decode(body?.bytes)))
         if (response.ok && found.success) return found.data.filter(({ url }) => url).slice(0, count)
         return fail(`answered ${response.ok ? 'with no list of results' : response.status}. ${engine.hint}`)
       },

@@ -109,6 +109,8 @@ export interface Finish {
 }
 
 export interface ProgramEnd {
+  /** The program was stopped for a reason that can be mended, such as a killed runner. Its end must not be logged. */
+  resumable?: boolean
   finish?: Finish
   /** Absent if the program failed or gave `undefined`. */
   value?: Json

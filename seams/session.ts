@@ -69,6 +69,8 @@ export interface Sessions {
   /** The id that a prefix stands for; without one, this workspace's newest session. */
   resolve(prefix?: string, options?: { conversation?: boolean }): string
   remove(id: string): void
+  /** From here on every `append` throws this message, so that work which is stopped afterwards has no end in its log. */
+  suspend?(message: string): void
 }
 
 declare module '../kernel/types.ts' {

@@ -155,7 +155,11 @@ export class SessionController {
     return this.#operations.run({ signal }, async (either) => {
       await this.harness.service('rows').refresh()
       this.#settings.record()
-      return this.harness.service('programs').run(this.agent, args, either, { byModel })
+      const from = this.agent.session.lastSeq + 1
+      const ran = await this.harness.service('programs').run(this.agent, args, either, { byModel })
+      // A program that was suspended, as when its runner was killed, has no result.
+      if (ran.outcome.error?.kind === 'aborted') this.#hasOpenCalls ||= openCalls(this.events(from)).length > 0
+      return ran
     })
   }
 
@@ -170,7 +174,9 @@ export class SessionController {
     return this.#operations.run({ signal, exclusive: needsModel ? undefined : 'A program' }, async (either) => {
       const resumption = { harness: this.harness, agent: this.agent, settings: this.#settings, unfinished }
       try {
-        return await (programsOnly ? resumePrograms : resumeAll)({ ...resumption, signal: either })
+        const resumed = await (programsOnly ? resumePrograms : resumeAll)({ ...resumption, signal: either })
+        if (resumed.program?.outcome.error?.kind === 'aborted') this.#hasOpenCalls = openCalls(this.events()).length > 0
+        return resumed
       } catch (error) {
         this.#hasOpenCalls = unfinished === 'cut-off-program'
         throw error
@@ -200,6 +206,14 @@ export class SessionController {
       this.#operations.cancel()
       this.#changed()
     }
+  }
+
+  /**
+   * For a process that is told to end. Nothing more is logged, here or by a subagent, so whatever is stopped from now on
+   * stays unfinished and can be resumed. Close the session next.
+   */
+  suspend(): void {
+    this.harness.ctx.get('sessions')?.suspend?.('dsh was told to stop.')
   }
 
   /** Reverts the file changes of the last turn or program that made any. */

@@ -117,6 +117,11 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
     if (member) member.usedAt = Date.now()
   }
 
+  /** Leaves the work of every open session resumable. Close the pool next. */
+  suspend(): void {
+    for (const { session } of this.#members.values()) session?.suspend()
+  }
+
   async close(): Promise<void> {
     clearInterval(this.#timer)
     const closing = [...this.#members.values()].map(async ({ opening }) => (await opening).close())

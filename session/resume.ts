@@ -5,7 +5,7 @@ import type { Harness } from '../seams/harness.ts'
 import type { Programs } from '../seams/tools.ts'
 import { modeOfCutOffWork } from './settings.ts'
 import type { SettingsLog } from './settings-log.ts'
-import { isCutOff, type Unfinished } from './unfinished.ts'
+import { isCutOff, openCalls, type Unfinished } from './unfinished.ts'
 
 export interface Resumed {
   /** How the session's last turn ended, whether now or before. */
@@ -33,6 +33,8 @@ export async function resumeAll(resumption: Resumption): Promise<Resumed> {
   const { agent, unfinished, signal } = resumption
   const waiting = agent.pending
   const resumed = unfinished === 'cut-off-program' ? await resumePrograms(resumption) : {}
+  // A message would give up a program that could not be finished this time.
+  if (resumed.program?.outcome.error && openCalls(agent.session.read()).length > 0) return resumed
   if (unfinished === 'cut-off-turn' || unfinished === 'stopped-turn')
     resumed.turn = await withItsRights(resumption, () => agent.resume({ signal }))
   for (const { input } of waiting) {

@@ -3,8 +3,8 @@ import { waitingMessages } from '../base/waiting-messages.ts'
 import type { SessionEvent } from '../seams/events.ts'
 
 /**
- * What a resume would have to do. A `cut-off` turn or program has no end in the log, because dsh was killed or could
- * not write. A `stopped` turn ended without an answer: it was cancelled, ran out of budget or met an error.
+ * What a resume would have to do. A `cut-off` turn or program has no end in the log, because dsh was killed, could not
+ * write, or suspended it. A `stopped` turn ended without an answer: it was cancelled, ran out of budget or met an error.
  */
 export type Unfinished = 'cut-off-turn' | 'cut-off-program' | 'stopped-turn' | 'waiting-messages'
 

@@ -3,6 +3,7 @@ import { CommanderError } from 'commander'
 import { brokenInstall } from '../../base/install.ts'
 import { codeOf, messageOf } from '../../kernel/error.ts'
 import { warn } from '../render/style.ts'
+import { watchOutput } from './output.ts'
 import { createProgram } from './program.ts'
 
 /** The errors that mean bad usage or configuration. */
@@ -12,8 +13,7 @@ const usage =
 // Node 20 has no compile cache.
 ;(module as { enableCompileCache?(): void }).enableCompileCache?.()
 
-// A reader such as `head` may close the pipe early. The work still ends properly.
-for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
+const finishOutput = watchOutput()
 
 let exitCode = 0
 try {
@@ -32,5 +32,10 @@ try {
 }
 
 // A user's tool may have left a timer or a socket open, so dsh exits as soon as its output is out.
-await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))))
+const lost = await finishOutput()
+if (lost) {
+  warn(`The output could not be written: ${messageOf(lost)}`)
+  exitCode ||= 1
+  await finishOutput()
+}
 process.exit(exitCode)

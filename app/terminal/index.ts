@@ -61,9 +61,11 @@ class Terminal implements Host {
     const exited = new Promise<number>((resolve) => {
       this.exit = resolve
     })
-    for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const)
-      process.once(name, () => this.exit(128 + constants.signals[name]))
-    process.stdin.on('error', () => this.exit(1)).on('end', () => this.exit(0))
+    process.once('SIGINT', () => this.exit(128 + constants.signals.SIGINT))
+    for (const name of ['SIGTERM', 'SIGHUP'] as const)
+      process.on(name, () => this.#suspend(128 + constants.signals[name]))
+    // A terminal that is closed may end the input before its SIGHUP arrives.
+    process.stdin.on('error', () => this.#suspend(1)).on('end', () => this.#suspend(0))
     const restore = (): void => tui.stop()
     process.once('exit', restore)
     tui.start()
@@ -90,6 +92,11 @@ class Terminal implements Host {
       this.#early = undefined
       this.#tui.setFocus(this.#screen ?? null)
     }
+  }
+
+  #suspend(exitCode: number): void {
+    this.#screen?.session.suspend()
+    this.exit(exitCode)
   }
 
   async #connect(options: Omit<OpenOptions, 'onWarning'>): Promise<SessionController> {

@@ -20,6 +20,11 @@ export function placed(error: ProgramError, line: number | undefined): ProgramEr
   return line === undefined ? error : { ...error, line }
 }
 
+/** Whether a runner was ended from outside, which is no fault of its program. */
+export function wasKilled(reason: string): boolean {
+  return /^SIG(KILL|TERM|HUP|INT)\b/.test(reason) && !fatalAllocation.test(reason)
+}
+
 /** V8 aborts the whole process when some allocations fail. */
 export function deathError(reason: string, settings: Settings): ProgramError {
   if (fatalAllocation.test(reason)) return limitError('memoryMb', settings)

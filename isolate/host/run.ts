@@ -1,15 +1,19 @@
 import { setMaxListeners } from 'node:events'
+import { isSuspension, suspension } from '../../base/suspension.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { CallResult, Program, ProgramEnd, ProgramError, ProgramHost } from '../../seams/code-runtime.ts'
 import type { Compiled } from '../compile/index.ts'
-import { limitError, type Settings } from '../settings.ts'
+import { limitError, mb, type Settings } from '../settings.ts'
 import { parseMessage } from '../wire/messages.ts'
 import type { Ending, Request } from '../wire/protocol.ts'
-import { abortedError, cancelled, deathError, endOf, placed } from './endings.ts'
+import { abortedError, cancelled, deathError, endOf, placed, wasKilled } from './endings.ts'
 import { Meter } from './meter.ts'
 import type { RunnerProcess } from './runner-process.ts'
 import { startMessage, toolTable } from './setup.ts'
 import { diverged, Wakes } from './wakes.ts'
+
+/** A wake is one string, and V8 has none longer than 512 MB. */
+const maxWaitingMb = 500
 
 export interface RunOptions {
   program: Program
@@ -32,6 +36,7 @@ export class Run {
   #variables: ProgramEnd['variables']
   #answer: ProgramEnd['finish']
   #requested = 0
+  #waitingChars = 0
   #caughtUp: boolean
 
   constructor(options: RunOptions) {
@@ -53,10 +58,10 @@ export class Run {
     const ended = new Promise<ProgramEnd>((resolve) => {
       this.#finish = resolve
     })
-    const cancel = (): void => this.#stop(cancelled(signal))
+    const cancel = (): void => this.#stop(cancelled(signal), isSuspension(signal.reason))
     runner.listen({
       message: (text) => this.#guard(() => this.#end || this.#receive(text)),
-      died: (reason) => this.#stop(deathError(reason, settings)),
+      died: (reason) => this.#stop(deathError(reason, settings), wasKilled(reason) || this.#isResumed),
     })
     this.#meter.resume()
     signal.addEventListener('abort', cancel)
@@ -140,7 +145,7 @@ export class Run {
     }
     const end = ending && endOf(ending, compiled, settings)
     if (end?.error && !this.#end) host.failing()
-    if (end) this.#conclude(end)
+    if (end) this.#conclude(end.error?.kind === 'memory' && this.#isResumed ? { ...end, resumable: true } : end)
     // `stop` marks a pure replay. It ends with its log, because nothing would answer any later call.
     if (this.#caughtUp && program.past?.stop) this.#stop(abortedError('The log of the program ends here.'))
     else if (end?.error?.kind === 'memory') this.#stop(end.error)
@@ -165,12 +170,25 @@ export class Run {
   #track(n: number, call: Promise<CallResult>): void {
     this.#wakes.addCall(n)
     call.then(
-      (result) => this.#wakes.settle(n, result),
+      (result) => this.#settle(n, result),
       (error) => {
-        this.#stop(abortedError(messageOf(error)))
+        this.#stop(abortedError(messageOf(error)), isSuspension(error) || this.#isResumed)
         this.#wakes.settle(n, { ok: false, error: { code: 'aborted', message: messageOf(error) } })
       },
     )
+  }
+
+  /** Results wait in this process while the program computes. They count against its memory, since it must take them. */
+  #settle(n: number, result: CallResult): void {
+    const { settings } = this.#options
+    if (result.ok && !this.#wakes.replaying) this.#waitingChars += result.json.length
+    if (this.#waitingChars > settings.memoryMb * mb) this.#stop(limitError('memoryMb', settings))
+    else if (this.#waitingChars > maxWaitingMb * mb) {
+      const message = `More than ${maxWaitingMb} MB of results were waiting for the program. Make fewer calls at once.`
+      this.#stop({ kind: 'limit', message })
+    }
+    // A program that has ended takes no result, so none is kept.
+    this.#wakes.settle(n, this.#end ? { ok: true, json: 'null' } : result)
   }
 
   /** Wakes the program if it is paused and something has settled, or finishes once it has ended and all has. */
@@ -182,6 +200,7 @@ export class Run {
     if (this.#meter.computing) return
     const wakes = this.#wakes.next((settled) => this.#options.host.woke(settled))
     if (!wakes || this.#end) return
+    this.#waitingChars = 0
     this.#sendWakes(wakes)
     this.#meter.resume()
   }
@@ -202,9 +221,14 @@ export class Run {
     this.#meter.pause()
   }
 
-  #stop(error: ProgramError): void {
-    this.#conclude({ error })
-    this.#calls.abort(new Error(error.message))
+  get #isResumed(): boolean {
+    return this.#options.program.past?.stop === false
+  }
+
+  /** A resume that is stopped, by a limit or a divergence, can be tried again once the cause is mended. */
+  #stop(error: ProgramError, resumable = this.#isResumed): void {
+    this.#conclude(resumable ? { error, resumable } : { error })
+    this.#calls.abort(this.#end?.resumable ? suspension(error.message) : new Error(error.message))
     this.#advance()
   }
 }

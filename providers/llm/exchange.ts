@@ -1,3 +1,4 @@
+import { limitBytes, limitEventBytes, readAtMost } from '../../base/bounded.ts'
 import { parseJson } from '../../base/json.ts'
 import { brief } from '../../base/text.ts'
 import { ModelError } from '../../seams/llm.ts'
@@ -6,6 +7,9 @@ import { classify, failureOf } from './failures.ts'
 
 /** Node's own fetch gives up on a silence of this length. */
 const nodeIdleMs = 300_000
+const maxErrorBytes = 2 ** 20
+const maxEventMb = 32
+const maxStreamMb = 256
 
 /**
  * One use of a vendor's client. The clients drop keep-alives and unusual error bodies, follow redirects, and end an
@@ -75,10 +79,24 @@ export class Exchange {
     const response = await send(url, { ...init, redirect: 'manual', signal: this.#failed.signal })
     const { ok, status, headers, body } = response
     this.#timer.refresh()
-    if (ok) return new Response(body?.pipeThrough(this.#watch()), { status, headers })
-    const text = await response.text().catch(() => '')
+    if (ok) return new Response(body && this.#limit(body.pipeThrough(this.#watch()), headers), { status, headers })
+    const text = await readAtMost(body, maxErrorBytes).then(
+      ({ bytes }) => new TextDecoder().decode(bytes),
+      () => '',
+    )
     this.#failed.abort(classify(this.endpoint, { status, headers, body: parseJson(text) ?? text }))
     throw this.#failed.signal.reason
+  }
+
+  #limit(body: ReadableStream<Uint8Array>, headers: Headers): ReadableStream<Uint8Array> {
+    const tooLarge = (what: string) => (): Error => {
+      this.#failed.abort(new ModelError('refused', `${this.endpoint.address} sent more than ${what}, and was cut off.`))
+      return this.#failed.signal.reason
+    }
+    const limited = body.pipeThrough(limitBytes(maxStreamMb * 2 ** 20, tooLarge(`${maxStreamMb} MB in one answer`)))
+    // Bedrock frames its events in binary, not with blank lines.
+    if (headers.get('content-type')?.includes('amazon.eventstream')) return limited
+    return limited.pipeThrough(limitEventBytes(maxEventMb * 2 ** 20, tooLarge(`${maxEventMb} MB in one event`)))
   }
 
   #watch(): TransformStream<Uint8Array, Uint8Array> {

@@ -1,9 +1,12 @@
 import { basename } from 'node:path'
 import { isObject, parseJson } from '../../base/json.ts'
+import { asText } from '../../base/replies.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { SessionHeader } from '../../seams/session.ts'
+import { hasMisnamedSum, matchesSum, sumOfHeader, withSum } from './checksum.ts'
+import { findImplausible } from './plausible.ts'
 import type { Values } from './values.ts'
 
 /** A field of an event whose JSON is longer than this is stored by hash. */
@@ -11,6 +14,7 @@ const inlineLength = 16_384
 const newline = 10
 /** Lines are turned into text this many bytes at a time, which costs less than one by one. */
 const blockBytes = 65_536
+const wrongSum = 'it does not match its checksum'
 
 /** What is needed to turn one session's events into lines and back. */
 export interface Codec {
@@ -35,7 +39,11 @@ export function encodeEvent(
     else fields += `,${JSON.stringify(key)}:${mask(json)}`
   }
   if (stored) fields += `,"$stored":${JSON.stringify(stored)}`
-  return `{"seq":${seq},"time":${time},"type":${JSON.stringify(type)},"data":{${fields.slice(1)}}}\n`
+  return withSum(`{"seq":${seq},"time":${time},"type":${JSON.stringify(type)},"data":{${fields.slice(1)}}`)
+}
+
+export function encodeHeader(header: SessionHeader): string {
+  return `${JSON.stringify({ ...header, sum: sumOfHeader(header) })}\n`
 }
 
 export function decodeHeader(bytes: Buffer, file: string): { header: SessionHeader; end: number } {
@@ -48,32 +56,45 @@ export function decodeHeader(bytes: Buffer, file: string): { header: SessionHead
   if (!isObject(header) || header.version !== 1 || typeof header.id !== 'string') {
     throw damaged(file, 1, 'it is not a session header')
   }
+  const { sum, ...fields } = header
+  if (sum === undefined ? hasMisnamedSum(header) : sum !== sumOfHeader(header)) throw damaged(file, 1, wrongSum)
   // The id comes from the file's name, so that a log which was copied under another name is a session of its own.
-  return { header: { ...header, id: basename(file, '.jsonl') } as SessionHeader, end }
+  return { header: { ...fields, id: basename(file, '.jsonl') } as SessionHeader, end }
 }
 
 /** Decodes lines, the first of which is event `firstSeq`. `end` is where a torn last line begins, if there is one. */
 export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { events: SessionEvent[]; end: number } {
   const events: SessionEvent[] = []
+  const unsummed: number[] = []
+  const addLine = (parsed: Json | undefined, start: number, end: number): void => {
+    const seq = firstSeq + events.length
+    if (isObject(parsed)) {
+      const intact = parsed.sum === undefined ? !hasMisnamedSum(parsed) : matchesSum(bytes, start, end, parsed.sum)
+      if (!intact) throw damaged(codec.file, seq + 1, wrongSum)
+      if (parsed.sum === undefined) unsummed.push(seq)
+    }
+    events.push(eventOf(parsed, seq, codec))
+  }
+
   const ended = bytes.lastIndexOf(newline) + 1
   for (let start = 0; start < ended; ) {
-    const end = bytes.indexOf(newline, start + blockBytes) + 1 || ended
-    decodeBlock(codec.unmask(bytes.toString('utf8', start, end)), firstSeq, codec, events)
-    start = end
+    const blockEnd = bytes.indexOf(newline, start + blockBytes) + 1 || ended
+    for (const line of codec.unmask(bytes.toString('utf8', start, blockEnd - 1)).split('\n')) {
+      const end = bytes.indexOf(newline, start)
+      addLine(parseJson(line), start, end)
+      start = end + 1
+    }
   }
-  const unended = parseJson(codec.unmask(bytes.toString('utf8', ended)))
-  if (unended === undefined) return { events, end: ended }
-  events.push(eventOf(unended, firstSeq + events.length, codec))
-  return { events, end: bytes.length }
-}
+  const rest = codec.unmask(bytes.toString('utf8', ended))
+  const unended = parseJson(rest)
+  if (unended !== undefined) addLine(unended, ended, bytes.length)
+  // A torn line is the start of an event. A whole event with one more byte had that byte as its line ending.
+  else if (isObject(parseJson(rest.slice(0, -1))))
+    throw damaged(codec.file, firstSeq + events.length + 1, 'its line ending is missing')
 
-function decodeBlock(text: string, firstSeq: number, codec: Codec, events: SessionEvent[]): void {
-  for (let start = 0; start < text.length; ) {
-    const end = text.indexOf('\n', start)
-    const parsed = parseJson(text.slice(start, end))
-    events.push(eventOf(parsed, firstSeq + events.length, codec))
-    start = end + 1
-  }
+  const implausible = firstSeq === 1 && unsummed.length > 0 && findImplausible(events, unsummed)
+  if (implausible) throw damaged(codec.file, implausible.seq + 1, implausible.why)
+  return { events, end: unended === undefined ? ended : bytes.length }
 }
 
 /** The last whole event of a type, found without decoding the others. */
@@ -95,8 +116,10 @@ function eventOf(event: Json | undefined, seq: number, codec: Codec): SessionEve
     throw damaged(codec.file, seq + 1, 'it is not an event')
   }
   if (event.seq !== seq) throw damaged(codec.file, seq + 1, `it holds event ${event.seq} where ${seq} belongs`)
+  // Older releases logged a tool's name as the model sent it.
+  if (event.type === 'tool/call') event.data.tool = asText(event.data.tool)
   if (event.data.$stored) loadOnDemand(event.data, codec)
-  return event as unknown as SessionEvent
+  return { seq, time: event.time, type: event.type, data: event.data } as unknown as SessionEvent
 }
 
 function loadOnDemand(data: Record<string, unknown>, { values, unmask }: Codec): void {

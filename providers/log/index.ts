@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { belongsTo } from '../../base/sessions.ts'
+import { suspension } from '../../base/suspension.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
 import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../seams/session.ts'
@@ -28,6 +29,7 @@ class SessionFiles implements Sessions {
   readonly #ctx: Needs
   readonly #folder: string
   readonly #locks: string
+  readonly #suspended = new AbortController()
 
   constructor(ctx: Needs) {
     this.#ctx = ctx
@@ -119,6 +121,10 @@ class SessionFiles implements Sessions {
     )
   }
 
+  suspend(message: string): void {
+    this.#suspended.abort(suspension(message))
+  }
+
   remove(id: string): void {
     const { file, values, lock } = this.#options(id)
     const release = lock()
@@ -192,7 +198,8 @@ class SessionFiles implements Sessions {
       values: new Values(join(environment.home, 'values', id)),
       mask: secrets.mask,
       unmask: secrets.unmask,
-      lock: () => lock(this.#locks, id),
+      lock: () => lock(this.#locks, id, (message) => this.#ctx.emit('warning', message)),
+      suspended: this.#suspended.signal,
       appended: (event, session) => this.#ctx.emit('session/event', event, session),
     }
   }

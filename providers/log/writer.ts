@@ -14,7 +14,7 @@ import { DshError, messageOf } from '../../kernel/index.ts'
 import type { EventType, SessionEvent, SessionEvents } from '../../seams/events.ts'
 import type { Session, SessionHeader } from '../../seams/session.ts'
 import { BlobFiles } from './blobs.ts'
-import { type Codec, decodeEvents, decodeHeader, encodeEvent } from './format.ts'
+import { type Codec, decodeEvents, decodeHeader, encodeEvent, encodeHeader } from './format.ts'
 import { syncPath } from './values.ts'
 
 /** About this often, an event's offset is noted as a mark, so that `read` need not start at the top of the file. */
@@ -29,6 +29,8 @@ const lateMs = 50
 export interface WriterOptions extends Codec {
   /** Claims the session, and returns the release. */
   lock(): () => void
+  /** Once this is aborted, no event is taken. */
+  suspended: AbortSignal
   appended(event: SessionEvent, session: Session): void
 }
 
@@ -92,6 +94,7 @@ export class SessionWriter implements Session {
 
   /** Appends an event that already has its number and time. */
   copy(event: SessionEvent, valueJson?: string): void {
+    this.#options.suspended.throwIfAborted()
     const late = (valueJson?.length ?? 0) > lateChars
     this.#guard(() => {
       if (this.#pending.length === 0) this.#pendingFrom = event.seq
@@ -154,7 +157,7 @@ export class SessionWriter implements Session {
     const { file, lock } = this.#options
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
     this.#file = { release: lock(), descriptor: openSync(file, 'ax+', 0o600) }
-    this.#write(`${JSON.stringify(this.header)}\n`)
+    this.#write(encodeHeader(this.header))
   }
 
   #write(text: string): void {

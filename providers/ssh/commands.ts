@@ -150,7 +150,8 @@ function pidFrom(stream: Readable, word: string, output: PassThrough): Promise<s
   return new Promise((resolve) => {
     stream.once('close', () => resolve(undefined))
     stream.on('data', function look(chunk: Buffer) {
-      seen = Buffer.concat([seen, chunk])
+      // What a login script prints before the line is dropped, however much it is.
+      seen = Buffer.concat([seen.subarray(-1000), chunk])
       const found = line.exec(seen.toString('latin1'))
       if (!found) return
       output.write(seen.subarray(found.index + found[0].length))

@@ -9,6 +9,8 @@ import { spawnLocal } from '../subprocess.ts'
 import type { Address } from './address.ts'
 import { runner, server } from './scripts.ts'
 
+const maxReplyMb = 256
+
 interface Waiting {
   resolve(output: Buffer): void
   reject(error: Error): void
@@ -60,7 +62,14 @@ export class Connection implements Ssh {
     const options = ['-T', '-o', 'ControlMaster=yes', ...args, ...patience]
     const master = await this.#ssh(options, ['-c', server, 'dsh', this.word], true)
     this.#master = master
-    master.stdout.on('data', splitter(this.word, this.#receive.bind(this)))
+    master.stdout.on(
+      'data',
+      splitter(this.word, this.#receive.bind(this), () => {
+        this.#stderr = `It sent a reply of more than ${maxReplyMb} MB.`
+        master.stdout.destroy()
+        master.kill()
+      }),
+    )
     master.stderr.on('data', (chunk) => {
       this.#stderr = `${this.#stderr}${chunk}`.slice(-2000)
     })
@@ -151,14 +160,18 @@ function failure(message: string): DshError {
 }
 
 /** Takes a stream's chunks, and hands on each part that `word` ends. */
-function splitter(word: string, receive: (part: Buffer) => void): (chunk: Buffer) => void {
+function splitter(word: string, receive: (part: Buffer) => void, tooLarge: () => void): (chunk: Buffer) => void {
   const settled: Buffer[] = []
   let rest = Buffer.alloc(0)
+  let partBytes = 0
   return (chunk) => {
+    partBytes += chunk.length
+    if (partBytes > maxReplyMb * 2 ** 20) return tooLarge()
     rest = Buffer.concat([rest, chunk])
     for (let at = rest.indexOf(word); at >= 0; at = rest.indexOf(word)) {
       receive(Buffer.concat([...settled.splice(0), rest.subarray(0, at)]))
       rest = rest.subarray(at + word.length)
+      partBytes = rest.length
     }
     settled.push(rest.subarray(0, -word.length))
     rest = rest.subarray(-word.length)

@@ -4,7 +4,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readBackwards } from '../../providers/log/backwards.ts'
 import { open } from '../support/harness.ts'
-import { copyLog, place } from '../support/place.ts'
+import { copyLog, place, withoutSums } from '../support/place.ts'
 
 // Users keep their logs. This test and its fixture, recorded with a scripted model, stay as they are for good.
 test('the committed version 1 log is audited, replayed, resumed and undone', async () => {
@@ -115,4 +115,57 @@ test.runIf(process.platform === 'linux')('a lock does not pass to a later proces
   const { here, sessions } = await logWith('a')
   here.write(`../home/locks/${sessions.resolve()}.${process.pid}.1.stale`, '')
   expect(sessions.list()).toMatchObject([{ live: false }])
+})
+
+test('a lock is judged by the kernel, whatever process its name gives', async () => {
+  const { here, sessions, id } = await logWith('a')
+  const writer = sessions.open(id)
+  const folder = join(here.home, 'locks')
+  const [own] = fs.readdirSync(folder)
+  // A process in another PID namespace has a number that means nothing here.
+  const foreign = join(folder, `${id}.99999999.1.held-elsewhere`)
+  fs.renameSync(join(folder, own), foreign)
+  expect(sessions.list()).toMatchObject([{ live: true }])
+  expect(() => sessions.open(id)).toThrow('in use by another dsh')
+  writer.close()
+  fs.renameSync(foreign, join(folder, own))
+  expect(sessions.list()).toMatchObject([{ live: false }])
+  sessions.open(id).close()
+})
+
+test('any damaged byte is reported by its line, except in the place and the id of the header', async () => {
+  const { here, sessions, id, file } = await logWith('é', 'b')
+  const bytes = fs.readFileSync(file)
+  const editable = [here.cwd, id].map((text) => [bytes.indexOf(text), bytes.indexOf(text) + Buffer.byteLength(text)])
+  for (let at = 0, line = 1; at < bytes.length; line += Number(bytes[at++] === 10)) {
+    if (editable.some(([from, to]) => at >= from && at < to)) continue
+    for (const byte of [bytes[at] ^ 1, 32]) {
+      // A space in place of the last line ending loses nothing.
+      if (byte === 32 && at === bytes.length - 1) continue
+      fs.writeFileSync(file, Buffer.from(bytes).fill(byte, at, at + 1))
+      expect(() => sessions.read(id), `byte ${at}`).toThrow(`damaged at line ${line}:`)
+    }
+  }
+  fs.writeFileSync(file, bytes.toString().replace(here.cwd, '/moved').replaceAll('\n', '\r\n'))
+  const { header, events } = sessions.read(id)
+  expect([header.cwd, Object.keys(events[1])]).toEqual(['/moved', ['seq', 'time', 'type', 'data']])
+})
+
+test('a log without checksums is checked for what cannot be, and may hold the events of plugins', async () => {
+  const here = place()
+  const dsh = await open(here)
+  await dsh.run(`await tools.write({ file_path: 'a', content: '' })`)
+  dsh.agent.session.flush()
+  const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
+  const log = withoutSums(fs.readFileSync(file, 'utf8'))
+  const readWith = (from, to) => () => {
+    fs.writeFileSync(file, log.replace(from, to))
+    return dsh.harness.service('sessions').read(dsh.id)
+  }
+  expect(readWith('program/start', 'program/stast')).toThrow(/line \d+: its type is one letter away/)
+  expect(readWith('program/start', 'gone')).toThrow('a program that never started')
+  expect(readWith('tool/call', 'gone')).toThrow('a call that was never made')
+  expect(readWith('program/end', 'plugin/note')().events).toContainEqual(
+    expect.objectContaining({ type: 'plugin/note' }),
+  )
 })

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { definePlugin } from '../../kernel/index.ts'
 import { boot } from '../../presets/boot.ts'
 import { open, replyOf } from '../support/harness.ts'
-import { place } from '../support/place.ts'
+import { place, withoutSums } from '../support/place.ts'
 
 const write = (name: string) => `await tools.write({ file_path: '${name}', content: 'x' })`
 const userTexts = (request) => request.messages.flatMap(({ role, text }) => (role === 'user' ? text : []))
@@ -77,7 +77,7 @@ test('a log with no mode in its header is resumed in the mode that its decisions
   const here = place()
   const session = await crash(here, `await tools.pause({})\n${write('a.txt')}`, { mode: 'read-only' })
   const file = join(here.home, 'sessions', `${session}.jsonl`)
-  const log = fs.readFileSync(file, 'utf8')
+  const log = withoutSums(fs.readFileSync(file, 'utf8'))
   expect(log).toContain(',"mode":"read-only"')
   fs.writeFileSync(file, log.replace(',"mode":"read-only"', ''))
   await (await open(here, { session, script: ['No.'], tools: [pause()] })).controller.resume()

@@ -94,6 +94,11 @@ export function copyLog({ home, cwd }: Place, name: string) {
   return id
 }
 
+/** A log as an older release wrote it, which a test can alter without breaking a checksum. */
+export function withoutSums(log: string) {
+  return log.replace(/,"sum":"\w{8}"\}$/gm, '}')
+}
+
 export function isAlive(pid: number) {
   const state = spawnSync('ps', ['-o', 'stat=', '-p', String(pid)])
     .stdout.toString()

@@ -20,6 +20,9 @@ export interface Located {
 }
 
 const maxFileBytes = 100 * 2 ** 20
+/** Files larger than this are read two at a time, so that many calls at once do not fill the memory. */
+const largeFileBytes = 4 * 2 ** 20
+const largeReads = pLimit(2)
 /** By real path, for every harness in the process. */
 const locks = new Map<string, LimitFunction>()
 
@@ -53,7 +56,8 @@ export async function readBytes(
       `${path} has ${stat.size} bytes, and the limit is 100 MB. Filter it with grep or bash.`,
     )
   }
-  return { bytes: await fs.read(real), mode: stat.mode }
+  const read = (): Promise<Buffer> => fs.read(real)
+  return { bytes: await (stat.size > largeFileBytes ? largeReads(read) : read()), mode: stat.mode }
 }
 
 /** The text includes any byte-order mark. Null if there is no such file. */

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { fullName } from '../../base/calls.ts'
 import { didYouMean } from '../../base/nearest.ts'
+import { suspension } from '../../base/suspension.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { CallOutcome, Decision } from '../../seams/events.ts'
 import type { Call, CallRequest, Dispatcher, Tool } from '../../seams/tools.ts'
@@ -77,6 +78,12 @@ export class CallDispatcher implements Dispatcher {
   }
 
   #missing({ name, earlier }: CallRequest): CallOutcome {
+    // A resumed program knows only the tools that it started with, so this one was there before.
+    if ((this.#parent?.earlier ?? earlier)?.program?.start) {
+      throw suspension(
+        `The program needs the tool ${name}, which is gone. Bring back its file, its MCP server or the workspace's trust.`,
+      )
+    }
     if (earlier?.start?.data.effects) {
       return failure(
         'unknown',

@@ -7,8 +7,10 @@
 //   execution   Run the tool inside the `tools/execute` hooks, and validate its result.
 //
 // Whatever the outcome, the `tools/post-execute` hooks see it last.
+
 import { argsOf } from '../../base/call-tree.ts'
 import { lineage } from '../../base/calls.ts'
+import { isSuspension, suspension } from '../../base/suspension.ts'
 import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
 import type { CallOutcome, Decision, SessionEvents } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
@@ -29,7 +31,7 @@ interface PolicyResult {
   rewritten: boolean
 }
 
-/** Takes a logged call from its arguments to its outcome. Throws only if the log cannot be written. */
+/** Takes a logged call from its arguments to its outcome. Throws only if the log cannot be written, or the work is suspended. */
 export async function perform(call: Call): Promise<CallOutcome> {
   const outcome = await attempt(call).catch((error: unknown) => outcomeOfError(call, error))
   return runPostExecute(call, outcome)
@@ -55,7 +57,9 @@ async function attempt(call: Call): Promise<CallOutcome> {
 }
 
 function outcomeOfError(call: Call, error: unknown): CallOutcome {
-  if (codeOf(error) === 'log-write') throw error
+  if (codeOf(error) === 'log-write' || isSuspension(error)) throw error
+  if (isSuspension(call.signal.reason)) throw call.signal.reason
+  if (codeOf(error) === 'key-missing' && call.parent?.earlier?.program?.start) throw suspension(messageOf(error))
   if (codeOf(error) === 'outcome-unknown') return failure('unknown', 'outcome-unknown', messageOf(error))
   if (!call.signal.aborted) return failure('error', codeOf(error) ?? 'tool-failed', messageOf(error))
   const when = call.decision?.kind === 'allow' ? 'while it ran' : 'before it started'

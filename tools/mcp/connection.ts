@@ -11,10 +11,12 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client'
 import { z } from 'zod'
+import { limitBytes, limitEventBytes } from '../../base/bounded.ts'
 import { brief } from '../../base/text.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { JsonObject } from '../../seams/json.ts'
 import type { ServerConfig } from './config.ts'
+import { maxMessageMb, messageTooLarge } from './lines.ts'
 import { resultSchema, type ToolResult } from './result.ts'
 import { ProcessTransport } from './stdio.ts'
 
@@ -61,6 +63,7 @@ export class Connection {
   #client!: Client
   #transport: Transport | undefined
   #closing = false
+  #sentTooMuch = false
 
   constructor(config: ServerConfig, owner: Owner) {
     this.#config = config
@@ -143,12 +146,26 @@ export class Connection {
     this.#client.setNotificationHandler('notifications/tools/list_changed', changed)
     const Http = type === 'sse' ? SSEClientTransport : HttpTransport
     this.#transport = url
-      ? new Http(new URL(url), { requestInit: { headers } })
+      ? new Http(new URL(url), { requestInit: { headers }, fetch: (address, init) => this.#fetch(address, init) })
       : new ProcessTransport({ command, args, cwd, env: { ...inherited, ...env } })
     await this.#client.connect(this.#transport)
   }
 
+  /** The SDK would buffer a body, or one event of a stream, of any size. */
+  async #fetch(url: string | URL, init?: RequestInit): Promise<Response> {
+    const response = await fetch(url, init)
+    if (!response.body) return response
+    const isStream = response.ok && response.headers.get('content-type')?.startsWith('text/event-stream')
+    const limit = (isStream ? limitEventBytes : limitBytes)(maxMessageMb * 2 ** 20, () => {
+      this.#sentTooMuch = true
+      void this.#transport?.close()
+      return new Error(messageTooLarge)
+    })
+    return new Response(response.body.pipeThrough(limit), response)
+  }
+
   #ending(): string | undefined {
+    if (this.#sentTooMuch) return messageTooLarge
     return this.#transport instanceof ProcessTransport ? this.#transport.ending : undefined
   }
 

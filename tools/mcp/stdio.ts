@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { killOnHostExit } from '../../base/watchdog.ts'
-import { readLines } from './lines.ts'
+import { messageTooLarge, readLines } from './lines.ts'
 
 const graceMs = 300
 
@@ -16,7 +16,7 @@ interface Launch {
 
 /**
  * The SDK's own stdio transport caps a message, copies its buffer for every chunk, and stops only its direct child.
- * This one takes any size, and owns a process group, so that a server behind `npx` ends too.
+ * This one takes large messages, and owns a process group, so that a server behind `npx` ends too.
  */
 export class ProcessTransport implements Transport {
   onclose?: () => void
@@ -46,7 +46,14 @@ export class ProcessTransport implements Transport {
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-1000)
     })
-    readLines(child.stdout, (line) => this.#receive(line))
+    readLines(
+      child.stdout,
+      (line) => this.#receive(line),
+      () => {
+        this.ending = messageTooLarge
+        this.#signal('SIGKILL')
+      },
+    )
     child.on('exit', () => {
       this.#signal('SIGKILL')
       release()
@@ -55,7 +62,7 @@ export class ProcessTransport implements Transport {
     })
     this.#closed = once(child, 'close').then(([code, signal]) => {
       const said = this.#stderr.trim() && ` Its stderr ends: ${this.#stderr.trim()}`
-      this.ending = `It exited with ${signal ?? `code ${code}`}.${said}`
+      this.ending ??= `It exited with ${signal ?? `code ${code}`}.${said}`
       this.onclose?.()
     })
   }

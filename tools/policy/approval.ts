@@ -5,6 +5,7 @@ import { canAsk, lineage, rootOf } from '../../base/calls.ts'
 import { notUnderstood } from '../../base/hook-answers.ts'
 import { displayPath } from '../../base/paths.ts'
 import { perSession } from '../../base/sessions.ts'
+import { isSuspension } from '../../base/suspension.ts'
 import { lineOf } from '../../base/text.ts'
 import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 import { codeOf, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
@@ -50,7 +51,7 @@ class Approvals implements Approval {
       try {
         if (!signal.aborted) answer = await this.#ask(call, reason, program, signal, once)
       } catch (error) {
-        if (codeOf(error) === 'log-write') throw error
+        if (codeOf(error) === 'log-write' || isSuspension(error)) throw error
         const problem = `An approval hook failed, so the call is denied. ${messageOf(error)}`
         this.#ctx.emit('warning', problem)
         return { kind: 'deny', by: 'hook', reason: problem }

@@ -16,7 +16,7 @@ export async function serve(flags: Flags): Promise<number> {
     if (!harness.ctx.get('codePrompt'))
       throw new DshError('usage', 'dsh mcp serve offers code mode, which this preset turns off. Use --preset code.')
     noteEngine(harness)
-    const signal = interruption()
+    const signal = interruption(session)
     const programs = new ProgramQueue(session)
     const transport = new StdioServerTransport(process.stdin, output)
     const connection = serveStdio(({ era }) => createServer({ harness, agent, programs }, era), {

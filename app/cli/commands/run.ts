@@ -3,6 +3,7 @@ import { DshError } from '../../../kernel/index.ts'
 import type { Agent } from '../../../seams/agent.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import type { Outcome } from '../../../seams/tools.ts'
+import { openCalls } from '../../../session/unfinished.ts'
 import { askAtTerminal } from '../../render/ask.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print, warn } from '../../render/style.ts'
@@ -18,7 +19,7 @@ export async function run(file: string | undefined, flags: Flags): Promise<numbe
     harness.service('codeRuntime').warm({ checker: code?.includes('tools') })
   const flagsAre = code === undefined ? undefined : 'new-task'
   return withSession({ ...flags, stored, flagsAre, onStarted }, async (session) => {
-    const signal = interruption()
+    const signal = interruption(session)
     noteEngine(session.harness)
     askAtTerminal(session)
     session.onEvent(({ type, data }) => {
@@ -28,7 +29,10 @@ export async function run(file: string | undefined, flags: Flags): Promise<numbe
     let last = stored && (await session.resume({ signal, programsOnly: true })).program
     // Running the same command again with --resume finishes its program, and does not start it a second time.
     const wasResumed = last?.resumed && last.code === code
-    if (code !== undefined && !wasResumed) last = { code, resumed: false, ...(await session.run({ code }, { signal })) }
+    // A new program would give up the one that could not be finished this time.
+    const isStuck = last?.resumed && !last.outcome.ok && openCalls(session.events()).length > 0
+    if (code !== undefined && !wasResumed && !isStuck)
+      last = { code, resumed: false, ...(await session.run({ code }, { signal })) }
     if (!last) throw new DshError('usage', `Session ${session.id} has no program to resume.`)
     const diff = flags.dryRun ? await pendingDiff(session.agent, session.harness) : undefined
     return show({ ...last, outcome: { ...last.outcome, ...(diff !== undefined && { diff }) } }, flags, signal)

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
-import { fstatSync, readFileSync } from 'node:fs'
-import { buffer } from 'node:stream/consumers'
+import { createReadStream, fstatSync } from 'node:fs'
 import { setTimeout } from 'node:timers/promises'
+import { readAtMost } from '../../../base/bounded.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Settings } from '../../../presets/configure.ts'
 import { type OpenOptions, openSession } from '../../../presets/open-session.ts'
@@ -11,6 +11,8 @@ import type { Sessions } from '../../../seams/session.ts'
 import type { SessionController } from '../../../session/controller.ts'
 import { warn } from '../../render/style.ts'
 import { limitHeapGrowth } from '../memory.ts'
+
+const maxInputMb = 64
 
 export interface Flags extends Settings {
   json?: boolean
@@ -70,20 +72,30 @@ export function noteEngine({ ctx }: Harness, say: (message: string) => void = wa
   if (reason) say(`Programs run in QuickJS, which is slower. ${reason}`)
 }
 
-/** Aborts on Ctrl-C or a request to terminate. A second Ctrl-C exits at once. */
-export function interruption(): AbortSignal {
+/**
+ * Aborts on Ctrl-C or a request to terminate. Ctrl-C cancels the work, while a request to terminate suspends it first.
+ * A second signal exits at once.
+ */
+export function interruption(work?: { suspend(): void }): AbortSignal {
   const stop = new AbortController()
-  const interrupt = (): void => (stop.signal.aborted ? process.exit(130) : stop.abort())
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, interrupt)
+  const interrupt = (name: NodeJS.Signals): void => {
+    if (stop.signal.aborted) process.exit(130)
+    if (name !== 'SIGINT') work?.suspend()
+    stop.abort()
+  }
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) process.on(name, () => interrupt(name))
   return stop.signal
 }
 
 /** `-` is stdin. */
 export async function readInput(file: string): Promise<string> {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(
-      file === '-' ? await buffer(process.stdin) : readFileSync(file),
+    const { bytes, whole } = await readAtMost(
+      file === '-' ? process.stdin : createReadStream(file),
+      maxInputMb * 2 ** 20,
     )
+    if (!whole) throw new Error(`it is longer than ${maxInputMb} MB. Put the data in a file that dsh can search.`)
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes)
   } catch (error) {
     throw new DshError('usage', `Cannot read ${file === '-' ? 'the input' : file}: ${messageOf(error)}`)
   }

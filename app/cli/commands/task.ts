@@ -31,7 +31,7 @@ export async function task(words: string[], flags: Flags): Promise<number> {
 export async function work(session: SessionController, input: Input | undefined, flags: Flags): Promise<number> {
   const { harness } = session
   const { mask } = harness.service('secrets')
-  const signal = interruption()
+  const signal = interruption(session)
   askAtTerminal(session)
   noteEngine(harness)
   if (flags.json) session.onEvent((event) => print(mask(plainJson(event))))

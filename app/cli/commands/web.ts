@@ -9,8 +9,8 @@ import { type Flags, interruption, noteEngine } from './shared.ts'
 export async function web(flags: Flags & { port: number; open: boolean }): Promise<number> {
   if (!Number.isInteger(flags.port) || flags.port > 65_535)
     throw new DshError('usage', '--port takes a whole number up to 65535.')
-  const stopped = once(interruption(), 'abort')
   const backend = await Backend.start(flags)
+  const stopped = once(interruption(backend.pool), 'abort')
   try {
     const { url, close } = await serveWeb(backend, flags.port)
     print(url)

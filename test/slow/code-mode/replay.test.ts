@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest'
 import { CallTree } from '../../../base/call-tree.ts'
 import { undoLastChanges } from '../../../session/undo.ts'
 import { open } from '../../support/harness.ts'
-import { copyLog, engines, place, root, shop } from '../../support/place.ts'
+import { copyLog, engines, place, root, shop, withoutSums } from '../../support/place.ts'
 
 const tasks = JSON.parse(fs.readFileSync(join(root, 'test/fixtures/cases/tasks.json'), 'utf8'))
 const never = new AbortController().signal
@@ -75,7 +75,7 @@ test('an altered log diverges, and the call and the line are named', async () =>
     return 'retu' + 'rned'`)
   await dsh.run(`throw new Error('thr' + 'own')`)
   const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
-  const log = fs.readFileSync(file, 'utf8')
+  const log = withoutSums(fs.readFileSync(file, 'utf8'))
   const named = { printed: 'Output 1', stored: 'store', returned: 'The value', thrown: 'The error', apple: 'Line 2' }
   for (const [word, what] of Object.entries(named)) {
     fs.writeFileSync(file, log.replace(word, 'altered'))
@@ -102,7 +102,7 @@ test.each(engines)(
     expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
 
     const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
-    const log = fs.readFileSync(file, 'utf8')
+    const log = withoutSums(fs.readFileSync(file, 'utf8'))
     for (const limit of [5, 30, 55]) {
       fs.writeFileSync(file, log.replace(`"limit":${limit}}`, '"limit":99}'))
       expect(await replayAll(dsh)).toMatchObject([
@@ -131,7 +131,7 @@ test.each(engines)('on %s, a stack is not compared, and the text around it is', 
   expect(error).toBeUndefined()
   expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
   const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
-  const log = fs.readFileSync(file, 'utf8')
+  const log = withoutSums(fs.readFileSync(file, 'utf8'))
   for (const word of ['\\nafter', 'neighbour', 'elsewhere']) {
     fs.writeFileSync(file, log.replace(word, `${word}-altered`))
     expect(await replayAll(dsh)).toMatchObject([{ status: 'diverged', message: expect.stringContaining('-altered') }])
@@ -171,7 +171,7 @@ test('a resume fails, and does not wait, when the log has lost a call that the p
   )
   await dsh.close()
   const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
-  const log = fs.readFileSync(file, 'utf8')
+  const log = withoutSums(fs.readFileSync(file, 'utf8'))
   const cut = log.slice(0, log.lastIndexOf('\n', log.lastIndexOf('"type":"tool/call"')) + 1)
   fs.writeFileSync(file, cut.replace('"n":1', '"lost":1'))
   const { code, stderr } = await here.dsh(['run', '--resume'])

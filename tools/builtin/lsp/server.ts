@@ -6,6 +6,7 @@ import { createMessageConnection, type MessageConnection } from 'vscode-jsonrpc/
 import { drain } from '../../../base/process-output.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Process } from '../../../seams/subprocess.ts'
+import { followFrames, maxMessageMb } from './message-limit.ts'
 import * as protocol from './protocol.ts'
 
 /** A server may publish several times for one change: syntax first, then types. */
@@ -30,6 +31,7 @@ export class Server {
   #version = 0
   #published?: { at: number; diagnostics: protocol.Diagnostic[] }
   #stderr = ''
+  #sentTooMuch = false
 
   constructor(name: string, child: Process, timeoutMs: number) {
     this.#name = name
@@ -37,6 +39,13 @@ export class Server {
     this.#timeoutMs = timeoutMs
     child.stderr.setEncoding('utf8').on('data', (text: string) => {
       this.#stderr = (this.#stderr + text).slice(-1000)
+    })
+    const fits = followFrames()
+    child.stdout.on('data', (chunk: Buffer) => {
+      if (fits(chunk)) return
+      this.#sentTooMuch = true
+      child.stdout.destroy()
+      child.kill()
     })
     this.#connection = createMessageConnection(child.stdout, forgiving(child.stdin))
     this.#connection.onRequest((method, params) =>
@@ -81,6 +90,11 @@ export class Server {
       // A broken pipe comes before the exit that explains it.
       await Promise.race([this.#ended, setTimeout(200)])
       const about = `The language server ${this.#name}`
+      if (this.#sentTooMuch)
+        throw new DshError(
+          'lsp-failed',
+          `${about} sent an endless header or a message of more than ${maxMessageMb} MB.`,
+        )
       if (limit.aborted)
         throw new DshError(
           'lsp-timeout',

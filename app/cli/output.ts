@@ -1,0 +1,33 @@
+import { fstatSync, writeFileSync } from 'node:fs'
+import { setImmediate } from 'node:timers/promises'
+import { codeOf } from '../../kernel/error.ts'
+
+/**
+ * Keeps a failed write from ending the work. The returned function waits until all output is out, and gives the error
+ * by which some of stdout was lost. A reader such as `head` that closes the pipe early has lost nothing that it wanted.
+ */
+export function watchOutput(): () => Promise<Error | undefined> {
+  const { stdout, stderr } = process
+  let lost: Error | undefined
+  stderr.on('error', () => {})
+  stdout.on('error', (error) => {
+    if (codeOf(error) !== 'EPIPE' && codeOf(error) !== 'ECONNRESET') lost ??= error
+  })
+  if (fstatSync(1).isFile()) stdout._write = writeWhole
+  return async () => {
+    await Promise.all([stdout, stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))))
+    await setImmediate()
+    return lost
+  }
+}
+
+/** Node's own stream for a file takes a partial write, as when the disk fills up, for a whole one. */
+function writeWhole(chunk: Buffer, _encoding: string, done: (error?: Error) => void): void {
+  try {
+    writeFileSync(1, chunk)
+  } catch (error) {
+    done(error as Error)
+    return
+  }
+  done()
+}
