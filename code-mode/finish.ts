@@ -1,6 +1,7 @@
 // Whether a program's answer may reach the user. A user must never read "the tests pass" from a program whose tests
 // failed, so the answer is held back after anything went wrong that the model has not seen. The loop has further
 // reasons of its own, in agent/model-calls.ts.
+import { posix } from 'node:path'
 import { argsOf, walk } from '../base/call-tree.ts'
 import { isObject } from '../base/json.ts'
 import { brief } from '../base/text.ts'
@@ -49,7 +50,7 @@ function standingFailures(commands: EndedCommand[]): EndedCommand[] {
   const succeededLater = new Set<string>()
   const standing: EndedCommand[] = []
   for (const ended of commands.toReversed()) {
-    const key = JSON.stringify([ended.command, ended.workdir || '.'])
+    const key = JSON.stringify([ended.command.trim(), posix.join(ended.workdir || '.', '/')])
     if (ended.failure === undefined) succeededLater.add(key)
     else if (!succeededLater.has(key)) standing.push(ended)
   }

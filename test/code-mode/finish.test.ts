@@ -39,12 +39,19 @@ test('the answer is held back after whatever went wrong, and stands otherwise', 
     [bash('exit 3'), 'exit 3'],
     ['await tools.bash({ command: "sleep 9", timeoutMs: 50 })', 'timed out'],
     [bash('exec 2>&1; (exit 5) | tail'), 'exit 5 inside its pipeline'],
+    [bash('(cd . && (exit 5) | tail) 2>&1'), 'exit 5 inside its pipeline'],
+    [bash('check() { false | tail; }; check'), 'exit 1 inside its pipeline'],
+    [bash('false | tail && true | tail'), 'exit 1 inside its pipeline'],
     [bash('trap "" EXIT; false | tail'), 'hid how its pipeline ended'],
     [`${bash('false')}; ${bash('true')}`, 'false (exit 1)'],
     [`${job('false | cat')}; await tools.job_output({ id, waitMs: 9000 })`, 'exit 1 inside its pipeline'],
     [`const r = ${bash('grep z a.txt')}; ${bash('false')}; finish("x", { expected: [r] }); return`, 'false (exit 1)'],
     ['await tools.read({ file_path: "missing" }).catch(() => {})'],
     [bash('yes | head -1')],
+    [bash('(yes | head -1) && echo ok')],
+    [bash('IFS=,; true | cat')],
+    [bash('false | cat; true')],
+    [`${bash('test -e c')}; ${bash('touch c')}; await tools.bash({ command: 'test -e c', workdir: './' })`],
     [`${bash('test -e b')}; ${bash('touch b')}; ${bash('test -e b')}`],
     [`${job('sleep 9')}; finish("x", { expected: [await tools.job_kill({ id })] }); return`],
   ]
@@ -58,6 +65,8 @@ test('the answer is held back after whatever went wrong, and stands otherwise', 
 test('watching a pipeline changes nothing that the program sees', async () => {
   const { run } = await open(place())
   expect((await run(`return ${bash('echo a >&2; false | cat')}`)).value).toMatchObject({ exitCode: 0, stderr: 'a\n' })
+  const nested = bash('(trap "echo bye" EXIT; false | cat; echo $? a >&2) && echo b && echo $_')
+  expect((await run(`return ${nested}`)).value).toMatchObject({ exitCode: 0, stdout: 'bye\nb\nb\n', stderr: '0 a\n' })
   expect((await run(`return ${bash('echo ( | cat')}`)).value.stderr).toContain("`echo ( | cat'")
 })
 
