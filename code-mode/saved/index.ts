@@ -50,7 +50,7 @@ export default definePlugin({
     ctx.tools.register(ctx, {
       name: 'save_tool',
       description:
-        'Saves a program as a tool for later programs and sessions. input and output are JSON Schemas; code gets its arguments as the global `args`.',
+        'Saves a tool for this and later sessions. input and output are JSON Schemas; code is an async TypeScript body that can use `args` and `tools`.',
       input: header.extend({
         name: z.string().regex(/^[A-Za-z][\w-]{0,63}$/, 'expected a letter, then letters, digits, _ or -'),
         code: z.string(),

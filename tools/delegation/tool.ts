@@ -25,7 +25,7 @@ export function subagentTool(providers: Providers, slots: Slots, maxDepth: numbe
       output_schema: z.record(z.string(), z.unknown()).optional().describe('A JSON Schema for output.'),
       tools: z.array(z.string()).optional().describe('Its only tools.'),
       max_depth: z.int().min(0).optional().describe('1: it cannot delegate.'),
-      continuable: z.boolean().optional().describe('Later programs can message it.'),
+      continuable: z.boolean().optional().describe('You can message it later.'),
     })
     // With the arguments, so that nobody is asked to approve a request that cannot be met.
     .superRefine(async (args, context) => {
@@ -45,7 +45,8 @@ export function subagentTool(providers: Providers, slots: Slots, maxDepth: numbe
 
   return {
     name: 'subagent',
-    description: 'Has another agent do a task in this workspace, and waits for its answer. Fan out with Promise.all.',
+    description:
+      'Has another agent do a task in this workspace, and waits for its answer. Calls made together overlap.',
     input,
     output: z.object({ id: z.string(), text: z.string(), output: z.any().optional() }),
     composite: true,
