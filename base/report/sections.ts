@@ -59,6 +59,11 @@ export function valueSections(value: Json, clean: CleanText = String): Section[]
   return new ValueWriter(clean).write(value)
 }
 
+/** Tabs do not count, nor does the `\r` that is left on a line when a CRLF file is split at `\n`. */
+function hasControlCharacters(text: string): boolean {
+  return /[^\t\P{Cc}]/u.test(text.replace(/\r$/, ''))
+}
+
 class ValueWriter {
   readonly #clean: CleanText
   readonly #json: Section[] = []
@@ -114,7 +119,7 @@ class ValueWriter {
     if (text.length > inlineChars || text.includes('\n') || (needsEscapes && text.includes('»'))) {
       this.#text += '<below>'
       this.#below.push(fencedSection(`\n${formatPath(this.#path) || 'value'}:\n`, text))
-    } else this.#text += needsEscapes && !/[^\t\P{Cc}]/u.test(text) ? `«${text}»` : JSON.stringify(text)
+    } else this.#text += needsEscapes && !hasControlCharacters(text) ? `«${text}»` : JSON.stringify(text)
   }
 
   #endPart(): void {

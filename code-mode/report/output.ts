@@ -16,6 +16,10 @@ import type { ProgramRun } from '../live.ts'
 /** A printed text that is longer gets a share of the room for itself. Shorter ones in a row share one. */
 const ownPartChars = 1000
 
+/** How the parts of a report, and the notices around it, begin. */
+const reportOpening =
+  /^\s*(The (program|answer) |Commands that failed|Variables (from|to) |These keys are |Effects that have |No effects |\[Notice from dsh|\[\d+ characters cut|(Answer|Output|Value):\s*$)/
+
 /** All that a program printed and returned, as one plain text. `read_output` gives it for the id of the program's call. */
 export function plainOutput({ logs, value, error }: ProgramRun): string {
   const last = error?.message ?? value
@@ -26,8 +30,9 @@ export function plainOutput({ logs, value, error }: ProgramRun): string {
 export function outputSections(run: ProgramRun, code: string, clean: CleanText): Section[] {
   const { error, logs, value } = run
   const only = !error && logs.length + (value === undefined ? 0 : 1) === 1 ? (value ?? logs[0]) : undefined
-  // One short line cannot be taken for a report of several parts, and needs no frame.
-  if (typeof only === 'string' && !only.includes('\n') && !run.logValues?.size) return [plainSection(clean(only))]
+  // One line needs no frame, unless it reads like one of the report's own.
+  const isOneLine = typeof only === 'string' && !only.includes('\n') && !run.logValues?.size
+  if (isOneLine && !reportOpening.test(clean(only))) return [plainSection(clean(only))]
   const parts = [
     error ? errorSections(error, code, clean) : [],
     printedSections(run, clean),

@@ -98,3 +98,15 @@ test('a direct call runs as a program in code mode, and is shown unescaped in th
   await standard.agent.followup('Call it.')
   expect(standard.requests[1].messages.at(-1).text).toContain(source)
 })
+
+test('a single line that reads like a part of the report is fenced', async () => {
+  const { report } = await open(place())
+  const line = 'The program failed (exception) at line 1: x'
+  expect((await report(`return '${line}'`)).report).toBe(`\`\`\`\n${line}\n\`\`\``)
+})
+
+test('a line of a CRLF file is shown without escapes', async () => {
+  const { report } = await open(place({ 'a.txt': '\tsay("\\d")\r\n' }))
+  const { report: text } = await report("return (await tools.read({ file_path: 'a.txt' })).content.split('\\n')")
+  expect(text).toContain('«\tsay("\\d")\r»')
+})
