@@ -95,11 +95,11 @@ export function* walk(records: readonly CallRecord[]): Generator<CallRecord> {
   }
 }
 
-/** A file tool logs its change first, and may then fail to make it. A hook fails only after it is made. */
+/** A file tool logs its change first, and may then fail to make it. A hook fails only after it is made, and an incomplete write made part of it. */
 export function neverMade(record: CallRecord | undefined): boolean {
   return (
     record?.start?.data.effects === 'files' &&
     record.result?.data.status === 'error' &&
-    record.result.data.error?.code !== 'hook-failed'
+    !['hook-failed', 'write-incomplete'].includes(record.result.data.error?.code ?? '')
   )
 }

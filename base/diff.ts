@@ -11,13 +11,12 @@ export function sameContent(a: FileState | null, b: FileState | null): boolean {
 
 /** One change for each file, from its first state to its last. Files that ended as they began are left out. */
 export function netChanges(changes: Iterable<Change>): Change[] {
-  const byPath = new Map<string, Change>()
-  for (const { path, before, after } of changes) {
-    const first = byPath.get(path)
-    byPath.set(path, { path, before: first ? first.before : before, after })
-  }
+  // A large state is read from disk when it is looked at, so those in between are not.
+  const ends = new Map<string, [first: Change, last: Change]>()
+  for (const change of changes) ends.set(change.path, [ends.get(change.path)?.[0] ?? change, change])
+  const net = [...ends].map(([path, [first, last]]) => ({ path, before: first.before, after: last.after }))
   const sameMode = ({ before, after }: Change): boolean => (after?.mode ?? before?.mode) === before?.mode
-  return [...byPath.values()].filter((change) => !sameContent(change.before, change.after) || !sameMode(change))
+  return net.filter((change) => !sameContent(change.before, change.after) || !sameMode(change))
 }
 
 /** A unified diff. */

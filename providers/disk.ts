@@ -1,6 +1,7 @@
 import {
   closeSync,
   constants,
+  createReadStream,
   lstatSync,
   openSync,
   readFileSync,
@@ -8,13 +9,13 @@ import {
   realpathSync,
   type Stats,
 } from 'node:fs'
-import { access, chmod, mkdir, open, readlink, rename, rm, rmdir, symlink, unlink, writeFile } from 'node:fs/promises'
+import { access, chmod, mkdir, open, readdir, rename, rm, rmdir, symlink, unlink, writeFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { nativePath, pathFromBytes } from '../base/path-bytes.ts'
 import { expandHome } from '../base/paths.ts'
-import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
+import { codeOf, DshError, definePlugin, messageOf } from '../kernel/index.ts'
 import type { FileStat, FileSystem } from '../seams/fs.ts'
 import type { Subprocess } from '../seams/subprocess.ts'
 import { ripgrep } from './ripgrep.ts'
@@ -41,23 +42,34 @@ export function localDisk(root: string, subprocess: Subprocess): FileSystem {
       return realPath(isAbsolute(expanded) ? expanded : `${root}/${expanded}`)
     },
     read,
-    readLink: (path) => readlink(path),
+    readStream: (path) => createReadStream('', { fd: openToRead(path) }),
+    readLink: async (path) => readLink(path),
+    entries: async (folder) => (await readdir(nativePath(folder), 'buffer')).map(pathFromBytes),
     write,
-    async link(path, target) {
-      await mkdir(dirname(path), { recursive: true })
-      await rm(path, { force: true })
-      await symlink(target, path)
+    replace,
+    link: (path, target) => putInPlace(path, (temporary) => symlink(nativePath(target), temporary)),
+    async move(from, to) {
+      if (lstat(to)) throw new DshError('file-exists', `${from} cannot be moved to ${to}, which exists.`)
+      await rename(nativePath(from), nativePath(to))
     },
     async makeFolder(path, mode) {
-      await mkdir(path, { recursive: true }).catch(() => {})
-      if (lstat(path)?.isDirectory()) await chmod(path, mode)
+      await mkdir(nativePath(path), { recursive: true }).catch((error) => {
+        if (codeOf(error) !== 'EEXIST' && codeOf(error) !== 'ENOTDIR') throw error
+      })
+      if (lstat(path)?.isDirectory()) await chmod(nativePath(path), mode)
     },
     async remove(path) {
       const stat = lstat(path)
-      if (stat?.isDirectory()) await rmdir(path).catch(() => {})
-      else if (stat) await unlink(path)
+      if (!stat?.isDirectory()) return stat && unlink(nativePath(path))
+      await rmdir(nativePath(path)).catch((error) => {
+        if (codeOf(error) !== 'ENOTEMPTY' && codeOf(error) !== 'EEXIST') throw error
+      })
     },
   }
+}
+
+function readLink(path: string): string {
+  return pathFromBytes(readlinkSync(nativePath(path), 'buffer'))
 }
 
 /** Resolves every link in an absolute path, of which any part may be missing. */
@@ -99,13 +111,17 @@ function kindOf(stat: Stats): FileStat['kind'] {
 async function read(path: string): Promise<Buffer> {
   // Thousands of reads in a row must not hold up a cancellation.
   await setImmediate()
-  // Without O_NONBLOCK, a file that has just been swapped for a pipe would hang the process.
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+  const descriptor = openToRead(path)
   try {
     return readFileSync(descriptor)
   } finally {
     closeSync(descriptor)
   }
+}
+
+function openToRead(path: string): number {
+  // Without O_NONBLOCK, a file that has just been swapped for a pipe would hang the process.
+  return openSync(nativePath(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
 }
 
 /** Where a file is written before it takes its name. It is fixed, so that a resumed write clears what a crash left. */
@@ -114,25 +130,64 @@ export function partOf(path: string): string {
 }
 
 async function write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
+  const old = lstat(path)
+  // A rename would replace a read-only file, and would part a file from its other names.
+  if (old?.isFile() && mode === undefined) await access(nativePath(path), constants.W_OK)
+  if (!old?.isFile() || old.nlink === 1) return replace(path, bytes, mode)
+  await overwrite(path, bytes)
+  if (mode !== undefined && mode !== (old.mode & 0o7777)) await chmod(nativePath(path), mode)
+}
+
+/** The file is cut only at the end, so the old content still has its room on a full disk, and can be put back. */
+async function overwrite(path: string, bytes: Uint8Array): Promise<void> {
+  const old = await read(path)
+  const file = await open(nativePath(path), constants.O_WRONLY | constants.O_NOFOLLOW)
+  async function fill(content: Uint8Array): Promise<void> {
+    for (let done = 0; done < content.length; ) {
+      done += (await file.write(content, done, content.length - done, done)).bytesWritten
+    }
+    await file.truncate(content.length)
+    await file.datasync()
+  }
+  try {
+    await fill(bytes)
+  } catch (cause) {
+    await fill(old).catch(() => {
+      const message = `${path} was written only in part (${messageOf(cause)}). To restore it, run: dsh undo --force`
+      throw new DshError('write-incomplete', message, { cause })
+    })
+    throw cause
+  } finally {
+    await file.close()
+  }
+}
+
+async function replace(path: string, content: Uint8Array | AsyncIterable<Uint8Array>, mode?: number): Promise<void> {
   const found = lstat(path)
   const old = found?.isFile() ? found : undefined
-  // A rename would replace a read-only file, and would part a file from its other names.
-  if (old && mode === undefined) await access(path, constants.W_OK)
-  if (old && old.nlink > 1) return writeFile(path, bytes)
-  await mkdir(dirname(path), { recursive: true })
-  const temporary = partOf(path)
+  await putInPlace(path, async (temporary) => {
+    const file = await open(temporary, 'wx')
+    try {
+      if (old) await file.chown(old.uid, old.gid).catch(() => {})
+      if (old || mode !== undefined) await file.chmod(mode ?? (old?.mode ?? 0) & 0o7777)
+      await writeFile(file, content)
+      await file.datasync()
+    } finally {
+      await file.close()
+    }
+  })
+}
+
+/** Has a file or link made under another name, and then gives it its own in one step. */
+async function putInPlace(path: string, make: (temporary: string | Buffer) => Promise<void>): Promise<void> {
+  await mkdir(nativePath(dirname(path)), { recursive: true })
+  const temporary = nativePath(partOf(path))
   await rm(temporary, { force: true })
-  const file = await open(temporary, 'wx')
   try {
-    if (old) await file.chown(old.uid, old.gid).catch(() => {})
-    if (old || mode !== undefined) await file.chmod(mode ?? (old?.mode ?? 0) & 0o7777)
-    await file.writeFile(bytes)
-    await file.datasync()
-    await rename(temporary, path)
+    await make(temporary)
+    await rename(temporary, nativePath(path))
   } catch (error) {
     await rm(temporary, { force: true })
     throw error
-  } finally {
-    await file.close()
   }
 }

@@ -2,6 +2,7 @@ import type { Mode } from './agent.ts'
 import type { CallError, ClockReadings, Engine, Finish, ProgramError, ToolName } from './code-runtime.ts'
 import type { Json, JsonObject } from './json.ts'
 import type { Chunk, Image, Reply, RequestSettings, Usage } from './llm.ts'
+import type { Reverted } from './undo.ts'
 import type { Snapshot as VariableSnapshot } from './variables.ts'
 
 export interface Decision {
@@ -190,7 +191,7 @@ export interface SessionEvents {
   /** With `before`, a run of shell calls begins. With `closes`, its changes have been logged. */
   'file/snapshot': { call: number; before?: Snapshot; closes?: number; problem?: string }
   /** `from` and `to` are the first and last event of the turn or program. */
-  undo: { from: number; to: number; restored: string[]; removed: string[]; remaining: string[] }
+  undo: Reverted & { from: number; to: number }
 }
 
 export type EventType = keyof SessionEvents

@@ -48,6 +48,15 @@ export interface FileSystem {
   /** The files under a folder that git does not ignore, in no order. Links are not followed. */
   list(folder: string, signal: AbortSignal): Promise<string[]>
   search(search: Search, signal: AbortSignal): Promise<Match[]>
+
+  // Undo needs these to revert what commands did. A file system whose commands are not recorded may leave them out.
+  readStream?(path: string): AsyncIterable<Uint8Array>
+  /** Like `write`, but always with a new file, so other names of the old one keep their content. */
+  replace?(path: string, content: AsyncIterable<Uint8Array>, mode?: number): Promise<void>
+  /** Gives a file or folder a name that is free. */
+  move?(from: string, to: string): Promise<void>
+  /** Every name in a folder, ignored or not. */
+  entries?(folder: string): Promise<string[]>
 }
 
 declare module '../kernel/types.ts' {

@@ -3,7 +3,7 @@
 
 import { rootOf } from '../base/calls.ts'
 import { lastOf } from '../base/events.ts'
-import { type Disposer, DshError, messageOf } from '../kernel/index.ts'
+import { codeOf, type Disposer, DshError, messageOf } from '../kernel/index.ts'
 import type { Agent, Mode, TurnOptions, TurnResult } from '../seams/agent.ts'
 import type { CommandResult } from '../seams/commands.ts'
 import type { Input, SessionEvent } from '../seams/events.ts'
@@ -14,12 +14,15 @@ import { forkSession } from './fork.ts'
 import { ModelState } from './model-state.ts'
 import { Operations } from './operations.ts'
 import { QuestionList, type Responder } from './questions.ts'
+import { type Redone, redoLastUndo } from './redo.ts'
 import { type Resumed, resumeAll, resumePrograms } from './resume.ts'
+import { rollBackInterrupted } from './revert/commit.ts'
+import { findInterrupted } from './revert/journal.ts'
 import type { LoggedMode } from './settings.ts'
 import { SettingsLog } from './settings-log.ts'
 import { findSlashCommand, parseSlashCommand } from './slash-command.ts'
 import type { SessionStatus } from './status.ts'
-import { type Undone, undoLastChanges } from './undo.ts'
+import { previewUndo, type Undone, type UndoPreview, undoLastChanges } from './undo.ts'
 import { findUnfinished, isCutOff, openCalls, type Unfinished } from './unfinished.ts'
 
 export class SessionController {
@@ -33,6 +36,8 @@ export class SessionController {
   readonly #operations = new Operations(() => this.#changed())
   /** Calls are not kept in memory, so this remembers whether the log had one without a result when it was opened. */
   #hasOpenCalls: boolean
+  /** Whether a crash may have left an undo or redo half done. */
+  #hasInterruptedUndo: boolean
   #discarding: Promise<string | undefined> | undefined
   #closing: Promise<void> | undefined
 
@@ -43,7 +48,9 @@ export class SessionController {
     this.agent = agent
     this.#settings = new SettingsLog(agent, loggedMode)
     this.#model = new ModelState(agent, () => this.#changed())
-    this.#hasOpenCalls = openCalls(agent.session.read()).length > 0
+    const events = agent.session.read()
+    this.#hasOpenCalls = openCalls(events).length > 0
+    this.#hasInterruptedUndo = findInterrupted(events) !== undefined
     this.onEvent(({ type }) => {
       if (type === 'turn/end') void agent.idle().then(() => this.#changed())
       if (type === 'turn/start' || type === 'user/message' || type.startsWith('inbox/')) this.#changed()
@@ -174,6 +181,7 @@ export class SessionController {
     return this.#operations.run({ signal, exclusive: needsModel ? undefined : 'A program' }, async (either) => {
       const resumption = { harness: this.harness, agent: this.agent, settings: this.#settings, unfinished }
       try {
+        if (this.#hasInterruptedUndo) await this.#rollBackInterruptedUndo()
         const resumed = await (programsOnly ? resumePrograms : resumeAll)({ ...resumption, signal: either })
         if (resumed.program?.outcome.error?.kind === 'aborted') this.#hasOpenCalls = openCalls(this.events()).length > 0
         return resumed
@@ -218,11 +226,17 @@ export class SessionController {
 
   /** Reverts the file changes of the last turn or program that made any. */
   undo({ force = false } = {}): Promise<Undone | undefined> {
-    return this.#alone('Undo', async () => {
-      const undone = await undoLastChanges(this.harness, this.agent.session, force)
-      this.#hasOpenCalls &&= openCalls(this.events()).length > 0
-      return undone
-    })
+    return this.#revert('Undo', () => undoLastChanges(this.harness, this.agent.session, force))
+  }
+
+  /** What `undo` would do with the same options. It changes no file. */
+  previewUndo({ force = false } = {}): Promise<UndoPreview | undefined> {
+    return this.#alone('Undo', () => previewUndo(this.harness, this.agent.session, force))
+  }
+
+  /** Takes back the last undo. */
+  redo({ force = false } = {}): Promise<Redone | undefined> {
+    return this.#revert('Redo', () => redoLastUndo(this.harness, this.agent.session, force))
   }
 
   /** Copies the session up to a finished turn, by default the last. Gives the id of the copy. */
@@ -264,13 +278,14 @@ export class SessionController {
   }
 
   #mustDiscard(): boolean {
-    return this.#discarding !== undefined || isCutOff(this.#unfinished())
+    return this.#discarding !== undefined || this.#hasInterruptedUndo || isCutOff(this.#unfinished())
   }
 
   /** Messages that arrive together wait for the same discard. */
   #discardCutOffWork(): Promise<string | undefined> {
     this.#discarding ??= this.#operations.run({}, async () => {
       try {
+        await this.#rollBackInterruptedUndo()
         await this.harness.ctx.parallel('snapshots/recover', this.agent.session)
         const effects = closeCutOffWork(this.agent.session)
         this.#hasOpenCalls = false
@@ -280,6 +295,24 @@ export class SessionController {
       }
     })
     return this.#discarding
+  }
+
+  #revert<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
+    return this.#alone(name, async () => {
+      try {
+        return await work()
+      } catch (error) {
+        this.#hasInterruptedUndo ||= codeOf(error) === 'undo-failed'
+        throw error
+      } finally {
+        this.#hasOpenCalls &&= openCalls(this.agent.session.read()).length > 0
+      }
+    })
+  }
+
+  async #rollBackInterruptedUndo(): Promise<void> {
+    if (this.#hasInterruptedUndo) await rollBackInterrupted(this.harness, this.agent.session)
+    this.#hasInterruptedUndo = false
   }
 
   async #alone<Result>(name: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {

@@ -1,58 +1,115 @@
 import { argsOf, CallTree } from '../base/call-tree.ts'
 import { allOf } from '../base/events.ts'
-import { brief, plural } from '../base/text.ts'
-import { DshError } from '../kernel/index.ts'
+import { brief } from '../base/text.ts'
 import type { SessionEvent, SessionEvents } from '../seams/events.ts'
 import type { Harness } from '../seams/harness.ts'
 import type { CallRecord } from '../seams/records.ts'
 import type { Session } from '../seams/session.ts'
-import { collectEffects, type Effects } from './changes.ts'
-import { closeCutOffWork } from './discard.ts'
-import { revert } from './revert.ts'
+import { collectEffects, type Effects, type Made } from './changes.ts'
+import { standingUndos } from './redo.ts'
+import { findLost, listUncertain, spareOnlyCopies, splitByCertainty } from './revert/caution.ts'
+import { assertRevertible, commit, rollBackInterrupted, workplaceOf } from './revert/commit.ts'
+import { describeUndo } from './revert/describe.ts'
+import { stepsOf, type Workplace } from './revert/journal.ts'
+import { historiesOf, type Plan, planRevert } from './revert/plan.ts'
+
+export { describeRedo, describeUndo } from './revert/describe.ts'
 
 /** The tools whose commands go on in the background, where no snapshot follows them. */
 const outlasting = /^(job|terminal)_/
 
 export type Undone = SessionEvents['undo']
 
+/** What an undo would do. It refuses if there are `obstacles`, and without `force` also if there are `conflicts`. */
+export interface UndoPreview extends Omit<Plan, 'steps'>, Pick<Undone, 'from' | 'to' | 'uncertain'> {
+  /** The number of the turn. A program that ran outside a turn has none. */
+  turn?: number
+}
+
 /** Reverts the file changes of the last turn or program that made any and is not undone. */
 export async function undoLastChanges(harness: Harness, session: Session, force: boolean): Promise<Undone | undefined> {
-  const { id, parent, dryRun } = session.header
-  if (dryRun) throw new DshError('usage', `Session ${id} was a dry run, and changed nothing.`)
-  if (parent) throw new DshError('usage', `Session ${id} is a subagent's. Undo its parent: dsh undo ${parent.session}`)
+  assertRevertible(session)
+  await rollBackInterrupted(harness, session)
   await harness.ctx.parallel('snapshots/recover', session)
-  const sessions = harness.service('sessions')
-  const fs = harness.service('fs')
-  let remaining: string[] = []
-  for (const events of unitsOf(session.read()).reverse()) {
-    const tree = new CallTree(events)
-    const effects = collectEffects(events, sessions, tree, { unmask: true })
-    remaining = [...irreversible(effects), ...remaining]
-    const { restored, removed } = await revert(fs, effects, force)
-    if (restored.length + removed.length + effects.gaps.length === 0) continue
-    const undone = { from: events[0]?.seq ?? 0, to: events.at(-1)?.seq ?? 0, restored, removed, remaining }
-    record(session, undone)
+  const place = workplaceOf(harness, session)
+  const { plan, remaining } = await planUndo(place, force)
+  if (!plan) return remaining.length > 0 ? { from: 0, to: 0, restored: [], removed: [], remaining } : undefined
+  return commit(place, plan, { action: 'undo', force }, (reverted) => {
+    const { from, to, uncertain } = plan
+    const undone = { from, to, ...reverted, ...(uncertain && { uncertain }) }
+    session.append('undo', undone)
+    const text = `[Notice from dsh] The user ran undo. ${describeUndo(undone)}`
+    session.append('user/message', { source: 'notice', text })
     return undone
+  })
+}
+
+/** Changes no file. Gives nothing if there is nothing to undo. */
+export async function previewUndo(
+  harness: Harness,
+  session: Session,
+  force: boolean,
+): Promise<UndoPreview | undefined> {
+  assertRevertible(session)
+  await harness.ctx.parallel('snapshots/recover', session)
+  const { plan } = await planUndo(workplaceOf(harness, session), force)
+  if (!plan) return undefined
+  const { steps: _steps, ...preview } = plan
+  return preview
+}
+
+/** `remaining` has the effects of the turns that were passed over because they changed no file. */
+async function planUndo(place: Workplace, force: boolean): Promise<{ plan?: Plan & UndoPreview; remaining: string[] }> {
+  const log = place.session.read()
+  const undos = standingUndos(log)
+  let remaining: string[] = []
+  for (const events of unitsOf(log).reverse()) {
+    const from = events[0]?.seq ?? 0
+    const earlier = undos.findLast(({ data }) => data.from === from)
+    // Straight after an undo that left uncertain changes, a forced one reverts those.
+    if (earlier && !(force && earlier === undos.at(-1) && earlier.data.uncertain)) continue
+    const effects = collectEffects(events, place.sessions, new CallTree(events), { unmask: true })
+    const { certain, doubtful } = splitByCertainty(effects.made)
+    const newFolders = certain.filter((one) => one.kind === 'folder' && one.before === null)
+    const chosen = earlier ? [...newFolders, ...doubtful] : force ? effects.made : certain
+    const lost = await findLost(place.fs, effects)
+    const plan = await planRevert(place.fs, backToOverwritten(chosen, log, from), spareOnlyCopies(lost, effects))
+    const uncertain = force ? [] : listUncertain(doubtful)
+    remaining = [...plan.remaining, ...irreversible(effects), ...remaining]
+    const found = [plan.steps, plan.restored, plan.removed, plan.obstacles, uncertain, lost, effects.gaps]
+    if (found.every((list) => list.length === 0) && chosen.every(isAboutIgnored)) continue
+    const turn = allOf(events, 'turn/start')[0]?.data.turn
+    const to = events.at(-1)?.seq ?? 0
+    return { plan: { ...plan, from, to, turn, remaining, ...(uncertain.length > 0 && { uncertain }) }, remaining }
   }
-  return remaining.length > 0 ? { from: 0, to: 0, restored: [], removed: [], remaining } : undefined
+  return { remaining }
 }
 
-export function describeUndo(undone: Undone | undefined): string {
-  const { restored = [], removed = [], remaining = [] } = undone ?? {}
-  const list = (lines: string[]): string[] =>
-    [...lines.slice(0, 50), ...(lines.length > 50 ? [`… and ${lines.length - 50} more`] : [])].map(
-      (line) => `  ${line}`,
-    )
-  const files = [...restored.map((path) => `restored ${path}`), ...removed.map((path) => `removed ${path}`)]
-  return [
-    ...(files.length > 0
-      ? [`Undid the changes to ${plural(files.length, 'file')}:`, ...list(files)]
-      : ['There are no file changes to undo.']),
-    ...(remaining.length > 0 ? ['Cannot be undone:', ...list(remaining)] : []),
-  ].join('\n')
+/** A turn that only ran a build or the tests is not the one that the user means to undo. */
+function isAboutIgnored(one: Made): boolean {
+  if (one.kind !== 'file') return one.kind === 'folder'
+  const { before, after } = one.change
+  return ![before, after].some((state) => state?.unkept && state.unkept !== 'ignored')
 }
 
-/** The events of each turn, and of each program outside a turn, except those that are undone. */
+/** A file that a forced redo of this turn overwrote goes back to what the user had in it, not to its state before. */
+function backToOverwritten(made: Made[], log: SessionEvent[], from: number): Made[] {
+  const undos = new Set(allOf(log, 'undo').flatMap(({ seq, data }) => (data.from === from ? seq : [])))
+  const firstChanges = new Map(historiesOf(made).map(({ path, first }) => [path, first.change]))
+  const edits = new Map<string, Made>()
+  for (const { data } of allOf(log, 'redo')) {
+    if (!undos.has(data.undo) || !data.overwritten) continue
+    for (const step of stepsOf(log, data.journal ?? 0)) {
+      if (step.kind !== 'file' || !data.overwritten.includes(step.path)) continue
+      const first = firstChanges.get(step.path)
+      const change = { path: step.path, before: step.before, after: first?.before ?? null }
+      if (first) edits.set(step.path, { kind: 'file', change, byTool: true })
+    }
+  }
+  return [...edits.values(), ...made]
+}
+
+/** The events of each turn, and of each program outside a turn. */
 function unitsOf(events: SessionEvent[]): SessionEvent[][] {
   const units: SessionEvent[][] = []
   let inTurn = false
@@ -62,8 +119,7 @@ function unitsOf(events: SessionEvent[]): SessionEvent[][] {
     if (event.type === 'turn/start' || event.type === 'turn/end') inTurn = event.type === 'turn/start'
     units.at(-1)?.push(event)
   }
-  const undone = new Set(allOf(events, 'undo').map(({ data }) => data.from))
-  return units.filter(([first]) => !undone.has(first?.seq ?? 0))
+  return units
 }
 
 function irreversible({ calls, gaps }: Effects): string[] {
@@ -76,15 +132,4 @@ function irreversible({ calls, gaps }: Effects): string[] {
     return [`${what}: whatever it did ${later}to ignored files, to git or beyond the workspace`]
   }
   return [...gaps, ...new Set(calls.flatMap(describe))]
-}
-
-function record(session: Session, undone: Undone): void {
-  // What was cut off must not be resumed on top of files that are back as they were.
-  closeCutOffWork(session)
-  session.append('undo', undone)
-  session.append('user/message', {
-    source: 'notice',
-    text: `[Notice from dsh] The user ran undo. ${describeUndo(undone)}`,
-  })
-  session.sync()
 }

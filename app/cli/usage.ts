@@ -148,8 +148,15 @@ export const commands: CommandSpec[] = [
     usage: 'undo [id]',
     about: 'revert the file changes of the last turn or program',
     example: 'dsh undo',
-    options: [flag('--force', 'also overwrite files that have changed since')],
+    options: [flag('--force', 'also overwrite files that have changed since, and revert uncertain changes')],
     run: async (id, flags) => (await import('./commands/sessions.ts')).undoSession(id, flags),
+  },
+  {
+    usage: 'redo [id]',
+    about: 'take the last undo back',
+    example: 'dsh redo',
+    options: [flag('--force', 'also overwrite files that have changed since')],
+    run: async (id, flags) => (await import('./commands/sessions.ts')).redoSession(id, flags),
   },
   {
     usage: 'fork [id]',

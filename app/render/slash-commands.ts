@@ -8,7 +8,7 @@ import { modes } from '../../seams/agent.ts'
 import type { SlashCommand } from '../../seams/commands.ts'
 import { collectEffects } from '../../session/changes.ts'
 import type { SessionController } from '../../session/controller.ts'
-import { describeUndo } from '../../session/undo.ts'
+import { describeRedo, describeUndo } from '../../session/undo.ts'
 import { auditOf, stepsOf } from '../../session/views/audit.ts'
 import { inspectCall } from '../../session/views/inspect.ts'
 import { age, summariseSession } from '../../session/views/summary.ts'
@@ -117,6 +117,11 @@ function aboutTheSession(ctx: Needs, session: SessionController): SlashCommand[]
       name: 'undo',
       description: "revert the last turn's file changes; /undo --force overwrites later ones",
       run: async (args) => ({ text: describeUndo(await session.undo({ force: args === '--force' })) }),
+    },
+    {
+      name: 'redo',
+      description: 'take the last undo back; /redo --force overwrites later changes',
+      run: async (args) => ({ text: describeRedo(await session.redo({ force: args === '--force' })) }),
     },
     {
       name: 'continue',

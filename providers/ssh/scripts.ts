@@ -51,6 +51,12 @@ do_read() {
   [ -f "$1" ] || [ -d "$1" ] || [ ! -e "$1" ] || fail 'Not a regular file'
   cat -- "$1"
 }
+# The file grows first, so a full disk stops the write before any of the old content is gone.
+overwrite() {
+  local length=$(stat -c %s -- "$1")
+  tail -c "+$((length + 1))" -- "$2" >>"$1" || { truncate -s "$length" -- "$1"; return 1; }
+  cat -- "$2" 1<>"$1" && truncate -s "$size" -- "$1"
+}
 do_write() {
   local old=
   [ -f "$1" ] && [ ! -L "$1" ] && old=1
@@ -62,7 +68,7 @@ do_write() {
     # The size shows whether the connection lasted to the end of the bytes.
     dd bs=64K conv=fdatasync status=none >&5 && [ "$(stat -c %s -- "$2")" = "$size" ] &&
     # A rename would part a file from its other names.
-    if [ -n "$old" ] && [ "$(stat -c %h -- "$1")" -gt 1 ]; then cat -- "$2" >"$1"; else mv -fT -- "$2" "$1"; fi
+    if [ -n "$old" ] && [ "$(stat -c %h -- "$1")" -gt 1 ]; then overwrite "$1" "$2"; else mv -fT -- "$2" "$1"; fi
   local status=$?
   [ ! -e "$2" ] || rm -f -- "$2"
   return $status

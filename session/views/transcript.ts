@@ -108,6 +108,8 @@ export class Transcript {
         return notice('The conversation so far was summarised to make room.')
       case 'undo':
         return notice(`Undone: ${plural(data.restored.length, 'file')} restored, ${data.removed.length} removed.`)
+      case 'redo':
+        return notice(`Redone: ${plural(data.restored.length, 'file')} restored, ${data.removed.length} removed.`)
       case 'step/start':
         this.#dropSpeech()
         return undefined

@@ -2,7 +2,7 @@ import { belongsTo } from '../../../base/sessions.ts'
 import { plural } from '../../../base/text.ts'
 import type { Sessions } from '../../../seams/session.ts'
 import { forkSession } from '../../../session/fork.ts'
-import { describeUndo } from '../../../session/undo.ts'
+import { describeRedo, describeUndo } from '../../../session/undo.ts'
 import { age, type SessionSummary, summariseSession } from '../../../session/views/summary.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print, warn } from '../../render/style.ts'
@@ -104,12 +104,23 @@ export function fork(prefix: string | undefined, flags: Flags & { turn?: number 
   })
 }
 
+/** All that undo and redo need. */
+const revertRows = ['secrets', 'sessions', 'agents', 'subprocess', 'fs', 'snapshots']
+
 export function undoSession(prefix: string | undefined, flags: Flags & { force?: boolean }): Promise<number> {
-  const only = ['secrets', 'sessions', 'agents', 'subprocess', 'fs', 'snapshots']
-  return withSession({ ...flags, stored: { prefix }, only }, async (session) => {
+  return withSession({ ...flags, stored: { prefix }, only: revertRows }, async (session) => {
     const undone = await session.undo({ force: flags.force })
     const whole = { session: session.id, restored: [], removed: [], remaining: [], ...undone }
     print(flags.json ? plainJson(whole) : plain(describeUndo(undone)))
+    return 0
+  })
+}
+
+export function redoSession(prefix: string | undefined, flags: Flags & { force?: boolean }): Promise<number> {
+  return withSession({ ...flags, stored: { prefix }, only: revertRows }, async (session) => {
+    const redone = await session.redo({ force: flags.force })
+    const whole = { session: session.id, restored: [], removed: [], remaining: [], ...redone }
+    print(flags.json ? plainJson(whole) : plain(describeRedo(redone)))
     return 0
   })
 }
