@@ -34,10 +34,11 @@ export default definePlugin({
 
 /** See base/report/cut-notes.ts for the ids. */
 function outputNamed(id: string, { session }: Agent, tools: readonly Tool[]): string | undefined {
-  const [, call, part] = /^([1-9]\d*)(?:\.(\d+|all))?$/.exec(id) ?? []
+  const [, call, part] = /^([1-9]\d*)(?:\.(\d+|all|answer))?$/.exec(id) ?? []
   const record = call ? new CallTree(session.read(Number(call))).byId.get(Number(call)) : undefined
   if (!record?.result) return undefined
   const { result, program } = record
+  if (part === 'answer') return program?.end?.finish?.answer
   if (record.call.tool === runCodeName && program?.end) {
     const run = { ...program.end, logs: program.logs, logValues: program.logValues }
     if (part === undefined) return plainOutput(run)

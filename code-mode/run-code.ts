@@ -2,9 +2,10 @@ import { z } from 'zod'
 import { describeExpected, describeHeldBack } from '../base/answers.ts'
 import { CallTree, sourceOf } from '../base/call-tree.ts'
 import { runCodeName } from '../base/calls.ts'
-import { fencedSection, joinSections } from '../base/report/sections.ts'
+import { cutNote } from '../base/report/cut-notes.ts'
+import { fitSections, type Gap } from '../base/report/fit.ts'
+import { fencedSection } from '../base/report/sections.ts'
 import { isSuspension } from '../base/suspension.ts'
-import { cutMiddle } from '../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { ProgramAnswer } from '../seams/events.ts'
@@ -78,16 +79,17 @@ async function dispatch(
   const { text } = ctx.tools.render(runCodeName, result, agent)
   return {
     outcome: outcomeOf(ctx, agent, run, answer),
-    report: answer ? [text, answerText(answer, ctx.tools.outputChars)].filter(Boolean).join('\n\n') : text,
+    report: answer ? [text, answerText(answer, result.id, ctx.tools.outputChars)].filter(Boolean).join('\n\n') : text,
     images: result.images,
     remark: heldBack ? describeHeldBack(heldBack) : answer && describeExpected(answer),
   }
 }
 
 /** With no model of dsh's own to end a turn, the answer is a part of the report. */
-function answerText(answer: ProgramAnswer, budget: number): string {
-  const text = cutMiddle(answer.text, budget, (missing) => `[${missing} characters cut]`)
-  return [joinSections([fencedSection('Answer:\n', text)]), describeExpected(answer)].filter(Boolean).join('\n')
+function answerText(answer: ProgramAnswer, callId: number, budget: number): string {
+  const describeGap = (gap: Gap): string => cutNote(`${callId}.answer`, gap, budget)
+  const text = fitSections([fencedSection('Answer:\n', answer.text)], budget, describeGap)
+  return [text, describeExpected(answer)].filter(Boolean).join('\n')
 }
 
 async function resume(ctx: Needs, agent: Agent, signal: AbortSignal): ReturnType<Programs['resume']> {

@@ -47,7 +47,7 @@ function endedOnResult(events: SessionEvent[]): boolean {
   return lastOf(step, 'subagent/output') !== undefined && !allOf(step, 'tool/message').some(({ data }) => data.isError)
 }
 
-/** An answer that a program gave as JSON is handed in for it. The tool refuses one that does not fit the schema. */
+/** A program's answer, as JSON or as a wanted string, is handed in for it. The tool refuses one that does not fit the schema. */
 async function submitAnswer(
   tools: Tools,
   child: Agent,
@@ -56,8 +56,11 @@ async function submitAnswer(
   signal: AbortSignal,
 ): Promise<void> {
   const events = eventsAfter(child, from)
-  const value = parseJson(lastOf(events, 'tool/message')?.data.answer?.text ?? '')
-  if (value === undefined || lastOf(events, 'subagent/output')) return
+  const text = lastOf(events, 'tool/message')?.data.answer?.text
+  if (text === undefined || lastOf(events, 'subagent/output')) return
+  const parsed = parseJson(text)
+  const value = schema.type === 'string' && typeof parsed !== 'string' ? text : parsed
+  if (value === undefined) return
   const args = schema.type === 'object' ? value : { value }
   await tools.dispatcher(child).call({ name: 'submit_result', args, signal })
 }

@@ -70,6 +70,17 @@ test('watching a pipeline changes nothing that the program sees', async () => {
   expect((await run(`return ${bash('echo ( | cat')}`)).value.stderr).toContain("`echo ( | cat'")
 })
 
+test('a cut in the answer of a report names the call that gives the missing part', async () => {
+  const { report, run } = await open(place())
+  const answer = Array.from({ length: 9000 }, (_, row) => `row ${row}\n`).join('')
+  const { report: text } = await report(
+    "finish(Array.from({ length: 9000 }, (_, row) => 'row ' + row + '\\n').join(''))",
+  )
+  const [note, call] = /\[\d+ characters cut: (.*)\]\n/.exec(text)
+  const { value: missing } = await run(`return (await ${call}).content`)
+  expect(text.replace(note, missing)).toContain(answer)
+})
+
 test('the user is shown the failures that a program expected', async () => {
   const code = `const r = ${bash('grep z /dev/null')}\nfinish('None.', { expected: [r] })`
   const { agent, logged } = await open(place(), { script: [{ code }] })
@@ -103,6 +114,7 @@ test('agent/turn-stopping can still ask for another step', async () => {
 test.each([
   ['finish("four")', undefined, { text: 'four' }],
   ['await tools.submit_result({ n: 4 })', { type: 'object' }, { output: { n: 4 } }],
+  ['finish("four")', { type: 'string' }, { output: 'four' }],
   ['finish({ n: 4 })', { type: 'object', required: ['n'] }, { output: { n: 4 } }],
 ])('a subagent ends on %s with no closing request', async (code, output_schema, expected) => {
   const { run, requests } = await open(place(), { script: [{ code }] })
