@@ -1,6 +1,8 @@
+// The files by which the processes that share a store know of each other's commands, and recovery knows of a crash.
 import { createHash } from 'node:crypto'
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parseJson } from '../../base/json.ts'
 
 export const heartbeatMs = 250
 
@@ -8,47 +10,82 @@ export function storeFolder(home: string, root: string): string {
   return join(home, 'snapshots', createHash('sha256').update(root).digest('hex').slice(0, 16))
 }
 
+/** Where recovery starts from: the tree in the first `bytes` of a journal, which was up to date at `scannedAt`. */
+export interface ClaimNote {
+  journal: string
+  bytes: number
+  scannedAt: number
+  call: number
+  uncertain?: string
+}
+
 /**
- * A session's hold on a snapshot store: a file that lasts from a picture until the changes since are in the log.
+ * A session's hold on a store: a file that lasts while the session may have changes that are not yet in its log.
  * One that outlives its process tells of a crash, and its time tells when the crash was.
  */
 export class Claim {
   readonly #file: string
-  #heartbeat: NodeJS.Timeout | undefined
 
   constructor(store: string, session: string) {
     this.#file = join(store, 'claims', session)
   }
 
-  /** `note` is for whoever finds the claim after a crash. */
-  hold(note = ''): void {
-    mkdirSync(dirname(this.#file), { recursive: true, mode: 0o700 })
-    writeFileSync(this.#file, note, { mode: 0o600 })
-    this.#heartbeat ??= setInterval(() => {
-      try {
-        utimesSync(this.#file, new Date(), new Date())
-      } catch {
-        // An older time only makes undo more careful.
-      }
-    }, heartbeatMs).unref()
+  hold(note: ClaimNote): void {
+    writeFileSync(`${this.#file}.new`, JSON.stringify(note), { mode: 0o600 })
+    renameSync(`${this.#file}.new`, this.#file)
   }
 
-  find(): { note: string; aliveAt: number } | undefined {
-    const stat = statSync(this.#file, { throwIfNoEntry: false })
-    return stat && { note: readFileSync(this.#file, 'utf8'), aliveAt: stat.mtimeMs }
+  beat(): void {
+    touch(this.#file)
+  }
+
+  find(): { note: unknown; aliveAt: number } | undefined {
+    const aliveAt = modifiedAt(this.#file)
+    return aliveAt === undefined ? undefined : { note: parseJson(readFileSync(this.#file, 'utf8')), aliveAt }
   }
 
   release(): void {
-    clearInterval(this.#heartbeat)
-    this.#heartbeat = undefined
-    rmSync(this.#file, { force: true })
+    if (modifiedAt(this.#file) !== undefined) rmSync(this.#file, { force: true })
   }
 }
 
-/** For a session that is deleted. Undo reads only the log, so a store that nobody claims is a cache, and goes whole. */
+export function touch(file: string, timeMs = Date.now()): void {
+  try {
+    utimesSync(file, timeMs / 1000, timeMs / 1000)
+  } catch {
+    // The store was deleted, which the next command finds out.
+  }
+}
+
+export function modifiedAt(file: string): number | undefined {
+  try {
+    return statSync(file, { throwIfNoEntry: false })?.mtimeMs
+  } catch {
+    return undefined
+  }
+}
+
+export function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+  } catch {
+    return []
+  }
+}
+
+/** Undo reads only the log, so a store that nobody claims is a cache. A process that used it builds another. */
+export function removeUnclaimed(store: string): void {
+  if (namesIn(join(store, 'claims')).length > 0 || modifiedAt(store) === undefined) return
+  // Renamed first, so that nobody works with half a store.
+  const removed = `${store}.removed-${Date.now()}`
+  renameSync(store, removed)
+  rmSync(removed, { recursive: true, force: true })
+}
+
+/** For a session that is deleted. */
 export function pruneStore(home: string, root: string, session: string): void {
   const store = storeFolder(home, root)
   new Claim(store, session).release()
-  const claims = join(store, 'claims')
-  if (!existsSync(claims) || readdirSync(claims).length === 0) rmSync(store, { recursive: true, force: true })
+  rmSync(join(store, 'claims', `${session}.new`), { force: true })
+  removeUnclaimed(store)
 }
