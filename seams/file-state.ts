@@ -50,5 +50,7 @@ declare module '../kernel/types.ts' {
   interface Events {
     /** Logs what the shell had changed in this session when a crash cut it off. */
     'snapshots/recover'(session: Session): Promise<void>
+    /** Whether the shell's changes can be recorded. With no answer, nothing records them. */
+    'snapshots/check'(): Promise<{ problem?: string }>
   }
 }

@@ -14,6 +14,8 @@ import { previewValue } from './preview.ts'
 import type { Paint } from './style.ts'
 
 export interface AuditStyle {
+  /** Why some of the session's changes are not in the log. */
+  gaps?: string[]
   paint: Paint
   /** Shows every call and whole diffs. */
   all: boolean
@@ -29,7 +31,11 @@ export function auditText(audit: Audit, changes: Change[], style: AuditStyle): s
     ...audit.calls.map((call) => ({ id: call.id, lines: callLines(call, style) })),
   ].sort((a, b) => a.id - b.id)
   const body = blocks.length > 0 ? blocks.map(({ lines }) => lines.join('\n')) : ['No programs or calls.']
-  return [paint(`Session ${audit.session}`, 'bold'), ...body, changedLines(changes, style).join('\n')].join('\n\n')
+  const { gaps = [] } = style
+  // With a gap in the record, an empty list of changes proves nothing.
+  const changed = changes.length === 0 && gaps.length > 0 ? [] : changedLines(changes, style)
+  const summary = [...changed, ...gaps.map((gap) => paint(gap, 'yellow'))].join('\n')
+  return [paint(`Session ${audit.session}`, 'bold'), ...body, summary].join('\n\n')
 }
 
 function programLines(program: AuditProgram, number: number, style: AuditStyle): string[] {
@@ -95,7 +101,7 @@ function callLines(call: AuditCall, style: AuditStyle): string[] {
   const details = [
     `${paint(`(${facts})`, 'dim')} ${result}`,
     ...(call.session ? [paint(`Its own log: dsh audit ${call.session}`, 'cyan')] : []),
-    ...(changes[0]?.shared ? [paint('Changed by this command or those just before it:', 'dim')] : []),
+    ...(changes[0]?.shared ? [paint('Changed by this command or one that ran beside or just before it:', 'dim')] : []),
     ...changes.slice(0, all ? undefined : 5).flatMap((change) => diffLines(diffOf(change), paint, all ? Infinity : 20)),
     ...(!all && changes.length > 5 ? [paint(`… and ${plural(changes.length - 5, 'more file')}`, 'dim')] : []),
     ...(call.code === undefined ? folded(call.calls ?? [], style) : annotated(call.code, call.calls ?? [], style)),

@@ -96,10 +96,10 @@ function audit(ctx: Needs): SlashCommand {
       const tree = new CallTree(events)
       const whole = auditOf(session.header.id, tree.roots)
       const paint = (text: string): string => plain(text)
-      if (step === '' || all)
-        return {
-          text: auditText(whole, netChanges(collectEffects(events, ctx.sessions, tree).changes), { paint, all }),
-        }
+      if (step === '' || all) {
+        const { changes, gaps } = collectEffects(events, ctx.sessions, tree)
+        return { text: auditText(whole, netChanges(changes), { paint, all, gaps }) }
+      }
       const steps = stepsOf(whole)
       const call = steps[Number(step) - 1]
       const programs = ctx.get('programs')

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { outermost } from '../../base/calls.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Process } from '../../seams/subprocess.ts'
@@ -37,7 +38,7 @@ export class Activities {
     const { session } = call.agent
     const activity = this.#activity(call, false)
     const earlier = [...this.#lingering].filter(([other]) => other.call.agent === call.agent)
-    await this.#recorder.begin(activity)
+    await this.#begin(activity)
     let opening: number | undefined
     const end = async (): Promise<void> => {
       this.#lingering.delete(activity)
@@ -71,19 +72,37 @@ export class Activities {
     child.exited.then(end, end).catch(() => {})
   }
 
-  async endLingering(): Promise<void> {
-    for (const end of this.#lingering.values()) await end()
+  /** For when the program of one agent, or of any, turns to something else. */
+  async endLingering(agent?: Agent): Promise<void> {
+    for (const [{ call }, end] of this.#lingering) if (!agent || call.agent === agent) await end()
   }
 
   /** Leaves none of the program's changes unlogged. */
   async endProgram({ agent }: Call): Promise<void> {
-    for (const [{ call }, end] of this.#lingering) if (call.agent === agent) await end()
+    await this.endLingering(agent)
     if (this.#background.size > 0) await this.#recorder.catchUp()
   }
 
   /** Of one agent, or of all. */
   async endAll(agent?: Agent): Promise<void> {
+    await this.endLingering(agent)
     for (const job of this.#background) if (!agent || job.call.agent === agent) await this.#endBackground(job)
+  }
+
+  /** The first scan of a large workspace takes seconds. A cancelled call does not wait for it. */
+  async #begin(activity: Activity): Promise<void> {
+    const { signal } = activity.call
+    const begun = this.#recorder.begin(activity)
+    const settled = new AbortController()
+    try {
+      if (!signal.aborted) await Promise.race([begun, once(signal, 'abort', { signal: settled.signal })])
+      signal.throwIfAborted()
+    } catch (error) {
+      begun.then(() => this.#recorder.end(activity)).catch(() => {})
+      throw error
+    } finally {
+      settled.abort()
+    }
   }
 
   async #endBackground(activity: Activity): Promise<void> {

@@ -28,7 +28,16 @@ export interface Difference {
 }
 
 /** Stands for a file that existed, and of which nothing else is known. */
-export const unknownFile: Entry = { kind: 'file', mode: 0, size: 0, inode: 0, bornMs: 0, mtimeMs: 0, ctimeMs: 0, unkept: 'ignored' }
+export const unknownFile: Entry = {
+  kind: 'file',
+  mode: 0,
+  size: 0,
+  inode: 0,
+  bornMs: 0,
+  mtimeMs: 0,
+  ctimeMs: 0,
+  unkept: 'ignored',
+}
 
 /** File times come from a clock that can be this far behind `Date.now()`. */
 export const clockSlackMs = 20

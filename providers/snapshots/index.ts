@@ -11,13 +11,18 @@
 //
 // In a large workspace a watcher says where to look (watcher.ts). While anything runs, a claim on disk (claims.ts)
 // points to the tree in a journal (journal.ts), from which recovery logs the changes after a crash (recover.ts).
+import { join } from 'node:path'
 import { displayPath } from '../../base/paths.ts'
 import { createSharedResources } from '../../base/shared-resources.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Session } from '../../seams/session.ts'
 import { Activities } from './activities.ts'
-import { storeFolder } from './claims.ts'
+import { namesIn, storeFolder } from './claims.ts'
+import { checkStore } from './check.ts'
 import { Recorder } from './recorder.ts'
+
+/** All the sessions of this process in one workspace share a recorder. */
+const recorders = createSharedResources()
 
 export default definePlugin({
   name: 'snapshots',
@@ -25,8 +30,8 @@ export default definePlugin({
   apply(ctx) {
     const { home, variables } = ctx.environment
     const { root } = ctx.fs
-    const { resource: recorder, release } = (ctx.get('sharedResources') ?? createSharedResources()).acquire(
-      `snapshots ${storeFolder(home, root)}`,
+    const { resource: recorder, release } = recorders.acquire(
+      `${storeFolder(home, root)} ${variables.PATH}`,
       () => new Recorder({ root, home, searchPath: variables.PATH }),
     )
     const activities = new Activities(recorder, (message) => ctx.emit('warning', message))
@@ -39,8 +44,25 @@ export default definePlugin({
       return recovery
     }
     async function recover(session: Session): Promise<void> {
+      await recoverSubagents(session)
       const problem = await recorder.recover(session)
-      if (problem) ctx.emit('warning', `What the shell changed before dsh was interrupted cannot be undone: ${problem}.`)
+      if (problem)
+        ctx.emit('warning', `What the shell changed before dsh was interrupted cannot be undone: ${problem}.`)
+    }
+    /** Undo takes a session with its subagents, and a crash may have cut off one of theirs. */
+    async function recoverSubagents({ header }: Session): Promise<void> {
+      const sessions = ctx.get('sessions')
+      const claimed = namesIn(join(storeFolder(home, root), 'claims'))
+      if (!sessions || claimed.every((id) => id === header.id)) return
+      const all = new Map(sessions.list().map((entry) => [entry.header.id, entry]))
+      const descends = (id: string): boolean => {
+        const parent = all.get(id)?.header.parent?.session
+        return parent !== undefined && (parent === header.id || descends(parent))
+      }
+      for (const id of claimed.filter((id) => descends(id) && !all.get(id)?.live)) {
+        const subagent = sessions.open(id)
+        await recorder.recover(subagent).finally(() => subagent.close())
+      }
     }
 
     ctx.on('snapshots/recover', async (session) => {
@@ -52,8 +74,11 @@ export default definePlugin({
       const { write } = call.tool.access?.(call.args) ?? {}
       try {
         if (activities.runsShell(call)) return await activities.during(call, next)
-        if (write === undefined || call.tool.composite) return await next()
-        return await recorder.write(async () => displayPath(root, await ctx.fs.realPath(write)), next)
+        if (write !== undefined && !call.tool.composite) {
+          return await recorder.write(async () => displayPath(root, await ctx.fs.realPath(write)), next)
+        }
+        await activities.endLingering(call.agent)
+        return await next()
       } finally {
         if (!call.parent) await activities.endProgram(call)
       }
@@ -63,7 +88,7 @@ export default definePlugin({
       if (call.tool.access?.(call.args).background) activities.follow(call, child)
       return child
     })
-    ctx.on('tools/pre-execute', async (call, next) => {
+    ctx.on('tools/pre-execute', async (_, next) => {
       const decision = await next()
       if (decision.kind === 'ask') await activities.endLingering()
       return decision
@@ -73,6 +98,7 @@ export default definePlugin({
       if (call.earlier && !call.parent) await recoverOnce(call.agent.session)
       return next()
     })
+    ctx.on('snapshots/check', () => checkStore({ root, home }))
     ctx.on('agent/closing', (agent) => activities.endAll(agent))
     ctx.on('session/event', ({ type, data }) => {
       // The first scan can run while the model is still writing the command.

@@ -124,7 +124,12 @@ function isUnchanged(before: Entry, after: Entry): boolean {
   if (!before.unkept && !after.unkept) {
     return before.object === after.object && before.target === after.target && before.mode === after.mode
   }
-  return before.inode === after.inode && before.mtimeMs === after.mtimeMs && before.size === after.size && before.mode === after.mode
+  return (
+    before.inode === after.inode &&
+    before.mtimeMs === after.mtimeMs &&
+    before.size === after.size &&
+    before.mode === after.mode
+  )
 }
 
 function folderChanges(differences: Difference[]): Interpretation['folders'] {

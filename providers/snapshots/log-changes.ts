@@ -26,7 +26,8 @@ export async function logChanges(owner: Owner, changes: Interpretation, objects:
   const lost = await logFiles(owner, replaced, objects)
   for (const move of moves) session.append('file/move', { call, ...move, uncertain })
   const lostLater = await logFiles(owner, files, objects)
-  if (folders.created.length + folders.before.length > 0) session.append('file/folders', { call, ...folders, uncertain })
+  if (folders.created.length + folders.before.length > 0)
+    session.append('file/folders', { call, ...folders, uncertain })
   if (session.lastSeq > seqBefore) session.sync()
   return [...lost, ...lostLater]
 }
@@ -37,7 +38,10 @@ async function logFiles(owner: Owner, files: FileDifference[], objects: Objects)
   for (const batch of batchesOf(files)) {
     const contents = await objects.read(batch.flatMap((it) => [it.before?.object ?? [], it.after?.object ?? []].flat()))
     for (const { path, before, after, uncertain = owner.uncertain } of batch) {
-      const states = { before: await stateOf(session, before, contents), after: await stateOf(session, after, contents) }
+      const states = {
+        before: await stateOf(session, before, contents),
+        after: await stateOf(session, after, contents),
+      }
       if (before?.object && states.before?.unkept) lost.push(path)
       const late = (after?.ctimeMs ?? 0) > untilMs || undefined
       session.append('file/change', { call, path, ...states, shared, uncertain, late })
@@ -46,7 +50,11 @@ async function logFiles(owner: Owner, files: FileDifference[], objects: Objects)
   return lost
 }
 
-async function stateOf(session: Session, entry: Entry | undefined, contents: Map<string, Buffer>): Promise<FileState | null> {
+async function stateOf(
+  session: Session,
+  entry: Entry | undefined,
+  contents: Map<string, Buffer>,
+): Promise<FileState | null> {
   if (!entry) return null
   const { kind, mode, size, object = '', target, unkept = 'unreadable' } = entry
   if (target !== undefined) return { link: target }

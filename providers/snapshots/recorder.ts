@@ -49,7 +49,7 @@ export class Recorder {
       try {
         if (!(await this.#ensureStore())) await this.#settle()
       } catch (error) {
-        if (codeOf(error) === 'log-write') throw error
+        if (codeOf(error) === 'log-write' || this.#stop.signal.aborted) throw error
         activity.report(messageOf(error))
       }
       this.#activities.add(activity)

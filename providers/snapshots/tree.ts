@@ -10,7 +10,7 @@ import { readContent, readNames } from './read.ts'
 import { isForced, matches, type Rules, rulesAbove, rulesIn } from './rules.ts'
 import { Watcher } from './watcher.ts'
 
-const maxFileBytes = 20 * 2 ** 20
+export const maxFileBytes = 20 * 2 ** 20
 /** Up to this many entries, scanning them all takes a few milliseconds, and needs no watcher. */
 const scanAllUpTo = 1000
 const entriesPerTurn = 500
@@ -79,7 +79,8 @@ export class Tree {
 
   async #scanAll(): Promise<void> {
     const { root } = this.#options
-    const isLarge = (): boolean => [...this.#folders.values()].reduce((sum, it) => sum + it.entries.size, 0) > scanAllUpTo
+    const isLarge = (): boolean =>
+      [...this.#folders.values()].reduce((sum, it) => sum + it.entries.size, 0) > scanAllUpTo
     if (this.#folders.size === 0 || isLarge()) this.#watcher ??= new Watcher(root)
     this.#rootInode = lstat(root)?.ino
     if (this.#rootInode === undefined) this.#forgetBelow('')
@@ -92,7 +93,8 @@ export class Tree {
     const targets = new Set(paths.map((path) => (changesRules(path) ? splitPath(path)[0] : path)))
     if (targets.has('')) return this.#scanAll()
     // A visit to a folder covers all that is in it.
-    const isCovered = (folder: string): boolean => folder !== '' && (targets.has(folder) || isCovered(splitPath(folder)[0]))
+    const isCovered = (folder: string): boolean =>
+      folder !== '' && (targets.has(folder) || isCovered(splitPath(folder)[0]))
     for (const path of targets) {
       const [parent, name] = splitPath(path)
       const folder = this.#folders.get(parent)

@@ -58,7 +58,12 @@ const checks: Record<string, Check> = {
       .spawn({ argv: ['git', '--version'], cwd: '/' })
       .catch(() => undefined)
     const version = child && (await collect(child)).stdout.toString().trim()
-    return version ? ['ok', version] : ['warning', 'Install git, or what shell commands change cannot be undone.']
+    return version ? ['ok', version] : ['warning', 'Install git, or recording for undo must copy packed files.']
+  },
+  async undo({ ctx }) {
+    const { problem } = (await ctx.serial('snapshots/check')) ?? { problem: 'the snapshots row is off' }
+    if (problem === undefined) return ['ok', 'what shell commands change is recorded']
+    return ['warning', `What shell commands change may not be recorded for undo, because ${problem}.`]
   },
   home({ environment: { home } }) {
     const nearest = (path: string): string => (existsSync(path) ? path : nearest(dirname(path)))
