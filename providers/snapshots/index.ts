@@ -17,8 +17,8 @@ import { createSharedResources } from '../../base/shared-resources.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Session } from '../../seams/session.ts'
 import { Activities } from './activities.ts'
-import { namesIn, storeFolder } from './claims.ts'
 import { checkStore } from './check.ts'
+import { namesIn, storeFolder } from './claims.ts'
 import { Recorder } from './recorder.ts'
 
 /** All the sessions of this process in one workspace share a recorder. */

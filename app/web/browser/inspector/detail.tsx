@@ -39,7 +39,9 @@ export function Detail({ place: { call, line } }: { place: Place }): VNode {
         </Part>
       )}
       {changes && (
-        <Part title={changes[0]?.shared ? 'Changed by this command or one that ran beside or just before it' : 'Changes'}>
+        <Part
+          title={changes[0]?.shared ? 'Changed by this command or one that ran beside or just before it' : 'Changes'}
+        >
           <Diffs changes={changes} />
         </Part>
       )}

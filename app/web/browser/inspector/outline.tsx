@@ -105,7 +105,11 @@ export function Ending({
 export function SessionChanges({ changes }: { changes: ReportChange[] }): VNode {
   return (
     <section class="changes">
-      <h2>{changes.length > 0 ? `The session changed ${plural(changes.length, 'file')}` : 'No change to a file is recorded'}</h2>
+      <h2>
+        {changes.length > 0
+          ? `The session changed ${plural(changes.length, 'file')}`
+          : 'No change to a file is recorded'}
+      </h2>
       <Diffs changes={changes} />
     </section>
   )
