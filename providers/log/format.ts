@@ -118,14 +118,20 @@ function eventOf(event: Json | undefined, seq: number, codec: Codec): SessionEve
   if (event.seq !== seq) throw damaged(codec.file, seq + 1, `it holds event ${event.seq} where ${seq} belongs`)
   // Older releases logged a tool's name as the model sent it.
   if (event.type === 'tool/call') event.data.tool = asText(event.data.tool)
-  if (event.data.$stored) loadOnDemand(event.data, codec)
+  if (event.data.$stored) loadOnDemand(event.data, codec, !/^(file\/|tool\/result)/.test(event.type))
   return { seq, time: event.time, type: event.type, data: event.data } as unknown as SessionEvent
 }
 
-function loadOnDemand(data: Record<string, unknown>, { values, unmask }: Codec): void {
+/** Files and results are not kept once read: a long session has more of them than fits in memory. */
+function loadOnDemand(data: Record<string, unknown>, { values, unmask }: Codec, keep: boolean): void {
   for (const [key, hash] of Object.entries(data.$stored as Record<string, string>)) {
     let value: unknown
-    Object.defineProperty(data, key, { enumerable: true, get: () => (value ??= values.get(hash, unmask)) })
+    function get(): unknown {
+      if (!keep) return values.get(hash, unmask)
+      value ??= values.get(hash, unmask)
+      return value
+    }
+    Object.defineProperty(data, key, { enumerable: true, get })
   }
   delete data.$stored
 }
