@@ -5,7 +5,7 @@ const scratch = Buffer.allocUnsafeSlow(2 ** 16)
 
 /** The first `size` bytes, valid until the next call. It neither follows a link nor waits on a pipe that took the file's place. */
 export function readContent(path: string, size: number): Buffer {
-  const descriptor = openSync(nativePath(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+  const descriptor = openQuietly(nativePath(path))
   try {
     const bytes = size <= scratch.length ? scratch : Buffer.allocUnsafeSlow(size)
     let length = 0
@@ -17,6 +17,16 @@ export function readContent(path: string, size: number): Buffer {
     return bytes.subarray(0, length)
   } finally {
     closeSync(descriptor)
+  }
+}
+
+/** Updating a file's time of access costs more than reading it. Only the file's owner may skip that. */
+function openQuietly(path: string | Buffer): number {
+  const flags = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK
+  try {
+    return openSync(path, flags | (constants.O_NOATIME ?? 0))
+  } catch {
+    return openSync(path, flags)
   }
 }
 

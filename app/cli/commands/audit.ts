@@ -63,7 +63,10 @@ export function audit(prefix: string | undefined, flags: AuditFlags): Promise<nu
           first,
         })
       } else if (flags.json) print(plainJson(reportOf(shown, changes)))
-      else print(auditText(shown, changes, { paint: painter(process.stdout), all: flags.all ?? false }))
+      else
+        print(
+          auditText(shown, changes, { paint: painter(process.stdout), all: flags.all ?? false, gaps: effects.gaps }),
+        )
       return 0
     },
     flags.step === undefined && flags.html === undefined ? [] : replayRows,
