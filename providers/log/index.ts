@@ -9,6 +9,7 @@ import type { SessionEntry, SessionHeader, SessionLog, Sessions } from '../../se
 import { pruneStore } from '../snapshots/claims.ts'
 import { readBackwards } from './backwards.ts'
 import { BlobFiles } from './blobs.ts'
+import { pruneCaches } from './caches.ts'
 import { decodeEvents, decodeHeader, decodeLast } from './format.ts'
 import { claims, lock } from './lock.ts'
 import { Values } from './values.ts'
@@ -21,6 +22,7 @@ export default definePlugin({
   inject: ['environment', 'secrets'],
   apply(ctx) {
     ctx.provide('sessions', new SessionFiles(ctx))
+    pruneCaches(ctx.environment.home)
   },
 })
 

@@ -1,6 +1,7 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { describeHomeSize } from '../../app/cli/commands/home-size.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 
@@ -104,4 +105,17 @@ test('edits and reads of a large file store little more than the file, also afte
   const { controller } = await open(here, { ...full, session })
   for (let count = 0; count < 3; count++) await controller.undo()
   expect(here.read('large') === text).toBe(true)
+})
+
+test('old caches are pruned and old sessions are not, and doctor gives the size', async () => {
+  const here = place()
+  const first = await open(here, full)
+  await first.run(write('a', 'x'.repeat(3_000_000)))
+  await first.close()
+  const log = join(here.home, 'sessions', `${first.id}.jsonl`)
+  const files = [here.write('../home/cache/sdk/old', ''), log, here.write('../home/cache/sdk/new', '')]
+  for (const file of files.slice(0, 2)) fs.utimesSync(file, 0, 0)
+  await open(here)
+  expect(files.map((file) => fs.existsSync(file))).toEqual([false, true, true])
+  expect(describeHomeSize(here.home)).toMatch(/^\d+\.\d MB \(sessions [1-9]\.\d MB/)
 })

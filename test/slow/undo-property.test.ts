@@ -1,4 +1,4 @@
-// Random trees, commands, concurrent agents and edits by the user. DSH_TEST_SEEDS=200 runs more seeds.
+// Random trees, commands, concurrent agents and edits by the user.
 import { execFileSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import fs from 'node:fs'
@@ -7,8 +7,7 @@ import { nativePath, pathFromBytes, printablePath } from '../../base/path-bytes.
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 
-const firstSeed = Number(process.env.DSH_TEST_FIRST_SEED ?? 1)
-const seeds = Array.from({ length: Number(process.env.DSH_TEST_SEEDS ?? 8) }, (_, index) => firstSeed + index)
+const seeds = Array.from({ length: 10 }, (_, index) => index + 1)
 const oddName = "$'caf\\xe9'"
 const files = ['a', 'b', "'é x'", oddName, 'd/c', 'd/e/f', 'nested/n', 'x.log', 'big', 'link']
 const folders = ['d', 'd/e', 'empty', 'cache', 'fresh']

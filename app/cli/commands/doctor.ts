@@ -11,6 +11,7 @@ import { unusedFiles } from '../../../presets/unused-files.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import { plainJson } from '../../render/plain.ts'
 import { painter, print } from '../../render/style.ts'
+import { describeHomeSize } from './home-size.ts'
 import { type Flags, interruption } from './shared.ts'
 
 /** dsh works in spite of a warning. The text of a warning or a failure says what to do. */
@@ -69,7 +70,7 @@ const checks: Record<string, Check> = {
     const nearest = (path: string): string => (existsSync(path) ? path : nearest(dirname(path)))
     try {
       accessSync(nearest(home), constants.W_OK)
-      return ['ok', home]
+      return ['ok', `${home} takes ${describeHomeSize(home)}`]
     } catch {
       return ['failed', `${home} cannot be written. Set DSH_HOME to a folder that can.`]
     }
