@@ -2,7 +2,7 @@
 
 /** The first `maxBytes` of a source. If it has more, it is closed and `whole` is false. */
 export async function readAtMost(
-  source: AsyncIterable<Uint8Array> | null,
+  source: AsyncIterable<Uint8Array> | Iterable<Uint8Array> | null,
   maxBytes: number,
 ): Promise<{ bytes: Buffer; whole: boolean }> {
   const chunks: Uint8Array[] = []

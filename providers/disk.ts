@@ -2,10 +2,12 @@ import {
   closeSync,
   constants,
   createReadStream,
+  fstatSync,
   lstatSync,
   openSync,
   readFileSync,
   readlinkSync,
+  readSync,
   realpathSync,
   type Stats,
 } from 'node:fs'
@@ -13,6 +15,7 @@ import { access, chmod, mkdir, open, readdir, rename, rm, rmdir, symlink, unlink
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
+import { readAtMost } from '../base/bounded.ts'
 import { nativePath, pathFromBytes } from '../base/path-bytes.ts'
 import { expandHome } from '../base/paths.ts'
 import { codeOf, DshError, definePlugin, messageOf } from '../kernel/index.ts'
@@ -107,13 +110,19 @@ function kindOf(stat: Stats): FileStat['kind'] {
   return stat.isSymbolicLink() ? 'link' : 'device'
 }
 
+const maxUnsizedMb = 100
+
 /** The thread pool's four round trips cost several times what a source file takes to read. */
 async function read(path: string): Promise<Buffer> {
   // Thousands of reads in a row must not hold up a cancellation.
   await setImmediate()
   const descriptor = openToRead(path)
   try {
-    return readFileSync(descriptor)
+    if (fstatSync(descriptor).size > 0) return readFileSync(descriptor)
+    // A file under /proc says that it is empty, and may have no end.
+    const { bytes, whole } = await readAtMost(chunksOf(descriptor), maxUnsizedMb * 2 ** 20)
+    if (!whole) throw new DshError('file-too-large', `${path} goes on past ${maxUnsizedMb} MB. Filter it with bash.`)
+    return bytes
   } finally {
     closeSync(descriptor)
   }
@@ -122,6 +131,12 @@ async function read(path: string): Promise<Buffer> {
 function openToRead(path: string): number {
   // Without O_NONBLOCK, a file that has just been swapped for a pipe would hang the process.
   return openSync(nativePath(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK)
+}
+
+function* chunksOf(descriptor: number): Generator<Buffer> {
+  const chunk = Buffer.allocUnsafe(65_536)
+  for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
+    yield Buffer.from(chunk.subarray(0, size))
 }
 
 /** Where a file is written before it takes its name. It is fixed, so that a resumed write clears what a crash left. */

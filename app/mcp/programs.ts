@@ -74,7 +74,7 @@ export class ProgramQueue {
     }
   }
 
-  /** Resolves once every program has stopped and is logged as ended. */
+  /** Resolves once every program has stopped. */
   async stop(): Promise<void> {
     this.#stopped.abort()
     await this.#oneAtATime(() => {})

@@ -1,3 +1,4 @@
+import { isSuspension } from '../../base/suspension.ts'
 import pLimit from 'p-limit'
 import { rootOf } from '../../base/calls.ts'
 import { printablePath } from '../../base/path-bytes.ts'
@@ -49,7 +50,7 @@ export class Recorder {
       try {
         if (!(await this.#ensureStore())) await this.#settle()
       } catch (error) {
-        if (codeOf(error) === 'log-write' || this.#stop.signal.aborted) throw error
+        if (codeOf(error) === 'log-write' || isSuspension(error) || this.#stop.signal.aborted) throw error
         activity.report(messageOf(error))
       }
       this.#activities.add(activity)
@@ -147,7 +148,7 @@ export class Recorder {
         if (lost) activity.report(`the earlier content of ${listed(lost, others.length)} could not be saved`)
       }
     } catch (error) {
-      if (codeOf(error) === 'log-write') {
+      if (codeOf(error) === 'log-write' || isSuspension(error)) {
         this.#closeStore()
         throw error
       }

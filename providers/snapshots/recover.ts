@@ -1,3 +1,4 @@
+import { isSuspension } from '../../base/suspension.ts'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { allOf } from '../../base/events.ts'
@@ -49,7 +50,7 @@ export async function recover(session: Session, place: Place, signal: AbortSigna
       problem = 'the record of the workspace did not survive the crash'
     }
   } catch (error) {
-    if (codeOf(error) === 'log-write' || signal.aborted) throw error
+    if (codeOf(error) === 'log-write' || isSuspension(error) || signal.aborted) throw error
     problem = messageOf(error)
   }
   for (const { seq, data } of open) session.append('file/snapshot', { call: data.call, closes: seq, problem })

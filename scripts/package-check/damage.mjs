@@ -32,6 +32,13 @@ export const steps = {
     assert.match(stderr, /Programs run in QuickJS/)
   },
 
+  async 'sessions are locked by the kernel, and dsh says so where they cannot be'(workspace) {
+    const run = () => workspace.exec(workspace.command, ['run', '-'], { input: 'return 1' })
+    assert.doesNotMatch((await run()).stderr, /cannot be locked/)
+    takeAway(workspace, join(workspace.modules, 'fs-native-extensions/prebuilds'))
+    assert.match((await run()).stderr, /Files cannot be locked here/)
+  },
+
   async 'a missing model library is not retried as a broken stream'(workspace) {
     takeAwayBundled(workspace, '@anthropic-ai/sdk')
     const { url } = await scriptedModel(workspace, 'return 1', 'Done.')
