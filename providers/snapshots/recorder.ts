@@ -1,7 +1,7 @@
-import { isSuspension } from '../../base/suspension.ts'
 import pLimit from 'p-limit'
 import { rootOf } from '../../base/calls.ts'
 import { printablePath } from '../../base/path-bytes.ts'
+import { isSuspension } from '../../base/suspension.ts'
 import { plural } from '../../base/text.ts'
 import { codeOf, messageOf } from '../../kernel/index.ts'
 import type { Session } from '../../seams/session.ts'
