@@ -23,6 +23,7 @@ interface FileLocks {
 
 let fileLocks: FileLocks | undefined
 
+/** Keep the library at 1.4: loading version 1.6 crashes Node 20. */
 function tryLock(descriptor: number, shared: boolean): boolean {
   fileLocks ??= createRequire(import.meta.url)('fs-native-extensions') as FileLocks
   return fileLocks.tryLock(descriptor, { shared })
