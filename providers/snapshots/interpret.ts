@@ -17,6 +17,7 @@ export interface Move {
 export interface Interpretation {
   /** What the moves replaced, which is logged before them. */
   replaced: FileDifference[]
+  replacedFolders: FolderChanges['before']
   moves: Move[]
   files: FileDifference[]
   folders: Pick<FolderChanges, 'created' | 'before'>
@@ -51,9 +52,10 @@ export function interpret(differences: Difference[], sinceMs: number): Interpret
   const explained = all.flatMap(explain)
   return {
     replaced: replaced.flatMap(filePart),
+    replacedFolders: folderChanges(replaced).before,
     moves,
     files: explained.flatMap(filePart),
-    folders: folderChanges([...replaced, ...explained]),
+    folders: folderChanges(explained),
   }
 }
 
@@ -107,7 +109,7 @@ function applyMoves(byPath: Map<string, Difference>, moves: Move[]): Difference[
     if (before) replaced.push({ path, before })
     byPath.delete(path)
   }
-  for (const { to, before, after } of moved) if (before?.kind === 'file') byPath.set(to, { path: to, before, after })
+  for (const { to, before, after } of moved) if (before?.kind === 'file' || before?.mode !== after?.mode) byPath.set(to, { path: to, before, after })
   return replaced
 }
 
@@ -136,7 +138,9 @@ function folderChanges(differences: Difference[]): Interpretation['folders'] {
   const created = differences.filter(({ before, after }) => isOpen(after) && before?.kind !== 'folder')
   const before = differences.flatMap(({ path, before, after }) => {
     const isSame = after?.kind === 'folder' && after.mode === before?.mode
-    return before && isOpen(before) && !isSame ? { path, mode: before.mode } : []
+    // An ignored folder cannot be made again, but one that is still there can get its mode back.
+    const isRestorable = isOpen(before) || (before?.kind === 'folder' && after?.kind === 'folder')
+    return before && isRestorable && !isSame ? { path, mode: before.mode } : []
   })
   return { created: created.map(({ path }) => path), before }
 }

@@ -21,9 +21,11 @@ export interface Owner {
 /** Logs changes with their content, a batch at a time. Gives the paths whose earlier content could not be saved. */
 export async function logChanges(owner: Owner, changes: Interpretation, objects: Objects): Promise<string[]> {
   const { session, call, uncertain } = owner
-  const { replaced, moves, files, folders } = changes
+  const { replaced, replacedFolders, moves, files, folders } = changes
   const seqBefore = session.lastSeq
   const lost = await logFiles(owner, replaced, objects)
+  if (replacedFolders.length > 0)
+    session.append('file/folders', { call, created: [], before: replacedFolders, uncertain })
   for (const move of moves) session.append('file/move', { call, ...move, uncertain })
   const lostLater = await logFiles(owner, files, objects)
   if (folders.created.length + folders.before.length > 0)

@@ -153,6 +153,8 @@ class Planner {
 
   /** Somebody else's work may have been done after the changes, or between two of them. */
   async #noteConflict({ path, changes, last }: FileHistory, now: Entry | null): Promise<void> {
+    // A file that cannot be read cannot be kept either, and that must show before it is planned away.
+    if (now) await this.#tree.hashOf(now)
     const isUnbroken = changes.every(({ change }, index) => !change.late && follows(changes[index - 1], change.before))
     const { before, after } = last.change
     // A crash may have come between logging the last change and making it.

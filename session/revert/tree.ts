@@ -64,8 +64,13 @@ export class PlannedTree {
     if (state.link !== undefined) return entry.kind === 'link' && state.link === (await this.#targetOf(entry))
     if (entry.kind !== 'file' || state.unkept || (state.mode ?? entry.mode) !== entry.mode) return false
     if (!entry.source) return isSameContent(entry.state ?? null, state)
-    entry.hash ??= await hashOfFile(this.#fs, entry.source)
-    return entry.hash === hashOfState(state)
+    return (await this.hashOf(entry)) === hashOfState(state)
+  }
+
+  /** The hash of a file that is on disk. Throws if it cannot be read. */
+  async hashOf(entry: Entry): Promise<string | undefined> {
+    if (entry.kind === 'file' && entry.source) entry.hash ??= await hashOfFile(this.#fs, entry.source)
+    return entry.hash
   }
 
   async #targetOf({ source, state }: Entry): Promise<string | undefined> {

@@ -7,7 +7,8 @@ import { nativePath, pathFromBytes, printablePath } from '../../base/path-bytes.
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 
-const seeds = Array.from({ length: 10 }, (_, index) => index + 1)
+/** The last three change the mode of an ignored folder, and move one over an empty folder. */
+const seeds = [1, 2, 3, 4, 5, 6, 7, 8, 30, 57, 60]
 const oddName = "$'caf\\xe9'"
 const files = ['a', 'b', "'é x'", oddName, 'd/c', 'd/e/f', 'nested/n', 'x.log', 'big', 'link']
 const folders = ['d', 'd/e', 'empty', 'cache', 'fresh']
