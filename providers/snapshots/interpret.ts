@@ -109,7 +109,8 @@ function applyMoves(byPath: Map<string, Difference>, moves: Move[]): Difference[
     if (before) replaced.push({ path, before })
     byPath.delete(path)
   }
-  for (const { to, before, after } of moved) if (before?.kind === 'file' || before?.mode !== after?.mode) byPath.set(to, { path: to, before, after })
+  for (const { to, before, after } of moved)
+    if (before?.kind === 'file' || before?.mode !== after?.mode) byPath.set(to, { path: to, before, after })
   return replaced
 }
 

@@ -47,7 +47,13 @@ test('an uncertain change is listed, and a forced undo then reverts it', async (
   await run(write('sure', ''))
   here.write('job', 'new')
   const { call } = logged('file/change').at(-1)
-  agent.session.append('file/change', { call, path: 'job', before: { text: 'old' }, after: { text: 'new' }, uncertain: 'a job' })
+  agent.session.append('file/change', {
+    call,
+    path: 'job',
+    before: { text: 'old' },
+    after: { text: 'new' },
+    uncertain: 'a job',
+  })
   expect(await controller.undo()).toMatchObject({ removed: ['sure'], uncertain: [{ path: 'job', reason: 'a job' }] })
   expect(here.read('job')).toBe('new')
   await controller.undo({ force: true })
