@@ -56,9 +56,11 @@ function overlay(base: FileSystem, upper: FileSystem): FileSystem {
       await upper.write(above(path), bytes, mode ?? (await base.stat(path))?.mode)
       pending.add(path)
     },
-    async list(folder, signal) {
-      const added = (await upper.stat(above(folder))) ? (await upper.list(above(folder), signal)).map(below) : []
-      return [...new Set([...((await base.stat(folder)) ? await base.list(folder, signal) : []), ...added])]
+    async list(folder, signal, options) {
+      const added = (await upper.stat(above(folder)))
+        ? (await upper.list(above(folder), signal, options)).map(below)
+        : []
+      return [...new Set([...((await base.stat(folder)) ? await base.list(folder, signal, options) : []), ...added])]
     },
     async search(search, signal) {
       const old = (await base.stat(search.path)) ? await base.search(search, signal) : []

@@ -41,11 +41,14 @@ export function ripgrep(
   }
 
   return {
-    async list(folder, signal) {
-      return (await run(['--files', '--null', '--', folder], signal)).split('\0').slice(0, -1)
+    async list(folder, signal, { ignored } = {}) {
+      return (await run(['--files', '--null', ...(ignored ? ['--no-ignore'] : []), '--', folder], signal))
+        .split('\0')
+        .slice(0, -1)
     },
-    async search({ pattern, path, ignoreCase, literal, context, keep }, signal) {
+    async search({ pattern, path, ignoreCase, literal, ignored, context, keep }, signal) {
       const flags = [...(ignoreCase ? ['--ignore-case'] : []), ...(literal ? ['--fixed-strings'] : [])]
+      if (ignored) flags.push('--no-ignore')
       if (context) flags.push(`--context=${context}`)
       const output = await run(['--json', '--crlf', ...flags, '--regexp', pattern, '--', path], signal)
       const records = output.split('\n')

@@ -13,6 +13,8 @@ export interface Search {
   path: string
   ignoreCase?: boolean
   literal?: boolean
+  /** Also searches what git ignores. */
+  ignored?: boolean
   /** How many lines to give before and after each match. */
   context?: number
   /** Chooses among the files of a folder. */
@@ -45,8 +47,8 @@ export interface FileSystem {
   makeFolder(path: string, mode: number): Promise<void>
   /** Removes a file, a link or an empty folder. Leaves a folder that holds anything. */
   remove(path: string): Promise<void>
-  /** The files under a folder that git does not ignore, in no order. Links are not followed. */
-  list(folder: string, signal: AbortSignal): Promise<string[]>
+  /** The files under a folder that git does not ignore, or with `ignored` all but `.git`. In no order; links are not followed. */
+  list(folder: string, signal: AbortSignal, options?: { ignored?: boolean }): Promise<string[]>
   search(search: Search, signal: AbortSignal): Promise<Match[]>
 
   // Undo needs these to revert what commands did. A file system whose commands are not recorded may leave them out.

@@ -25,6 +25,20 @@ export const steps = {
     assert.match(output, /42/)
   },
 
+  async 'a PDF and a Latin-1 file are read'(workspace) {
+    const page = '<</Type/Page/Parent 2 0 R/MediaBox[0 0 9 9]>>'
+    const objects = ['<</Type/Catalog/Pages 2 0 R>>', '<</Type/Pages/Kids[3 0 R]/Count 1>>', page]
+    const body = objects.map((object, index) => `${index + 1} 0 obj\n${object}\nendobj\n`).join('')
+    workspace.write('a.pdf', `%PDF-1.4\n${body}trailer<</Root 1 0 R>>\n%%EOF\n`)
+    workspace.write('a.txt', Buffer.from('café', 'latin1'))
+    const [pdf, text] = await workspace.run(`return [
+      await tools.read({ file_path: 'a.pdf' }),
+      await tools.read({ file_path: 'a.txt', encoding: 'latin1' }),
+    ]`)
+    assert.match(pdf.content, /Page 1 of 1/)
+    assert.equal(text.content, 'café')
+  },
+
   async 'files and tools are searched'(workspace) {
     workspace.write('a.txt', 'needle\n')
     const [matches, found] = await workspace.run(`return [

@@ -22,7 +22,7 @@ export default definePlugin({
       async run({ file_path }, { call }) {
         const file = await locate(fs, call, file_path)
         assertImageSize(file.path, (await fs.stat(file.real))?.size ?? 0)
-        const { bytes } = (await readBytes(fs, file)) ?? missing(file)
+        const { bytes } = (await readBytes(fs, file)) ?? (await missing(fs, file))
         const image = imageOf(file.path, bytes)
         if (!image)
           throw new DshError('not-an-image', `${file.path} is not a PNG, JPEG, GIF or WebP image. For text, use read.`)

@@ -1,17 +1,23 @@
-import { isUtf8 } from 'node:buffer'
 import { createHash } from 'node:crypto'
 import { posix } from 'node:path'
 import pLimit, { type LimitFunction } from 'p-limit'
 import { allOf } from '../../base/events.ts'
+import { stateOf } from '../../base/file-state.ts'
 import { absolutePath, displayPath, isInside } from '../../base/paths.ts'
 import { perSession } from '../../base/sessions.ts'
 import { DshError } from '../../kernel/index.ts'
-import type { FileState } from '../../seams/events.ts'
 import type { FileSystem } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
 import { realPathOf } from '../core/real-path.ts'
+import { encodingNamed } from './encodings.ts'
+import { notFound } from './missing-file.ts'
 
-export type TextState = FileState & { text: string }
+/** A file's bytes, and the text that they stand for. */
+export interface TextFile {
+  text: string
+  bytes: Buffer
+  mode?: number
+}
 
 export interface Located {
   real: string
@@ -26,7 +32,7 @@ const largeReads = pLimit(2)
 /** By real path, for every harness in the process. */
 const locks = new Map<string, LimitFunction>()
 
-const hashOf = (text: string): string => createHash('sha1').update(text).digest('hex')
+const hashOf = (bytes: Buffer): string => createHash('sha1').update(bytes).digest('hex')
 
 /** For each file that the agent has read, the hash of what it believes is there. */
 const knownOf = perSession((session) => {
@@ -61,81 +67,64 @@ export async function readBytes(
 }
 
 /** The text includes any byte-order mark. Null if there is no such file. */
-export async function readText(fs: FileSystem, file: Located): Promise<TextState | null> {
+export async function readText(fs: FileSystem, file: Located, encoding?: string): Promise<TextFile | null> {
   const found = await readBytes(fs, file)
-  if (!found) return null
-  if (isUtf8(found.bytes)) return { text: found.bytes.toString(), mode: found.mode }
-  throw new DshError(
-    'not-utf8',
-    `${file.path} is not UTF-8 text, and was left as it is. Use bash to convert or inspect it.`,
-  )
+  return found && { ...found, text: (await encodingNamed(encoding)).decode(found.bytes, file.path) }
 }
 
-export function missing({ path }: Located): never {
-  throw new DshError('file-not-found', `No such file: ${path}`)
+export async function missing(fs: FileSystem, { real, path }: Located): Promise<never> {
+  throw await notFound(fs, real, `No such file: ${path}`)
 }
 
-export function remember(fs: FileSystem, { id, agent: { session } }: Call, file: Located, text: string): void {
+export function remember(fs: FileSystem, { id, agent: { session } }: Call, file: Located, bytes: Buffer): void {
   const path = displayPath(fs.root, file.real)
-  const hash = hashOf(text)
+  const hash = hashOf(bytes)
   if (knownOf(session).get(path) === hash) return
   knownOf(session).set(path, hash)
   session.append('file/read', { call: id, path, hash })
 }
 
-export function knowledge(fs: FileSystem, call: Call, file: Located, text: string): 'unread' | 'current' | 'stale' {
+export function knowledge(fs: FileSystem, call: Call, file: Located, bytes: Buffer): 'unread' | 'current' | 'stale' {
   const hash = knownOf(call.agent.session).get(displayPath(fs.root, file.real))
   if (hash === undefined) return 'unread'
-  return hash === hashOf(text) ? 'current' : 'stale'
+  return hash === hashOf(bytes) ? 'current' : 'stale'
 }
 
-/** Rewrites a file under its lock. The change is on disk in the log before it is made. */
-export async function rewrite<Plan extends { text: string }>(
-  fs: FileSystem,
-  call: Call,
-  file: Located,
-  plan: (before: TextState | null) => Plan,
-): Promise<Plan> {
+/** Runs `work` while no other call in this process changes the file. */
+export async function withFileLock<Result>(file: Located, work: () => Promise<Result>): Promise<Result> {
   const lock = locks.get(file.real) ?? pLimit(1)
   locks.set(file.real, lock)
   try {
-    return await lock(async () => {
-      const before = await readText(fs, file)
-      const planned = plan(before)
-      if (planned.text !== before?.text) await change(fs, call, file, before, planned.text)
-      return planned
-    })
+    return await lock(work)
   } finally {
     if (lock.activeCount + lock.pendingCount === 0) locks.delete(file.real)
   }
 }
 
-async function change(
+/** The change is on disk in the log before it is made. */
+export async function changeFile(
   fs: FileSystem,
   call: Call,
   file: Located,
-  before: TextState | null,
-  text: string,
+  before: TextFile | null,
+  bytes: Buffer,
 ): Promise<void> {
-  if (!text.isWellFormed()) {
-    throw new DshError('not-utf8', `The new text of ${file.path} holds half a character, which UTF-8 cannot store.`)
-  }
   const { session } = call.agent
   const show = (path: string): string => displayPath(fs.root, path)
   const folders = before ? [] : await missingFolders(fs, posix.dirname(file.real))
-  const after = { text, mode: before?.mode }
+  const after = stateOf(bytes, before?.mode)
   call.signal.throwIfAborted()
   session.append('file/change', {
     call: call.id,
     path: show(file.real),
-    before,
+    before: before && stateOf(before.bytes, before.mode),
     after,
     ...(folders[0] && { folders: folders.map(show) }),
   })
   session.sync()
-  await fs.write(file.real, Buffer.from(text))
-  const known = knowledge(fs, call, file, before?.text ?? '')
-  if (known === 'current' || (known === 'stale' && !before)) remember(fs, call, file, text)
+  await fs.write(file.real, bytes)
+  const known = knowledge(fs, call, file, before?.bytes ?? Buffer.of())
+  if (known === 'current' || (known === 'stale' && !before)) remember(fs, call, file, bytes)
 }
 
 async function missingFolders(fs: FileSystem, folder: string): Promise<string[]> {

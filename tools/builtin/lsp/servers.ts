@@ -62,7 +62,7 @@ export class Servers {
     if (isHidden(call.agent.ctx, { tool: call.name, mode: 'full-access' }, file.real))
       throw new DshError('file-denied', `A deny rule forbids reading ${file.path}.`)
     const [name, settings] = this.#settingsFor(file)
-    const text = ((await readText(fs, file)) ?? missing(file)).text.replace(/^\uFEFF/, '')
+    const text = ((await readText(fs, file)) ?? (await missing(this.#ctx.fs, file))).text.replace(/^\uFEFF/, '')
     const extension = posix.extname(file.real).slice(1)
     const own = this.#slots.get(call.agent) ?? new Map<string, Slot>()
     const slot = own.get(name) ?? { queue: pLimit(1) }

@@ -4,7 +4,8 @@ import { compareText, plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
 import type { FileSystem } from '../../../seams/fs.ts'
 import type { Tool } from '../../../seams/tools.ts'
-import { overwritten, readTool, writer } from '../files.ts'
+import { overwritten, writer } from '../file-writer.ts'
+import { readTool } from '../files.ts'
 import { replace } from '../replace.ts'
 import { locate, missing } from '../text-files.ts'
 
@@ -23,13 +24,13 @@ type Args = z.output<typeof input>
 type Editor = Tool<typeof input, typeof output>
 
 export function editorTool(fs: FileSystem): Editor {
-  const writing = writer(fs, (args: Args & { file_path: string }, before, file, call) => {
+  const writing = writer(fs, async (args: Args & { file_path: string }, before, file, call) => {
     if (args.command === 'create') {
       const text = overwritten(fs, call, file, before, args.file_text ?? lacks(args, 'file_text'))
       return { text, value: `${before ? 'Wrote' : 'Created'} ${file.path}.` }
     }
     const edit = args.command === 'insert' ? inserted : replaced
-    return { text: edit((before ?? missing(file)).text, file.path, args), value: `Edited ${file.path}.` }
+    return { text: edit((before ?? (await missing(fs, file))).text, file.path, args), value: `Edited ${file.path}.` }
   })
   const named = (args: Args): Args & { file_path: string } => ({ ...args, file_path: args.path })
   return {
