@@ -1,5 +1,10 @@
 import { DshError, messageOf } from '../../kernel/index.ts'
 
+interface TextItem {
+  str?: string
+  hasEOL?: boolean
+}
+
 export function isPdf(bytes: Buffer): boolean {
   return bytes.toString('latin1', 0, 5) === '%PDF-'
 }
@@ -13,8 +18,8 @@ export async function pdfText(bytes: Buffer, path: string, signal: AbortSignal):
     const document = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 })
     try {
       for (let number = 1; number <= document.numPages && !signal.aborted; number++) {
-        const { items } = await (await document.getPage(number)).getTextContent()
-        const page = items.map((item) => ('str' in item ? item.str + (item.hasEOL ? '\n' : '') : '')).join('')
+        const { items }: { items: TextItem[] } = await (await document.getPage(number)).getTextContent()
+        const page = items.map(({ str = '', hasEOL }) => (hasEOL ? `${str}\n` : str)).join('')
         text += `[Page ${number} of ${document.numPages}]\n${page.trim() || '(This page has no text. It may be a scan.)'}\n`
       }
     } finally {
