@@ -38,11 +38,20 @@ export interface Confinement {
   network: boolean
 }
 
+export interface Confined {
+  command: Command
+  /** Call it once the command has ended. It may return a list of notes for the model. */
+  release(): unknown
+  /** Reports a protected path that has lost its guard. Call the result before `release`. */
+  watch?(report: (path: string) => void): () => void
+}
+
 export interface Sandbox {
   /** Why commands cannot be confined here, with what to do about it, or nothing. */
   problem(): Promise<string | undefined>
-  /** Call `release` once the command has ended. */
-  confine(command: Command, confinement: Confinement): Promise<{ command: Command; release(): void }>
+  /** Whether a confined git can save harmless settings, although its configuration is protected. */
+  savesGitSettings?(): boolean
+  confine(command: Command, confinement: Confinement): Promise<Confined>
 }
 
 declare module '../kernel/types.ts' {

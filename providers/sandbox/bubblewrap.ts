@@ -1,23 +1,21 @@
 import { randomUUID } from 'node:crypto'
-import { existsSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { basename, dirname, join } from 'node:path'
-import { nativePath, pathFromBytes, pathToBytes } from '../../base/path-bytes.ts'
+import { existsSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { nativePath, pathToBytes } from '../../base/path-bytes.ts'
 import { isInside } from '../../base/paths.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Command, Confinement } from '../../seams/subprocess.ts'
-import { lstat, realPath } from '../disk.ts'
-import { hold, isPlaceholder } from './placeholders.ts'
+import { lstat } from '../disk.ts'
+import { isGitConfig } from './git/config-draft.ts'
+import { type Guards, protect, resolved } from './guards.ts'
+import { linkMountVariables, withLinkMounts } from './link-mounts.ts'
 
 export interface Wrapped {
   argv: string[]
   env: Record<string, string>
-  release(): void
-}
-
-interface Guards {
-  locked: string[]
-  pinned: string[]
-  release(): void
+  /** The paths that are guarded only for as long as nothing outside replaces them. */
+  covered?: string[]
+  release(): string[]
 }
 
 export const isolation = [
@@ -34,9 +32,6 @@ export const isolation = [
   '/proc',
 ]
 
-/** git fails on a folder with one of these names, so they get no placeholder and are removed after the command. */
-const unmountable = ['commondir', 'config.worktree']
-
 /** `scratch` has a folder `tmp`. `visible` is what must be readable even if it lies under /tmp. */
 export function bubblewrap(command: Command, confinement: Confinement, scratch: string, visible: string[]): Wrapped {
   const { writable, network } = confinement
@@ -50,7 +45,7 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
       `${absent} does not exist. In escalate.paths, name the folder that will hold it.`,
     )
 
-  const guards = protect(confinement.protected, canWrite)
+  const guards = protect(confinement.protected, canWrite, scratch)
   const options = [
     ...isolation,
     ...(network ? ['--share-net'] : []),
@@ -60,8 +55,9 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
     ...['--chdir', command.cwd],
   ]
   return {
-    argv: [...bwrapWith(options, scratch), '--', ...command.argv],
-    env: { TMPDIR: '/tmp' },
+    argv: withLinkMounts(guards.links, [...bwrapWith(options, scratch), '--', ...command.argv]),
+    env: { TMPDIR: '/tmp', ...linkMountVariables },
+    covered: guards.covered,
     release: guards.release,
   }
 }
@@ -76,28 +72,9 @@ function bwrapWith(options: string[], scratch: string): string[] {
 
 const exists = (path: string): boolean => existsSync(nativePath(path))
 
-/** Finds the paths to mount read-only, and their parent folders, which must not be renamed. `release` cleans up. */
-function protect(paths: string[], canWrite: (path: string) => boolean): Guards {
-  const guarded = paths.filter((path) => canWrite(path) || canWrite(resolved(path)))
-  const unmounted = guarded.filter(
-    (path) => lstat(path)?.isSymbolicLink() || (!lstat(path) && unmountable.includes(basename(path))),
-  )
-  const locked = [...new Set(guarded.map((path) => resolved(path)))].filter(
-    (path) => canWrite(path) && (lstat(path) || !unmounted.includes(path)),
-  )
-  const restore = unmounted.map(remember)
-  const release = hold(locked.filter((path) => !lstat(path) || isPlaceholder(path)))
-  // A folder that is a mount cannot be renamed, which would free the protected name inside it.
-  const pinned = [...new Set(locked.flatMap((path) => foldersAbove(path).filter(canWrite)))]
-  const after = (): void => {
-    release()
-    for (const undo of restore) undo()
-  }
-  return { locked, pinned, release: after }
-}
-
 /** The mount arguments for bwrap. Their order matters, because a later mount covers an earlier one. */
-function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch: string, visible: string[]): string[] {
+function mountsOf(confinement: Confinement, guards: Guards, scratch: string, visible: string[]): string[] {
+  const { locked, pinned } = guards
   const { writable, network } = confinement
   const reachable = (path: string): boolean =>
     !/^\/(tmp|run)\//.test(path) || [...visible, ...writable].some((folder) => isInside(folder, path))
@@ -113,7 +90,11 @@ function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch:
       '--ro-bind',
       readable.filter((path) => !writable.some((folder) => isInside(folder, path))),
     ),
-    ...bind('--bind', [...new Set([...writable, ...pinned])]),
+    // git replaces its configuration by a rename, which a mount of that one file would stop.
+    ...bind(
+      '--bind',
+      [...new Set([...writable, ...pinned])].filter((path) => !(isGitConfig(path) && pinned.includes(dirname(path)))),
+    ),
     ...outer.map((path) => ['--tmpfs', path]),
   ].sort(([, a = ''], [, b = '']) => a.length - b.length)
   return [
@@ -122,6 +103,7 @@ function mountsOf(confinement: Confinement, { locked, pinned }: Guards, scratch:
       '--ro-bind',
       locked.filter((path) => !outer.includes(path)),
     ).flat(),
+    ...guards.mounts,
     ...masks(
       hidden.filter((path) => !outer.includes(path)),
       scratch,
@@ -134,15 +116,6 @@ function bind(flag: string, paths: string[]): string[][] {
   return paths.filter((path) => exists(path)).map((path) => [flag, path, path])
 }
 
-/** A loop of links, or a path that this user cannot follow, leads to nothing that needs a guard. */
-function resolved(path: string): string {
-  try {
-    return realPath(path)
-  } catch {
-    return path
-  }
-}
-
 /** A masked file cannot be opened, so a tool fails on it instead of taking it for empty. */
 function masks(paths: string[], scratch: string): string[] {
   const unreadable = join(scratch, 'unreadable')
@@ -153,20 +126,4 @@ function masks(paths: string[], scratch: string): string[] {
     .flatMap((path) =>
       folders.includes(path) ? ['--tmpfs', path, '--remount-ro', path] : ['--ro-bind', unreadable, path],
     )
-}
-
-function foldersAbove(path: string): string[] {
-  return path === '/' ? [] : [dirname(path), ...foldersAbove(dirname(path))]
-}
-
-/** No mount can protect a link or certain missing files. This returns a function that restores one afterwards. */
-function remember(path: string): () => void {
-  const targetOf = (): string | undefined =>
-    lstat(path)?.isSymbolicLink() ? pathFromBytes(readlinkSync(nativePath(path), 'buffer')) : undefined
-  const target = targetOf()
-  return () => {
-    if (target !== undefined && targetOf() === target) return
-    rmSync(nativePath(path), { recursive: true, force: true })
-    if (target !== undefined) symlinkSync(nativePath(target), nativePath(path))
-  }
 }

@@ -11,7 +11,7 @@
 //         -- npm test
 //
 // A mount needs a path that exists, so a protected path that is missing gets a placeholder while the command runs
-// (placeholders.ts). `problem()` tries the sandbox once, and says why it cannot be used if it does not start.
+// (guards.ts). `problem()` tries the sandbox once, and says why it cannot be used if it does not start.
 import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
@@ -22,7 +22,10 @@ import { ifHostDies } from '../../base/watchdog.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Subprocess } from '../../seams/subprocess.ts'
 import { bubblewrap, isolation } from './bubblewrap.ts'
+import { sweepStandIns } from './git/stand-ins.ts'
+import { canMountLinks } from './link-mounts.ts'
 import { sweep } from './placeholders.ts'
+import { watchForReplacement } from './replacements.ts'
 import { seatbelt } from './seatbelt.ts'
 
 export default definePlugin({
@@ -32,11 +35,16 @@ export default definePlugin({
     const { cwd, home, projects, variables } = ctx.environment
     for (const { folder } of projects)
       sweep(['.dsh', '.mcp.json', '.git', '.git/hooks'].map((name) => join(folder, name)))
+    sweepStandIns(
+      projects.flatMap(({ folder }) => ['commondir', 'config.worktree'].map((name) => join(folder, '.git', name))),
+    )
     // A toolchain that is installed under /tmp has to show through the private one.
     const toolchains = (variables.PATH ?? '')
       .split(':')
       .filter((folder) => /^\/(tmp|run)\//.test(folder))
       .map((folder) => (/^\/\w+\/.+\/bin$/.test(folder) && !isInside(dirname(folder), home) ? dirname(folder) : folder))
+    // So does the rest of a repository there, or git would take its files for deleted.
+    const repository = projects.map(({ folder }) => folder).filter((folder) => folder !== cwd && folder.startsWith('/tmp/')).slice(0, 1)
     let probed: Promise<string | undefined> | undefined
     let scratch: string | undefined
 
@@ -50,11 +58,19 @@ export default definePlugin({
 
     ctx.provide('sandbox', {
       problem: () => (probed ??= probe(ctx.subprocess)),
+      savesGitSettings() {
+        scratch ??= makeScratch()
+        return process.platform === 'linux' && canMountLinks(scratch)
+      },
       async confine(command, confinement) {
         scratch ??= makeScratch()
         const wrap = process.platform === 'darwin' ? seatbelt : bubblewrap
-        const { argv, env, release } = wrap(command, confinement, scratch, [...toolchains, cwd])
-        return { command: { ...command, argv, env: { ...command.env, ...env } }, release }
+        const { argv, env, release, covered = [] } = wrap(command, confinement, scratch, [...toolchains, ...repository, cwd])
+        return {
+          command: { ...command, argv, env: { ...command.env, ...env } },
+          release,
+          watch: (report) => watchForReplacement(covered, report),
+        }
       },
     })
   },

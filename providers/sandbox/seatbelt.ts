@@ -33,6 +33,6 @@ export function seatbelt(command: Command, confinement: Confinement, scratch: st
   return {
     argv: ['/usr/bin/sandbox-exec', '-p', profile, ...definitions, ...command.argv],
     env: { TMPDIR: temporary },
-    release() {},
+    release: () => [],
   }
 }

@@ -5,6 +5,7 @@ import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Command, Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
 import { watchPipeline } from './pipeline-status.ts'
+import { unattendedVariables } from './unattended.ts'
 
 export const escalate = z
   .object({ reason: z.string(), network: z.boolean().optional(), paths: z.array(z.string()).optional() })
@@ -80,7 +81,7 @@ export async function startShell(
   const cwd = await fs.realPath(workdir || '.')
   if ((await fs.stat(cwd))?.kind !== 'folder')
     throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
-  const env = { NO_COLOR: '1', PAGER: 'cat', GIT_PAGER: 'cat', GIT_TERMINAL_PROMPT: '0' }
+  const env = { ...unattendedVariables }
   const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, ...options } }
   return call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
 }

@@ -5,6 +5,7 @@ import type { Call } from '../../seams/tools.ts'
 import { describeCrowded } from './crowded-folders.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { hintsFor } from './hints.ts'
+import { superviseGuards } from './supervise-guards.ts'
 
 /** Puts each of the agent's commands in the sandbox, with what its call was granted. */
 export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
@@ -29,7 +30,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
     const lifted = (path: string): boolean =>
       granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))
     const confined = await sandbox.confine(command, {
-      writable: [...(call.agent.mode === 'read-only' ? [] : [ctx.fs.root]), ...granted],
+      writable: [...(call.agent.mode === 'read-only' ? [] : [ctx.fs.root, ...files.outerGitFolders()]), ...granted],
       protected: guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant))),
       hidden: guarded.hidden.filter((path) => !granted.includes(path)),
       network: escalate?.network ?? false,
@@ -37,7 +38,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
     confinedCalls.add(call)
     try {
       const child = await next({ call, command: confined.command })
-      return { ...child, exited: child.exited.finally(confined.release) }
+      return superviseGuards(call, confined, child)
     } catch (error) {
       confined.release()
       throw error

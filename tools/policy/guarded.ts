@@ -4,9 +4,10 @@ import { projectRoot } from '../../base/projects.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { FileSystem } from '../../seams/fs.ts'
 import { crowdedFolders } from './crowded-folders.ts'
+import { outerGitFolder } from './git-folders.ts'
 import { runsOnHost, SecretFiles } from './paths.ts'
 import { ordinaryBeside, pathMatches, type Rule, restricting, toolMatches } from './rules.ts'
-import { gitControls, linkTargets, reach, Survey } from './survey.ts'
+import { gitControls, linksIn, reach, Survey } from './survey.ts'
 
 /** On a remote nothing is surveyed. These are followed, in case they are links. */
 const remoteControls = ['.dsh', '.mcp.json', '.git/hooks', '.git/config']
@@ -91,6 +92,12 @@ export class GuardedFiles {
     }
   }
 
+  /** The repository's git folder, if commands may write it although it lies outside the workspace. */
+  outerGitFolders(): string[] {
+    const folder = this.#remote ? undefined : outerGitFolder(this.#fs.root)
+    return folder ? [folder] : []
+  }
+
   #controls(found: string[]): string[] {
     const inProjects = (...names: string[]): string[] =>
       this.#projects.flatMap((folder) => names.map((name) => join(folder, name)))
@@ -102,7 +109,9 @@ export class GuardedFiles {
     // A placeholder inside a missing .dsh would keep that from being removed.
     const covered = [this.#home, ...inProjects('.dsh')]
     const added = this.#added().filter((path) => !covered.some((folder) => isInside(folder, path)))
-    return [...places, ...added, ...linkTargets(inProjects('.git/hooks', '.dsh', '.dsh/tools'))]
+    const controls = [...places, ...this.outerGitFolders().flatMap((folder) => gitControls(folder))]
+    const hooks = controls.filter((path) => basename(path) === 'hooks')
+    return [...controls, ...added, ...linksIn([...new Set([...hooks, ...inProjects('.dsh', '.dsh/tools')])])]
   }
 
   #names(rule: Rule, path: string): boolean {

@@ -2,7 +2,7 @@
 const hints: [RegExp, string][] = [
   [
     /Read-only file system|EROFS|Device or resource busy|could not write config file/,
-    'The sandbox may have refused a write. To ask the user, name the folder in escalate.paths (for git init and git config, the .git folder). Caches can go to /tmp.',
+    'The sandbox may have refused a write. To ask the user, name the folder in escalate.paths (for git init, hooks, or removing a repository or worktree, its .git). Caches can go to /tmp.',
   ],
   [
     /Permission denied|EACCES/,

@@ -5,6 +5,7 @@ import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
 import { CallPolicy } from './call-policy.ts'
 import { confineShells } from './confine.ts'
+import { withGitEscalation } from './git-escalation.ts'
 import { GuardedFiles } from './guarded.ts'
 import { defaultSecrets } from './paths.ts'
 import { type Rule, ruleList } from './rules.ts'
@@ -13,7 +14,7 @@ import { reportUnmatchedRules } from './unmatched.ts'
 const explanations: Record<Mode, string> = {
   'read-only': 'Nothing can be written. The shell runs in a sandbox without network.',
   'workspace-write':
-    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to /tmp, and has no network. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git config need the approval of the user. Do not work around a denial.',
+    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to /tmp, and has no network. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git settings that run programs need the approval of the user. Do not work around a denial.',
   'full-access': 'There is no sandbox, so take care.',
 }
 
@@ -51,8 +52,9 @@ export default definePlugin({
       async (call, next) => {
         const others = await next()
         if (others.kind === 'deny' || isRunCode(call.tool)) return others
-        const own = await callPolicy.decide(call, others.args ?? call.args)
-        return own.kind === 'allow' && others.kind !== 'allow' ? others : { ...own, args: others.args }
+        const args = (await withGitEscalation(ctx, call, others.args ?? call.args)) ?? others.args
+        const own = await callPolicy.decide(call, args ?? call.args)
+        return { ...(own.kind === 'allow' && others.kind !== 'allow' ? others : own), args }
       },
       { first: true },
     )

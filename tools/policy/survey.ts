@@ -1,6 +1,6 @@
-import { type Dirent, readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs'
+import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { dirname, join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { nativePath, pathFromBytes } from '../../base/path-bytes.ts'
 
 interface Folder {
@@ -87,18 +87,27 @@ export function gitControls(dotGit: string): string[] {
   const target = pointer && resolve(dirname(dotGit), pointer.trim())
   if (target) return [dotGit, ...(reach(target)?.isFile() ? [] : gitControls(target))]
   if (!reach(join(dotGit, 'HEAD'))) return [dotGit]
-  const children = (name: string): string[] => entriesOf(join(dotGit, name)).map(([child]) => join(dotGit, name, child))
-  const nested = [...children('modules'), ...children('worktrees')].filter((path) => reach(join(path, 'HEAD')))
+  const nested = ['modules', 'worktrees'].flatMap((name) => gitFoldersIn(join(dotGit, name)))
+  // A linked worktree takes its hooks and settings from the main folder.
+  if (basename(dirname(dotGit)) === 'worktrees' && reach(join(dotGit, 'commondir')) && !reach(join(dotGit, 'objects')))
+    return [...['config.worktree', 'commondir'].map((name) => join(dotGit, name)), ...nested.flatMap(gitControls)]
   const own = ['hooks', 'config', 'config.worktree', 'commondir'].map((name) => join(dotGit, name))
   return [...own, ...nested.flatMap(gitControls)]
 }
 
-/** Where the links directly in some folders lead: a hook or a tool may be a link to an ordinary file. */
-export function linkTargets(folders: string[]): string[] {
-  return folders
-    .flatMap((folder) =>
-      entriesOf(folder).flatMap(([name, entry]) => (entry.isSymbolicLink() ? join(folder, name) : [])),
+/** A submodule's name may have slashes, so its git folder can lie at any depth. */
+function gitFoldersIn(folder: string): string[] {
+  return entriesOf(folder)
+    .filter(([, entry]) => entry.isDirectory())
+    .map(([name]) => join(folder, name))
+    .flatMap((path) =>
+      ['HEAD', 'config', 'commondir'].some((name) => reach(join(path, name))?.isFile()) ? [path] : gitFoldersIn(path),
     )
-    .filter((link) => reach(link))
-    .map((link) => pathFromBytes(realpathSync.native(nativePath(link), 'buffer')))
+}
+
+/** The links directly in some folders: a hook or a tool may be a link to an ordinary file, which is guarded through it. */
+export function linksIn(folders: string[]): string[] {
+  return folders.flatMap((folder) =>
+    entriesOf(folder).flatMap(([name, entry]) => (entry.isSymbolicLink() ? join(folder, name) : [])),
+  )
 }

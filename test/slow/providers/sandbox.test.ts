@@ -169,23 +169,13 @@ describe.skipIf(!hasSandbox)('confined (needs bubblewrap)', () => {
     expect([stdout, exitCode]).toEqual(['a\npackage.json\npassed\n', 0])
   })
 
-  test('git init in the workspace itself needs a grant, and the model is told so', async () => {
-    const here = place()
-    const { bash, call } = await guarded(here, { answers: [once] })
-    expect((await call('bash', { command: 'git init -q' })).notes).toEqual([expect.stringContaining('escalate.paths')])
-    expect((await bash('git init -q', { escalate: { reason: 'r', paths: ['.git'] } })).exitCode).toBe(0)
+  test('git init in the workspace itself asks first, and from a script the model is told what to ask for', async () => {
+    const here = place({ 'init.sh': 'git init -q' })
+    const { bash, call, questions } = await guarded(here, { answers: [once] })
+    expect((await call('bash', { command: 'sh init.sh' })).notes).toEqual([expect.stringContaining('escalate.paths')])
+    expect(here.read('.git/HEAD')).toBeNull()
+    expect([(await bash('git init -q')).exitCode, questions.length]).toEqual([0, 1])
     expect(here.read('.git/HEAD')).toContain('ref:')
-  })
-
-  test('in a git worktree, a commit needs a grant of the main .git', async () => {
-    const main = repository()
-    const cwd = `${elsewhere()}/tree`
-    execFileSync('git', ['worktree', 'add', '-q', cwd], { cwd: main.cwd })
-    const { bash, value } = await guarded({ ...main, cwd }, { answers: [once] })
-    await value('write', { file_path: 'a', content: 'b' })
-    const escalate = { reason: 'r', paths: [`${main.cwd}/.git`] }
-    expect((await bash(`${git} commit -qam second`)).exitCode).not.toBe(0)
-    expect(await bash(`${git} commit -qam second`, { escalate })).toMatchObject({ exitCode: 0 })
   })
 
   test('broken links and odd files under guarded names do not stop the tools', async () => {
