@@ -44,7 +44,10 @@ export default definePlugin({
       .filter((folder) => /^\/(tmp|run)\//.test(folder))
       .map((folder) => (/^\/\w+\/.+\/bin$/.test(folder) && !isInside(dirname(folder), home) ? dirname(folder) : folder))
     // So does the rest of a repository there, or git would take its files for deleted.
-    const repository = projects.map(({ folder }) => folder).filter((folder) => folder !== cwd && folder.startsWith('/tmp/')).slice(0, 1)
+    const repository = projects
+      .map(({ folder }) => folder)
+      .filter((folder) => folder !== cwd && folder.startsWith('/tmp/'))
+      .slice(0, 1)
     let probed: Promise<string | undefined> | undefined
     let scratch: string | undefined
 
@@ -65,7 +68,12 @@ export default definePlugin({
       async confine(command, confinement) {
         scratch ??= makeScratch()
         const wrap = process.platform === 'darwin' ? seatbelt : bubblewrap
-        const { argv, env, release, covered = [] } = wrap(command, confinement, scratch, [...toolchains, ...repository, cwd])
+        const {
+          argv,
+          env,
+          release,
+          covered = [],
+        } = wrap(command, confinement, scratch, [...toolchains, ...repository, cwd])
         return {
           command: { ...command, argv, env: { ...command.env, ...env } },
           release,
