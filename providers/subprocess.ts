@@ -1,9 +1,10 @@
-import { spawn } from 'node:child_process'
+import { type ChildProcess, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { openSync } from 'node:fs'
+import { closeSync, openSync } from 'node:fs'
 import { killOnHostExit } from '../base/watchdog.ts'
 import { codeOf, DshError, definePlugin } from '../kernel/index.ts'
 import type { Command, Process } from '../seams/subprocess.ts'
+import { type Pipe, takeOutputPipes } from './pipes.ts'
 import { spawnOnTerminal, terminalFds } from './pty.ts'
 
 let nothingFd: number | undefined
@@ -32,14 +33,12 @@ export default definePlugin({
 export async function spawnLocal(command: Command, variables: Record<string, string>): Promise<Process> {
   const env = { ...variables, PWD: command.cwd, ...command.env }
   if (command.terminal) return spawnOnTerminal(command, command.terminal, env)
-  const [program = '', ...args] = command.argv
-  const child = spawn(program, args, {
-    cwd: command.cwd,
-    env,
-    detached: true,
-    stdio: [command.stdin ? 'pipe' : 'ignore', 'pipe', 'pipe', ...coverTerminals()],
-  })
-  const { pid, stdin, stdout, stderr } = child
+  const [program = ''] = command.argv
+  const pipes = command.pipes ? await takeOutputPipes() : []
+  const child = startChild(command, env, pipes)
+  const { pid, stdin } = child
+  const stdout = pipes[0]?.reader ?? child.stdout
+  const stderr = pipes[1]?.reader ?? child.stderr
   if (pid === undefined || !stdout || !stderr) {
     const [error] = await once(child, 'error')
     const why = codeOf(error) === 'ENOENT' ? `it is not installed, or ${command.cwd} does not exist` : error.message
@@ -54,6 +53,22 @@ export async function spawnLocal(command: Command, variables: Record<string, str
       pid,
       once(child, 'exit').then(([code]) => code),
     ),
+  }
+}
+
+function startChild({ argv, cwd, stdin }: Command, env: Record<string, string>, pipes: Pipe[]): ChildProcess {
+  const [program = '', ...args] = argv
+  const [out = 'pipe', err = 'pipe'] = pipes.map(({ writeFd }) => writeFd)
+  try {
+    return spawn(program, args, {
+      cwd,
+      env,
+      detached: true,
+      stdio: [stdin ? 'pipe' : 'ignore', out, err, ...coverTerminals()],
+    })
+  } finally {
+    // A reader closes by itself once the last writer has gone, also if the child never started.
+    for (const { writeFd } of pipes) closeSync(writeFd)
   }
 }
 

@@ -9,6 +9,8 @@ export interface Command {
   env?: Record<string, string>
   /** Without it, the process reads an empty input. */
   stdin?: boolean
+  /** Its output goes to real pipes, which it can open again as /dev/stdout and /dev/stderr. */
+  pipes?: boolean
   /** Runs it on a terminal of this size. All its output is then on stdout. */
   terminal?: { columns: number; rows: number }
 }
@@ -46,7 +48,19 @@ export interface Confined {
   watch?(report: (path: string) => void): () => void
 }
 
+/** The folder that confined commands have for temporary files. */
+export interface PrivateTmp {
+  /** The real path behind an absolute one that means the private /tmp. A link may lead it out of the folder. */
+  resolve(path: string): string | undefined
+  holds(real: string): boolean
+  /** What commands call a real path. */
+  nameOf(real: string): string
+}
+
 export interface Sandbox {
+  tmp?: PrivateTmp
+  /** Runs a real command in the sandbox, and gives what went wrong, if anything did. */
+  trial?(): Promise<string | undefined>
   /** Why commands cannot be confined here, with what to do about it, or nothing. */
   problem(): Promise<string | undefined>
   /** Whether a confined git can save harmless settings, although its configuration is protected. */

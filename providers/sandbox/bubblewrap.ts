@@ -18,22 +18,23 @@ export interface Wrapped {
   release(): string[]
 }
 
-export const isolation = [
-  '--die-with-parent',
-  '--unshare-all',
-  '--cap-drop',
-  'ALL',
-  '--ro-bind',
-  '/',
-  '/',
-  '--dev',
-  '/dev',
-  '--proc',
-  '/proc',
-]
+/** With `sharesProc` the host's /proc shows, and only a user namespace keeps other processes' environments closed. */
+export function isolation(sharesProc: boolean): string[] {
+  return [
+    ...['--die-with-parent', '--unshare-all', '--cap-drop', 'ALL'],
+    ...['--ro-bind', '/', '/', '--dev', '/dev'],
+    ...(sharesProc ? ['--unshare-user'] : ['--proc', '/proc']),
+  ]
+}
 
 /** `scratch` has a folder `tmp`. `visible` is what must be readable even if it lies under /tmp. */
-export function bubblewrap(command: Command, confinement: Confinement, scratch: string, visible: string[]): Wrapped {
+export function bubblewrap(
+  command: Command,
+  confinement: Confinement,
+  scratch: string,
+  visible: string[],
+  sharesProc = false,
+): Wrapped {
   const { writable, network } = confinement
   const canWrite = (path: string): boolean => writable.some((folder) => isInside(folder, path))
   const absent = writable.find(
@@ -47,7 +48,7 @@ export function bubblewrap(command: Command, confinement: Confinement, scratch: 
 
   const guards = protect(confinement.protected, canWrite, scratch)
   const options = [
-    ...isolation,
+    ...isolation(sharesProc),
     ...(network ? ['--share-net'] : []),
     // The real /run and /tmp are hidden, because they hold the sockets of other programs.
     ...['--tmpfs', '/run', '--bind', join(scratch, 'tmp'), '/tmp'],

@@ -16,22 +16,29 @@ import { mkdirSync, mkdtempSync, realpathSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
+import { z } from 'zod'
 import { isInside } from '../../base/paths.ts'
-import { collect } from '../../base/process-output.ts'
 import { ifHostDies } from '../../base/watchdog.ts'
 import { definePlugin } from '../../kernel/index.ts'
-import type { Subprocess } from '../../seams/subprocess.ts'
-import { bubblewrap, isolation } from './bubblewrap.ts'
+import type { Sandbox } from '../../seams/subprocess.ts'
+import { bubblewrap } from './bubblewrap.ts'
 import { sweepStandIns } from './git/stand-ins.ts'
 import { canMountLinks } from './link-mounts.ts'
+import { type MacPlace, wrapForMac } from './macos.ts'
 import { sweep } from './placeholders.ts'
+import { SessionTmp } from './private-tmp.ts'
+import { type Probed, probeBubblewrap, probeMac, sharedProcWarning } from './probe.ts'
 import { watchForReplacement } from './replacements.ts'
-import { seatbelt } from './seatbelt.ts'
+import { runTrial } from './trial.ts'
 
 export default definePlugin({
   name: 'sandbox',
   inject: ['environment', 'subprocess'],
-  apply(ctx) {
+  config: z.strictObject({
+    /** macOS cannot give commands a loopback of their own. This opens the host's to them. */
+    macLoopback: z.boolean().default(false),
+  }),
+  apply(ctx, { macLoopback }) {
     const { cwd, home, projects, variables } = ctx.environment
     for (const { folder } of projects)
       sweep(['.dsh', '.mcp.json', '.git', '.git/hooks'].map((name) => join(folder, name)))
@@ -48,8 +55,11 @@ export default definePlugin({
       .map(({ folder }) => folder)
       .filter((folder) => folder !== cwd && folder.startsWith('/tmp/'))
       .slice(0, 1)
-    let probed: Promise<string | undefined> | undefined
-    let scratch: string | undefined
+    let probed: Promise<Probed> | undefined
+    const visible = [...toolchains, ...repository, cwd]
+    const tmp = new SessionTmp(() => join(makeScratch(), 'tmp'))
+    tmp.noteMounts(visible)
+    const macPlace = (): MacPlace => ({ scratch: dirname(tmp.folder), visible, hostLoopback: macLoopback })
 
     function makeScratch(): string {
       const folder = realpathSync(mkdtempSync(join(tmpdir(), 'dsh-sandbox-')))
@@ -59,42 +69,40 @@ export default definePlugin({
       return folder
     }
 
-    ctx.provide('sandbox', {
-      problem: () => (probed ??= probe(ctx.subprocess)),
-      savesGitSettings() {
-        scratch ??= makeScratch()
-        return process.platform === 'linux' && canMountLinks(scratch)
-      },
+    async function probe(): Promise<Probed> {
+      if (process.platform === 'darwin') {
+        const closed = { writable: [], protected: [], hidden: [home], network: false }
+        return probeMac(ctx.subprocess, (argv) => wrapForMac({ argv, cwd: '/' }, closed, macPlace()))
+      }
+      const found = await probeBubblewrap(ctx.subprocess, variables.PATH)
+      if (found.sharesProc) ctx.emit('warning', sharedProcWarning)
+      return found
+    }
+    const probeOnce = (): Promise<Probed> => (probed ??= probe())
+
+    const sandbox: Sandbox = {
+      tmp,
+      problem: async () => (await probeOnce()).problem,
+      trial: () => runTrial(sandbox, ctx.subprocess),
+      savesGitSettings: () => process.platform === 'linux' && canMountLinks(dirname(tmp.folder)),
       async confine(command, confinement) {
-        scratch ??= makeScratch()
-        const wrap = process.platform === 'darwin' ? seatbelt : bubblewrap
+        const { sharesProc } = await probeOnce()
+        tmp.noteMounts(confinement.writable)
         const {
           argv,
           env,
           release,
           covered = [],
-        } = wrap(command, confinement, scratch, [...toolchains, ...repository, cwd])
+        } = process.platform === 'darwin'
+          ? await wrapForMac(command, confinement, macPlace())
+          : bubblewrap(command, confinement, dirname(tmp.folder), visible, sharesProc)
         return {
           command: { ...command, argv, env: { ...command.env, ...env } },
           release,
           watch: (report) => watchForReplacement(covered, report),
         }
       },
-    })
+    }
+    ctx.provide('sandbox', sandbox)
   },
 })
-
-async function probe(subprocess: Subprocess): Promise<string | undefined> {
-  const mac = process.platform === 'darwin'
-  const argv = mac
-    ? ['/usr/bin/sandbox-exec', '-p', '(version 1)(allow default)', '/usr/bin/true']
-    : ['bwrap', ...isolation, '/bin/sh', '-c', ':']
-  try {
-    const { exitCode, stderr } = await collect(await subprocess.spawn({ argv, cwd: '/' }), { timeoutMs: 10_000 })
-    if (exitCode === 0) return undefined
-    const fix = mac ? 'Start dsh outside any other sandbox.' : 'bubblewrap needs user namespaces; allow them for it.'
-    return `The sandbox does not start here (${stderr.toString().trim()}). ${fix}`
-  } catch {
-    return mac ? 'sandbox-exec is missing.' : 'There is no sandbox: install bubblewrap (apt install bubblewrap).'
-  }
-}

@@ -6,7 +6,7 @@ import { compareText } from '../../base/text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { FileSystem, Match, Search } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
-import { realPathOf } from '../core/real-path.ts'
+import { realPathOf, shownPath } from '../core/real-path.ts'
 import { type Found, findFiles } from './find-files.ts'
 import { notFound } from './missing-file.ts'
 import { pathMatcher } from './patterns.ts'
@@ -47,7 +47,7 @@ function registerGlob(ctx: Needs): void {
       const spellings = (file: string): string[] => [relative(real, file)]
       const { files, cause } = await findFiles(fs, { folder: real, pattern, spellings, signal })
       if (cause) call.notes.push(`glob found no file for ${args.pattern}. ${cause}`)
-      return { paths: files.map((path) => displayPath(fs.root, path)).sort(compareText) }
+      return { paths: files.map((path) => shownPath(fs, call, path)).sort(compareText) }
     },
   })
 }
@@ -72,7 +72,7 @@ function registerGrep(ctx: Needs): void {
     async run({ pattern, path, include, ignore_case: ignoreCase, literal, context }, { call }) {
       const real = await existing(ctx, call, path || '.')
       const matches = await searchFiles(fs, call, { pattern, path: real, ignoreCase, literal, context }, include)
-      for (const match of matches) match.path = displayPath(fs.root, match.path)
+      for (const match of matches) match.path = shownPath(fs, call, match.path)
       return { matches: matches.sort((a, b) => compareText(a.path, b.path) || a.line - b.line) }
     },
   })

@@ -82,6 +82,6 @@ export async function startShell(
   if ((await fs.stat(cwd))?.kind !== 'folder')
     throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
   const env = { ...unattendedVariables }
-  const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, ...options } }
+  const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, pipes: true, ...options } }
   return call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
 }

@@ -8,7 +8,7 @@ import { perSession } from '../../base/sessions.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { FileSystem } from '../../seams/fs.ts'
 import type { Call } from '../../seams/tools.ts'
-import { realPathOf } from '../core/real-path.ts'
+import { isInPrivateTmp, realPathOf, shownPath } from '../core/real-path.ts'
 import { encodingNamed } from './encodings.ts'
 import { notFound } from './missing-file.ts'
 
@@ -44,7 +44,7 @@ const knownOf = perSession((session) => {
 export async function locate(fs: FileSystem, call: Call, given: string): Promise<Located> {
   const real = await realPathOf(fs, call, given)
   const plain = absolutePath(fs.root, given)
-  return { real, path: displayPath(fs.root, isInside(fs.root, plain) && !given.startsWith('~') ? plain : real) }
+  return { real, path: shownPath(fs, call, isInside(fs.root, plain) && !given.startsWith('~') ? plain : real) }
 }
 
 export async function readBytes(
@@ -114,13 +114,15 @@ export async function changeFile(
   const folders = before ? [] : await missingFolders(fs, posix.dirname(file.real))
   const after = stateOf(bytes, before?.mode)
   call.signal.throwIfAborted()
-  session.append('file/change', {
-    call: call.id,
-    path: show(file.real),
-    before: before && stateOf(before.bytes, before.mode),
-    after,
-    ...(folders[0] && { folders: folders.map(show) }),
-  })
+  // The private /tmp ends with the process, so there is nothing in it to undo.
+  if (!isInPrivateTmp(call, file.real))
+    session.append('file/change', {
+      call: call.id,
+      path: show(file.real),
+      before: before && stateOf(before.bytes, before.mode),
+      after,
+      ...(folders[0] && { folders: folders.map(show) }),
+    })
   session.sync()
   await fs.write(file.real, bytes)
   const known = knowledge(fs, call, file, before?.bytes ?? Buffer.of())

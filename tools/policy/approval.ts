@@ -11,6 +11,7 @@ import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 import { codeOf, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Answer, Decision } from '../../seams/events.ts'
 import type { Approval, Call, Question } from '../../seams/tools.ts'
+import { locatePath } from '../core/real-path.ts'
 import { describeRule, literalGlob, type Rule } from './rules.ts'
 
 const saved = z.array(z.record(z.string(), z.unknown()))
@@ -129,14 +130,15 @@ class Approvals implements Approval {
   }
 
   /** "Always" covers this tool on exactly this path or command, in this workspace, and never a part of a command. */
-  async #grantFor({ name, tool, args }: Call): Promise<Grant> {
+  async #grantFor(call: Call): Promise<Grant> {
+    const { name, tool, args } = call
     const { fs } = this.#ctx
     const { read, write, command, escalate, subject } = tool.access?.(args) ?? {}
     const given = write ?? read
     return {
       workspace: fs.root,
       tool: name,
-      path: given === undefined ? undefined : displayPath(fs.root, await fs.realPath(given)),
+      path: given === undefined ? undefined : displayPath(fs.root, await locatePath(fs, call, given)),
       command,
       escalate: escalate && {
         network: escalate.network,

@@ -4,7 +4,7 @@ import type { Injected } from '../../kernel/index.ts'
 import type { Decision } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
-import { realPathOf } from '../core/real-path.ts'
+import { isInPrivateTmp, realPathOf } from '../core/real-path.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { describeRule, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
 
@@ -34,7 +34,7 @@ export class CallPolicy {
     const given = access.write ?? access.read
     const real = given === undefined ? undefined : await realPathOf(fs, call, given)
     const paths = real === undefined ? [] : [real, absolutePath(fs.root, given ?? '')]
-    const concern = mode === 'full-access' ? undefined : await this.#concern(access, paths)
+    const concern = mode === 'full-access' ? undefined : await this.#concern(call, access, paths)
     const subject: Subject = {
       tool: call.name,
       root: fs.root,
@@ -83,7 +83,7 @@ export class CallPolicy {
     }
   }
 
-  async #concern(access: Access, paths: string[]): Promise<Concern | undefined> {
+  async #concern(call: Call, access: Access, paths: string[]): Promise<Concern | undefined> {
     const { root } = this.#ctx.fs
     const [real] = paths
     const show = (path: string): string => displayPath(root, path)
@@ -95,7 +95,8 @@ export class CallPolicy {
       }
     }
     if (secret) return { reason: `${show(secret)} is a secret file.`, sensitive: true }
-    if (real && !isInside(root, real)) return { reason: `${real} is outside the workspace.` }
+    if (real && !isInside(root, real) && !isInPrivateTmp(call, real))
+      return { reason: `${real} is outside the workspace.` }
     if (access.ask) return { reason: access.ask }
     if (access.command === undefined) return undefined
     const problem = await this.#sandboxProblem()

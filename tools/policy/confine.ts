@@ -4,17 +4,13 @@ import type { Injected } from '../../kernel/index.ts'
 import type { Call } from '../../seams/tools.ts'
 import { describeCrowded } from './crowded-folders.ts'
 import type { GuardedFiles } from './guarded.ts'
-import { hintsFor } from './hints.ts'
+import { noteRefusals } from './refusal-notes.ts'
 import { superviseGuards } from './supervise-guards.ts'
 
 /** Puts each of the agent's commands in the sandbox, with what its call was granted. */
 export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
   const confinedCalls = new WeakSet<Call>()
-  ctx.on('tools/post-execute', ({ call, outcome }, next) => {
-    const { stderr } = (outcome.value ?? {}) as { stderr?: unknown }
-    if (confinedCalls.has(call) && typeof stderr === 'string') call.notes.push(...hintsFor(stderr))
-    return next()
-  })
+  noteRefusals(ctx, confinedCalls)
   ctx.on('shell/spawn', async ({ call, command }, next) => {
     const sandbox = ctx.get('sandbox')
     const { escalate } = call.tool.access?.(call.args) ?? {}

@@ -43,7 +43,9 @@ const checks: Record<string, Check> = {
   async sandbox({ ctx }) {
     const sandbox = ctx.get('sandbox')
     const problem = sandbox ? await sandbox.problem() : 'No sandbox is configured.'
-    return problem ? ['warning', `${problem} Until then, every command asks first.`] : ['ok', 'confines commands']
+    if (problem) return ['warning', `${problem} Until then, every command asks first.`]
+    const fault = await sandbox?.trial?.()
+    return fault ? ['failed', `A trial command in the sandbox went wrong: ${fault}`] : ['ok', 'confines commands']
   },
   async ripgrep({ service }, signal) {
     const search = { pattern: 'x', path: '/dev/null', keep: () => true }
