@@ -42,7 +42,7 @@ export interface Confinement {
 
 export interface Confined {
   command: Command
-  /** Call it once the command has ended. It may return a list of notes for the model. */
+  /** Await it once the command has ended. It may give a list of notes for the model. */
   release(): unknown
   /** Reports a protected path that has lost its guard. Call the result before `release`. */
   watch?(report: (path: string) => void): () => void

@@ -8,6 +8,7 @@ import type { Command, Confinement } from '../../seams/subprocess.ts'
 import { lstat } from '../disk.ts'
 import { isGitConfig } from './git/config-draft.ts'
 import { type Guards, protect, resolved } from './guards.ts'
+import { trackLastProcess } from './last-process.ts'
 import { linkMountVariables, withLinkMounts } from './link-mounts.ts'
 
 export interface Wrapped {
@@ -15,7 +16,7 @@ export interface Wrapped {
   env: Record<string, string>
   /** The paths that are guarded only for as long as nothing outside replaces them. */
   covered?: string[]
-  release(): string[]
+  release(): string[] | Promise<string[]>
 }
 
 /** With `sharesProc` the host's /proc shows, and only a user namespace keeps other processes' environments closed. */
@@ -47,19 +48,25 @@ export function bubblewrap(
     )
 
   const guards = protect(confinement.protected, canWrite, scratch)
+  const last = guards.covered.length > 0 ? trackLastProcess(scratch) : undefined
   const options = [
     ...isolation(sharesProc),
+    ...(last?.options ?? []),
     ...(network ? ['--share-net'] : []),
     // The real /run and /tmp are hidden, because they hold the sockets of other programs.
     ...['--tmpfs', '/run', '--bind', join(scratch, 'tmp'), '/tmp'],
     ...mountsOf(confinement, guards, scratch, visible),
     ...['--chdir', command.cwd],
   ]
+  const argv = withLinkMounts(guards.links, [...bwrapWith(options, scratch), '--', ...command.argv])
   return {
-    argv: withLinkMounts(guards.links, [...bwrapWith(options, scratch), '--', ...command.argv]),
+    argv: last?.wrap(argv) ?? argv,
     env: { TMPDIR: '/tmp', ...linkMountVariables },
     covered: guards.covered,
-    release: guards.release,
+    async release() {
+      await last?.ended()
+      return guards.release()
+    },
   }
 }
 

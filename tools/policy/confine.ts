@@ -36,7 +36,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
       const child = await next({ call, command: confined.command })
       return superviseGuards(call, confined, child)
     } catch (error) {
-      confined.release()
+      await confined.release()
       throw error
     }
   })

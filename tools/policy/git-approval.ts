@@ -46,6 +46,9 @@ function writesGuardedSetting({ name, options, operands }: GitCall): boolean {
     const url = operands.at(-1)
     return /^(add|set-url)$/.test(action) && url !== undefined && !isNetworkUrl(url)
   }
+  // Tracking a repository that is named by its folder, not by a remote's name.
+  if (/^(push|pull|fetch)$/.test(name))
+    return has(/^(-q?u|--set-upstream)$/) && /^\.*\/|\.git\/?$/.test(action) && !isNetworkUrl(action)
   if (name === 'submodule') return /^(add|init|deinit|sync)$/.test(action) || has(/^--init$/)
   if (name === 'sparse-checkout') return /^(init|set|disable)$/.test(action)
   return name === 'lfs' && action === 'install'

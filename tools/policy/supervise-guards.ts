@@ -14,9 +14,9 @@ export function superviseGuards({ agent, notes }: Call, confined: Confined, chil
       `A command was stopped: ${path} was replaced from outside its sandbox, which could not guard the new file. Start it again.`,
     )
   })
-  const exited = child.exited.finally(() => {
+  const exited = child.exited.finally(async () => {
     stopWatching?.()
-    const messages = confined.release()
+    const messages = await confined.release()
     if (Array.isArray(messages)) for (const message of messages) tell(message)
   })
   return { ...child, exited }

@@ -90,7 +90,10 @@ export function gitControls(dotGit: string): string[] {
   const nested = ['modules', 'worktrees'].flatMap((name) => gitFoldersIn(join(dotGit, name)))
   // A linked worktree takes its hooks and settings from the main folder.
   if (basename(dirname(dotGit)) === 'worktrees' && reach(join(dotGit, 'commondir')) && !reach(join(dotGit, 'objects')))
-    return [...['config.worktree', 'commondir'].map((name) => join(dotGit, name)), ...nested.flatMap(gitControls)]
+    return [
+      ...['config.worktree', 'commondir', '../../hooks', '../../config'].map((name) => join(dotGit, name)),
+      ...nested.flatMap(gitControls),
+    ]
   const own = ['hooks', 'config', 'config.worktree', 'commondir'].map((name) => join(dotGit, name))
   return [...own, ...nested.flatMap(gitControls)]
 }

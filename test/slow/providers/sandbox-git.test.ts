@@ -74,6 +74,7 @@ describe.skipIf(!hasSandbox)('git in the sandbox (needs bubblewrap)', () => {
     await bash('cd src && env A=1 git -C .. config core.hooksPath hooks')
     expect([questions.length, sh(here.cwd, 'git config core.hooksPath')]).toEqual([1, 'hooks\n'])
     await expect(bash('touch begun; git remote add near ./x')).rejects.toThrow('nobody to ask')
+    await expect(bash('touch begun; git push -u ./x main')).rejects.toThrow('nobody to ask')
     expect(here.read('begun')).toBeNull()
   })
 
@@ -94,6 +95,15 @@ describe.skipIf(!hasSandbox)('git in the sandbox (needs bubblewrap)', () => {
     ])
     expect(readdirSync(`${here.cwd}/real`)).toEqual([])
     expect(sh(here.cwd, 'cat .git/commondir .git/config .git/config.worktree; git log')).not.toMatch(/src|pager/)
+  })
+
+  test('a process left in the background cannot take the place of a placeholder as it goes', async () => {
+    const here = repository()
+    const before = here.tree()
+    const { bash } = await guarded(here)
+    const keepTrying = `setsid sh -c 'while :; do echo x > .mcp.json; echo x > .git/commondir; done' >/dev/null 2>&1 &`
+    for (let round = 0; round < 5; round++) await bash(`${keepTrying} ${keepTrying} sleep 0.02`)
+    expect(here.tree()).toEqual(before)
   })
 
   test("a job is stopped when the user's git replaces the configuration", async () => {
