@@ -24,8 +24,11 @@ export async function drain(...streams: Readable[]): Promise<void> {
   await Promise.race([Promise.all(closed), late])
 }
 
-/** Waits for a process and gathers its output, whole or not at all. */
-export async function collect(child: Process, options: { signal?: AbortSignal; timeoutMs?: number } = {}) {
+/** Waits for a process and gathers its output, whole or not at all. Time that `pausedMs` reports is not counted. */
+export async function collect(
+  child: Process,
+  options: { signal?: AbortSignal; timeoutMs?: number; pausedMs?(): number } = {},
+) {
   const { signal, timeoutMs } = options
   let bytes = 0
   let timedOut = false
@@ -40,11 +43,18 @@ export async function collect(child: Process, options: { signal?: AbortSignal; t
   }
   const out = gather(child.stdout)
   const err = gather(child.stderr)
+  let excusedMs = 0
   const expire = (): void => {
+    const owedMs = (options.pausedMs?.() ?? 0) - excusedMs
+    if (owedMs > 0) {
+      excusedMs += owedMs
+      timer = globalThis.setTimeout(expire, owedMs)
+      return
+    }
     timedOut = true
     child.kill()
   }
-  const timer = timeoutMs === undefined ? undefined : globalThis.setTimeout(expire, timeoutMs)
+  let timer = timeoutMs === undefined ? undefined : globalThis.setTimeout(expire, timeoutMs)
   signal?.addEventListener('abort', child.kill)
   if (signal?.aborted) child.kill()
   try {

@@ -12,7 +12,8 @@ export interface Decision {
   reason?: string
 }
 
-export type Answer = { kind: 'once' | 'program' | 'always' } | { kind: 'no'; reason?: string }
+export type Answer =
+  { kind: 'once' | 'program' | 'always'; scope?: 'prefix' | 'host' } | { kind: 'no'; reason?: string }
 
 /** `unknown` means that the call started, and whether it had its effect was never seen. */
 export type CallStatus = 'ok' | 'error' | 'denied' | 'unknown'
@@ -172,6 +173,8 @@ export interface SessionEvents {
   /** A program's first reading of a key. `from` is the `store/set` that it saw. */
   'store/get': { call: number; key: string; from?: number }
 
+  /** The command of `call` reached for this host through the sandbox's proxy. */
+  'shell/host': { call: number; host: string; port: number; decision: Decision }
   /** A command exited with 0, but an earlier command of its last pipeline did not, or that could not be seen. */
   'shell/pipeline': { call: number; failure: number | 'unknown' }
   /** `startedBy` is the call of `job_start`. `output` is the end of the output of a job that failed. */

@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream'
 import type { Waterfall } from '../kernel/index.ts'
+import type { Session } from './session.ts'
 import type { Call } from './tools.ts'
 
 export interface Command {
@@ -30,6 +31,29 @@ export interface Subprocess {
   spawn(command: Command): Promise<Process>
 }
 
+export interface Destination {
+  /** As a URL has it: in lower case, and an IPv6 address in brackets. */
+  hostname: string
+  port: number
+}
+
+export interface Route {
+  /** The addresses that were checked. There are none if the name is not known here. */
+  addresses: string[]
+  isPrivate: boolean
+}
+
+/** Puts a command on its session's loopback, with a proxy as the way out. */
+export interface NetworkLink {
+  session: Session
+  /** Rejects if the command may not connect. `signal` aborts when the command ends. */
+  route(destination: Destination, signal: AbortSignal): Promise<Route>
+  /** A port that is to answer on the host's loopback too. */
+  expose?: number
+  /** Told why, if the link cannot be made. */
+  warn(message: string): void
+}
+
 export interface Confinement {
   /** Folders and files that may be written. */
   writable: string[]
@@ -38,6 +62,12 @@ export interface Confinement {
   /** What may not be read. */
   hidden: string[]
   network: boolean
+  /** It applies if `network` is false. */
+  link?: NetworkLink
+  /** Whether the command gets the workspace's lasting caches. Otherwise its caches are in the private /tmp. */
+  caches?: boolean
+  /** Folders that the command may write under another name. */
+  mounts?: { from: string; to: string }[]
 }
 
 export interface Confined {

@@ -35,7 +35,10 @@ export interface ToolDefinition<Input extends Schema = Schema, Output extends Sc
 
 export interface Escalation {
   reason: string
+  hosts?: string[]
   network?: boolean
+  /** A port to expose on the host's loopback. */
+  expose?: number
   paths?: string[]
 }
 
@@ -203,6 +206,8 @@ export interface Question {
   diff?: string
   /** The answers, besides `once` and `no`, that make sense here. */
   lasting: ('program' | 'always')[]
+  /** What else `always` can be kept for. `covers` is the prefix, or the hosts. */
+  scopes?: { scope: 'prefix' | 'host'; covers: string }[]
   signal: AbortSignal
 }
 
@@ -215,8 +220,14 @@ export interface UserQuestion {
 }
 
 export interface Approval {
-  /** Asks whoever listens to `approval/ask`. With nobody to ask, it denies. `once` rules out lasting answers. */
-  request(call: Call, reason: string, options?: { once?: boolean }): Promise<Decision>
+  /** Asks whoever listens to `approval/ask`. With nobody to ask, it denies. `once` rules out lasting answers.
+   * With `reaching`, the question is about hosts that the call's running command wants, until `signal` aborts.
+   * `onlyEscalation` says that the call needs approval for nothing but its `escalate`. */
+  request(
+    call: Call,
+    reason: string,
+    options?: { once?: boolean; onlyEscalation?: boolean; reaching?: { hosts: string[]; signal: AbortSignal } },
+  ): Promise<Decision>
   /** Runs something that waits for a person. */
   wait<Result>(call: Call, work: () => Promise<Result>): Promise<Result>
   /** How long calls under this one have waited for a person. */

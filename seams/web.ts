@@ -14,7 +14,7 @@ export type Resolver = (hostname: string) => Promise<string[]>
 
 declare module '../kernel/types.ts' {
   interface Services {
-    /** Takes the place of the system's resolver in `web_fetch`. */
+    /** Takes the place of the system's resolver in `web_fetch` and the sandbox's proxy. */
     resolver: Resolver
     webSearch: WebSearch
   }

@@ -14,7 +14,7 @@ type Asked = { kind: 'approval'; question: Question } | { kind: 'question'; ques
 export type OpenQuestion = Asked & { id: number }
 
 const approval = z.union([
-  z.object({ kind: z.enum(['once', 'program', 'always']) }),
+  z.object({ kind: z.enum(['once', 'program', 'always']), scope: z.enum(['prefix', 'host']).optional() }),
   z.object({ kind: z.literal('no'), reason: z.string().optional() }),
 ])
 

@@ -24,11 +24,18 @@ export function questionLines({ call, reason, source, diff }: Question, paint: P
   ]
 }
 
-function choicesOf({ lasting, call }: Question): Record<string, [Answer['kind'], string]> {
+function choicesOf({
+  lasting,
+  call,
+  scopes = [],
+}: Question): Record<string, [Answer['kind'], string, ('prefix' | 'host')?]> {
+  const covered = (wanted: string): string | undefined => scopes.find(({ scope }) => scope === wanted)?.covers
   return {
     y: ['once', 'yes, once'],
     ...(lasting.includes('program') && { p: ['program', `${call.name} for the rest of this program`] }),
     ...(lasting.includes('always') && { a: ['always', 'always'] }),
+    ...(covered('prefix') && { c: ['always', `always for ${covered('prefix')} …`, 'prefix'] }),
+    ...(covered('host') && { h: ['always', `always for ${covered('host')}`, 'host'] }),
     n: ['no', 'no'],
   }
 }
@@ -40,10 +47,10 @@ export function menuOf(question: Question, paint: Paint): string[] {
 /** Only a whole answer counts: "abort" is not "always". A reason may follow a no. */
 export function parseAnswer(text: string, question: Question): Answer | undefined {
   const [, word = '', rest] = /^(\w*)[\s\p{P}]*(.*)$/su.exec(text) ?? []
-  const [, letter = ''] = /^(?=(?:[ypan]|yes|program|always|no)$)(.)/.exec(word.toLowerCase()) ?? []
-  const [kind] = choicesOf(question)[letter] ?? []
+  const [, letter = ''] = /^(?=(?:[ypachn]|yes|program|always|no)$)(.)/.exec(word.toLowerCase()) ?? []
+  const [kind, , scope] = choicesOf(question)[letter] ?? []
   if (kind === 'no') return { kind, reason: rest || undefined }
-  return kind && !rest ? { kind } : undefined
+  return kind && !rest ? { kind, ...(scope && { scope }) } : undefined
 }
 
 /** Lets a person at the terminal answer approvals and questions. Without one, nobody listens, and what needs approval is denied. */

@@ -43,6 +43,7 @@ export type Prompt = { id: number } & (
       source?: string
       diff?: string
       lasting: ('program' | 'always')[]
+      scopes?: { scope: 'prefix' | 'host'; covers: string }[]
     }
   | { kind: 'question'; text: string; options?: string[] }
 )

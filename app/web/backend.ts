@@ -103,6 +103,6 @@ const providerOf = (model: string): string | undefined => model.split('/')[0]
 function promptOf(open: OpenQuestion): Prompt {
   const { id, kind } = open
   if (kind === 'question') return { id, kind, text: open.question.text, options: open.question.options }
-  const { call, reason, source, diff, lasting } = open.question
-  return { id, kind, tool: call.name, args: call.args, line: call.line, reason, source, diff, lasting }
+  const { call, reason, source, diff, lasting, scopes } = open.question
+  return { id, kind, tool: call.name, args: call.args, line: call.line, reason, source, diff, lasting, scopes }
 }

@@ -56,6 +56,7 @@ export function bubblewrap(
     // The real /run and /tmp are hidden, because they hold the sockets of other programs.
     ...['--tmpfs', '/run', '--bind', join(scratch, 'tmp'), '/tmp'],
     ...mountsOf(confinement, guards, scratch, visible),
+    ...(confinement.mounts ?? []).flatMap(({ from, to }) => ['--bind', from, to]),
     ...['--chdir', command.cwd],
   ]
   const argv = withLinkMounts(guards.links, [...bwrapWith(options, scratch), '--', ...command.argv])

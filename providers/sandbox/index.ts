@@ -22,9 +22,11 @@ import { ifHostDies } from '../../base/watchdog.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Sandbox } from '../../seams/subprocess.ts'
 import { bubblewrap } from './bubblewrap.ts'
+import { withCaches } from './caches.ts'
 import { sweepStandIns } from './git/stand-ins.ts'
 import { canMountLinks } from './link-mounts.ts'
 import { type MacPlace, wrapForMac } from './macos.ts'
+import { withSessionNetworks } from './network/index.ts'
 import { sweep } from './placeholders.ts'
 import { SessionTmp } from './private-tmp.ts'
 import { type Probed, probeBubblewrap, probeMac, sharedProcWarning } from './probe.ts'
@@ -103,6 +105,6 @@ export default definePlugin({
         }
       },
     }
-    ctx.provide('sandbox', sandbox)
+    ctx.provide('sandbox', withSessionNetworks(ctx, withCaches(ctx.environment, sandbox)))
   },
 })

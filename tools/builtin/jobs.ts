@@ -51,15 +51,21 @@ export default definePlugin({
     ctx.on('agent/closing', (agent) => jobs.end(agent))
     ctx.tools.register(ctx, {
       name: 'job_start',
-      description: 'Starts a shell command in the background. It ends with the session.',
+      description:
+        'Starts a shell command in the background. It ends with the session. expose opens a port to the user.',
       input: z.object({
         command: z.string(),
         description: z.string().optional(),
         workdir: z.string().optional(),
+        expose: z.int().min(1).max(65_535).optional(),
         escalate,
       }),
       output: z.object({ id: z.string() }),
-      access: ({ command, escalate }) => ({ command, escalate, background: true }),
+      access: ({ command, escalate, expose }) => ({
+        command,
+        escalate: expose ? { ...(escalate ?? { reason: 'to show its server to you', hosts: [] }), expose } : escalate,
+        background: true,
+      }),
       async run({ command, workdir }, { call }) {
         const watched = watchPipeline(command)
         const id = await jobs.start(call, () => startShell(ctx, call, { command: watched.script, workdir }))

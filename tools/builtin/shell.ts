@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { hostPattern } from '../../base/hosts.ts'
 import { collect } from '../../base/process-output.ts'
 import { cleanCommandOutput } from '../../base/report/terminal-text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
@@ -8,7 +9,12 @@ import { watchPipeline } from './pipeline-status.ts'
 import { unattendedVariables } from './unattended.ts'
 
 export const escalate = z
-  .object({ reason: z.string(), network: z.boolean().optional(), paths: z.array(z.string()).optional() })
+  .object({
+    reason: z.string(),
+    hosts: z.array(hostPattern).optional(),
+    network: z.boolean().optional(),
+    paths: z.array(z.string()).optional(),
+  })
   .optional()
 
 export const shellConfig = z.strictObject({ timeoutMs: z.int().min(1).default(120_000) })
@@ -56,7 +62,11 @@ export default definePlugin({
       async run({ command, workdir, timeoutMs = config.timeoutMs }, { call, signal }) {
         const watched = watchPipeline(command)
         const child = await startShell(ctx, call, { command: watched.script, workdir })
-        const { exitCode, stdout, stderr, timedOut } = await collect(child, { signal, timeoutMs })
+        const { exitCode, stdout, stderr, timedOut } = await collect(child, {
+          signal,
+          timeoutMs,
+          pausedMs: waitClock(call),
+        })
         const errors = stderr.toString()
         const failure = exitCode === 0 ? watched.failure(errors) : undefined
         if (failure !== undefined) call.agent.session.append('shell/pipeline', { call: call.id, failure })
@@ -65,6 +75,13 @@ export default definePlugin({
     })
   },
 })
+
+/** Gives a function that tells how long a call's command has waited for the user since now. */
+export function waitClock(call: Call): () => number {
+  const waitedMs = (): number => call.agent.ctx.get('approval')?.waitedMs(call) ?? 0
+  const before = waitedMs()
+  return () => waitedMs() - before
+}
 
 /** Starts one of the agent's commands, confined as policy sees fit. */
 export async function startShell(

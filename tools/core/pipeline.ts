@@ -90,7 +90,7 @@ function checkNesting(call: Call, args: unknown): string | undefined {
 
 function seekApproval(call: Call, { decision, args }: PolicyResult): Promise<Decision> {
   const reason = decision.reason ?? `${call.name} needs approval.`
-  return ask(call, reason, { once: call.tool.access?.(args).once })
+  return ask(call, reason, { once: call.tool.access?.(args).once, onlyEscalation: decision.by === 'escalation' })
 }
 
 /** Puts the start of the call in the log file before the tool runs. */
@@ -128,7 +128,11 @@ function isComposite({ tool }: Call, args: unknown): boolean {
   return Boolean(tool.composite && !tool.access?.(args).ask)
 }
 
-async function ask(call: Call, reason: string, options: { once?: boolean }): Promise<Decision> {
+async function ask(
+  call: Call,
+  reason: string,
+  options: { once?: boolean; onlyEscalation?: boolean },
+): Promise<Decision> {
   const approval = call.agent.ctx.get('approval')
   return (
     approval?.request(call, reason, options) ?? {

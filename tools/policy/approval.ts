@@ -13,6 +13,9 @@ import type { Answer, Decision } from '../../seams/events.ts'
 import type { Approval, Call, Question } from '../../seams/tools.ts'
 import { locatePath } from '../core/real-path.ts'
 import { describeRule, literalGlob, type Rule } from './rules.ts'
+import { entriesFor, type Grant, isKept, type Keepable, keepableFor, scopesOf } from './saved-approvals.ts'
+
+type RequestOptions = NonNullable<Parameters<Approval['request']>[2]>
 
 const saved = z.array(z.record(z.string(), z.unknown()))
 
@@ -39,18 +42,28 @@ class Approvals implements Approval {
     this.#file = join(ctx.environment.home, 'approvals.json')
   }
 
-  async request(call: Call, reason: string, { once = false } = {}): Promise<Decision> {
+  async request(
+    call: Call,
+    reason: string,
+    { once = false, onlyEscalation = false, reaching }: RequestOptions = {},
+  ): Promise<Decision> {
     const grant = await this.#grantFor(call)
-    const program = lineage(call)
-      .slice(1)
-      .find(({ source }) => source !== undefined)
-    const signal = AbortSignal.any([call.signal, ...lineage(call).flatMap(({ withdrawn }) => withdrawn ?? [])])
+    const keepable = await keepableFor(grant, onlyEscalation, reaching?.hosts)
+    // A job outlasts its program, so what was granted to the program does not cover the hosts that it reaches for.
+    const outlasts = reaching && call.tool.access?.(call.args).background
+    const program = outlasts
+      ? undefined
+      : lineage(call)
+          .slice(1)
+          .find(({ source }) => source !== undefined)
+    const signal =
+      reaching?.signal ?? AbortSignal.any([call.signal, ...lineage(call).flatMap(({ withdrawn }) => withdrawn ?? [])])
     const ask = async (): Promise<Decision> => {
-      const standing = once ? undefined : this.#standing(call, program, grant)
+      const standing = once ? undefined : this.#standing(call, program, keepable)
       if (standing) return standing
       let answer: Answer | undefined
       try {
-        if (!signal.aborted) answer = await this.#ask(call, reason, program, signal, once)
+        if (!signal.aborted) answer = await this.#ask(call, reason, program, signal, once ? undefined : keepable)
       } catch (error) {
         if (codeOf(error) === 'log-write' || isSuspension(error)) throw error
         const problem = `An approval hook failed, so the call is denied. ${messageOf(error)}`
@@ -59,13 +72,17 @@ class Approvals implements Approval {
       }
       if (answer?.kind === 'no')
         return { kind: 'deny', by: 'user', reason: `The user said no${answer.reason ? `: ${answer.reason}` : '.'}` }
-      if (answer?.kind === 'always') writeJsonFile(this.#file, [...this.#saved(), grant])
+      if (answer?.kind === 'always') writeJsonFile(this.#file, [...this.#saved(), ...entriesFor(keepable, answer)])
       if (answer?.kind === 'program' && program)
         this.#granted.set(program, new Set(this.#granted.get(program)).add(call.name))
       if (answer) return { kind: 'allow', by: `user (${answer.kind})`, reason }
       if (signal.aborted)
-        return { kind: 'deny', by: 'nobody', reason: `${reason} The program ended before anyone answered.` }
-      const rules = await rulesFor(grant)
+        return {
+          kind: 'deny',
+          by: 'nobody',
+          reason: `${reason} The ${reaching ? 'command' : 'program'} ended before anyone answered.`,
+        }
+      const rules = keepable.hosts?.map(({ host }) => describeRule({ host })).join(' and ') ?? (await rulesFor(grant))
       // The same rule under both would still ask.
       const ways = `--mode full-access, or ${reason.includes(rules) ? 'remove that rule' : `add to policy.config.allow: ${rules}`}`
       return {
@@ -96,12 +113,9 @@ class Approvals implements Approval {
     return wait ? wait.totalMs + (wait.waiting > 0 ? performance.now() - wait.since : 0) : 0
   }
 
-  #standing(call: Call, program: Call | undefined, grant: Grant): Decision | undefined {
+  #standing(call: Call, program: Call | undefined, keepable: Keepable): Decision | undefined {
     if (program && this.#granted.get(program)?.has(call.name)) return { kind: 'allow', by: 'user (program)' }
-    const wanted = JSON.stringify(grant)
-    return this.#saved().some((other) => JSON.stringify(other) === wanted)
-      ? { kind: 'allow', by: 'user (always)' }
-      : undefined
+    return isKept(keepable, this.#saved()) ? { kind: 'allow', by: 'user (always)' } : undefined
   }
 
   async #ask(
@@ -109,23 +123,23 @@ class Approvals implements Approval {
     reason: string,
     program: Call | undefined,
     signal: AbortSignal,
-    once: boolean,
+    keepable: Keepable | undefined,
   ): Promise<Answer | undefined> {
     const { session } = call.agent
     if (!canAsk(call.agent)) return undefined
     const diff = await call.tool.preview?.(call.args, call).catch(() => undefined)
     const source = program?.source && call.line ? lineOf(program.source, call.line) : undefined
-    const lasting = once ? [] : [...(program ? (['program'] as const) : []), 'always' as const]
+    const lasting = keepable ? [...(program ? (['program'] as const) : []), 'always' as const] : []
     session.append('approval/asked', { call: call.id, reason })
     session.flush()
     const withdrawn = new Promise<undefined>((resolve) => signal.addEventListener('abort', () => resolve(undefined)))
-    const question = { call, reason, source, diff, lasting, signal }
+    const question = { call, reason, source, diff, lasting, scopes: keepable && scopesOf(keepable), signal }
     const answer = signal.aborted ? undefined : await Promise.race([firstAnswer(question), withdrawn])
     if (answer) session.append('approval/answered', { call: call.id, answer })
     return answer
   }
 
-  #saved(): unknown[] {
+  #saved(): Record<string, unknown>[] {
     return readJsonFile(this.#file, saved) ?? []
   }
 
@@ -143,6 +157,8 @@ class Approvals implements Approval {
       escalate: escalate && {
         network: escalate.network,
         paths: escalate.paths && (await Promise.all(escalate.paths.map((path) => fs.realPath(path)))),
+        hosts: escalate.hosts,
+        expose: escalate.expose,
       },
       subject,
     }
@@ -158,18 +174,13 @@ async function firstAnswer(question: Question): Promise<Answer | undefined> {
     if (!['once', 'program', 'always'].includes(answer.kind))
       throw notUnderstood('approval/ask', listener.plugin, answer, 'a kind of once, program, always or no')
     // A lasting answer that was not on offer covers this call alone.
-    return { kind: question.lasting.find((kind) => kind === answer.kind) ?? 'once' }
+    const kind = question.lasting.find((offered) => offered === answer.kind) ?? 'once'
+    if (kind !== 'always' || answer.scope === undefined) return { kind }
+    return question.scopes?.some(({ scope }) => scope === answer.scope)
+      ? { kind, scope: answer.scope }
+      : { kind: 'once' }
   }
   return undefined
-}
-
-interface Grant {
-  workspace: string
-  tool: string
-  path?: string
-  command?: string
-  escalate?: { network?: boolean; paths?: string[] }
-  subject?: string
 }
 
 /** The narrowest rules that allow a call: one for each part of a command, if rules can name them all. */

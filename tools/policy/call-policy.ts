@@ -6,7 +6,8 @@ import type { Json } from '../../seams/json.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
 import { isInPrivateTmp, realPathOf } from '../core/real-path.ts'
 import type { GuardedFiles } from './guarded.ts'
-import { describeRule, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
+import { asksOnlyForHosts, leavesSandbox, withCompanions } from './hosts.ts'
+import { describeRule, hostRuling, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
 
 interface Concern {
   reason: string
@@ -48,6 +49,8 @@ export class CallPolicy {
     const rule = this.#hasRules ? await ruling(this.#rules, subject) : undefined
     const by = rule && `${rule.kind} rule ${describeRule(rule.rule)}`
     if (rule?.kind === 'deny') return { kind: 'deny', by, reason: `The ${by} forbids it.` }
+    const byHosts = await this.#decideHosts(call, args, access)
+    if (byHosts?.kind === 'deny') return byHosts
     const forbidden = this.#forbidden(call, access, subject)
     if (forbidden) return forbidden
     if (mode === 'full-access') return { kind: 'allow', by: 'mode full-access' }
@@ -58,8 +61,21 @@ export class CallPolicy {
       return { kind: 'ask', by: 'mode read-only', reason }
     }
     if (rule?.kind === 'allow') return { kind: 'allow', by }
-    if (concern) return { kind: 'ask', by: `mode ${mode}`, reason: concern.reason }
+    if (byHosts && !rule) return byHosts
+    const onlyEscalation = access.escalate?.hosts && !rule && !access.ask && !(await this.#sandboxProblem())
+    if (concern) return { kind: 'ask', by: onlyEscalation ? 'escalation' : `mode ${mode}`, reason: concern.reason }
     return rule ? { kind: 'ask', by, reason: `The ${by} applies.` } : { kind: 'allow', by: `mode ${mode}` }
+  }
+
+  /** Rules on hosts settle a call if they deny one that it names, or allow all that it asks for. */
+  async #decideHosts(call: Call, args: Json, { escalate, ask }: Access): Promise<Decision | undefined> {
+    if (!escalate?.hosts) return undefined
+    const rulings = await Promise.all(escalate.hosts.map((host) => hostRuling(this.#rules, { ...call, args }, host)))
+    const found = rulings.find((each) => each?.kind === 'deny') ?? rulings[0]
+    const by = found && `${found.kind} rule ${describeRule(found.rule)}`
+    if (found?.kind === 'deny') return { kind: 'deny', by, reason: `The ${by} forbids it.` }
+    const covered = !ask && asksOnlyForHosts(escalate) && rulings.every((each) => each?.kind === 'allow')
+    return covered && !(await this.#sandboxProblem()) ? { kind: 'allow', by } : undefined
   }
 
   #forbidden({ tool, name, agent }: Call, access: Access, { paths }: Subject): Decision | undefined {
@@ -73,7 +89,7 @@ export class CallPolicy {
     }
     if (agent.mode !== 'read-only' || inert) return undefined
     const { escalate, write, command } = access
-    const widens = escalate && (escalate.paths?.length || !escalate.network)
+    const widens = escalate?.paths?.length || leavesSandbox(escalate)
     if (write === undefined && !widens && command !== undefined) return undefined
     const what = write === undefined ? `${name} may change things` : `It would write ${paths[0]}`
     return {
@@ -118,9 +134,15 @@ export class CallPolicy {
     return sandbox ? sandbox.problem() : 'No sandbox is configured.'
   }
 
-  async #describe({ reason, network, paths = [] }: Escalation): Promise<string> {
+  async #describe({ reason, network, hosts, expose, paths = [] }: Escalation): Promise<string> {
     const real = await Promise.all(paths.map((path) => this.#ctx.fs.realPath(path)))
-    const wants = [...(network ? ['the network'] : []), ...real.map((path) => `read and write access to ${path}`)]
+    const wants = [
+      ...(network ? ['the network'] : []),
+      ...withCompanions(hosts ?? []),
+      ...(expose ? [`port ${expose} on this machine's loopback`] : []),
+      ...real.map((path) => `read and write access to ${path}`),
+    ]
+    if (hosts && wants.length === 0) wants.push('no host, and stays in the sandbox')
     return `The command asks ${wants.length > 0 ? `for ${wants.join(', ')}` : 'to run outside the sandbox'}: ${brief(reason, 300)}`
   }
 }

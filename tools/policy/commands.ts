@@ -26,7 +26,7 @@ interface Node {
 }
 
 /** Programs that run their arguments. */
-const wrappers =
+export const wrappers =
   /^(sudo|doas|env|command|builtin|exec|eval|time|timeout|nice|nohup|setsid|stdbuf|xargs|find|watch|(ba|da|z)?sh)$/
 
 /** Syntax that can set a variable such as PATH, or a function, and so change what an allowed name runs. */

@@ -6,15 +6,17 @@ import { describeCrowded } from './crowded-folders.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { noteRefusals } from './refusal-notes.ts'
 import { superviseGuards } from './supervise-guards.ts'
+import { leavesSandbox } from './hosts.ts'
+import type { NetworkPolicy } from './network.ts'
 
 /** Puts each of the agent's commands in the sandbox, with what its call was granted. */
-export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
+export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network: NetworkPolicy): void {
   const confinedCalls = new WeakSet<Call>()
   noteRefusals(ctx, confinedCalls)
   ctx.on('shell/spawn', async ({ call, command }, next) => {
     const sandbox = ctx.get('sandbox')
     const { escalate } = call.tool.access?.(call.args) ?? {}
-    const wholly = escalate && !escalate.network && !escalate.paths?.length
+    const wholly = leavesSandbox(escalate)
     // Without a sandbox the call was approved as unconfined.
     if (call.agent.mode === 'full-access' || wholly || !sandbox || (await sandbox.problem())) return next()
 
@@ -30,6 +32,8 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles): void {
       protected: guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant))),
       hidden: guarded.hidden.filter((path) => !granted.includes(path)),
       network: escalate?.network ?? false,
+      link: network.linkFor(call, (message) => announceOnce(call, message)),
+      caches: call.agent.mode !== 'read-only',
     })
     confinedCalls.add(call)
     try {

@@ -2,7 +2,7 @@
 const hints: [RegExp, string][] = [
   [
     /Read-only file system|EROFS|Device or resource busy|could not write config file/,
-    'The sandbox may have refused a write. To ask the user, name the folder in escalate.paths (for git init, hooks, or removing a repository or worktree, its .git). Caches can go to /tmp.',
+    'The sandbox may have refused a write. To ask the user, name the folder in escalate.paths (for git init, hooks, or removing a repository or worktree, its .git).',
   ],
   [
     /Permission denied|EACCES/,
@@ -10,7 +10,7 @@ const hints: [RegExp, string][] = [
   ],
   [
     /Could not resolve|name resolution|Network is unreachable|Failed to connect|Connection refused|EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED/,
-    "Each sandboxed command or job has its own loopback and no network. Run a server and its client in one command, or ask the user with escalate.network (for a job's server, on both).",
+    "In the sandbox, localhost is this session's own, and other hosts are reached only through $HTTPS_PROXY. For the user's localhost, or a program that ignores the proxy (ssh), ask with escalate.network.",
   ],
 ]
 

@@ -7,14 +7,15 @@ import { CallPolicy } from './call-policy.ts'
 import { confineShells } from './confine.ts'
 import { withGitEscalation } from './git-escalation.ts'
 import { GuardedFiles } from './guarded.ts'
+import { NetworkPolicy } from './network.ts'
 import { defaultSecrets } from './paths.ts'
 import { type Rule, ruleList } from './rules.ts'
 import { reportUnmatchedRules } from './unmatched.ts'
 
 const explanations: Record<Mode, string> = {
-  'read-only': 'Nothing can be written. The shell runs in a sandbox without network.',
+  'read-only': 'Nothing can be written. The shell runs in a sandbox, and asks the user for each host.',
   'workspace-write':
-    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to /tmp, and has no network. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git settings that run programs need the approval of the user. Do not work around a denial.',
+    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to /tmp, and asks the user for each host. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git settings that run programs need the approval of the user. Do not work around a denial.',
   'full-access': 'There is no sandbox, so take care.',
 }
 
@@ -43,7 +44,7 @@ export default definePlugin({
     }
     const files = new GuardedFiles(ctx.fs, ctx.environment, [...defaultSecrets, ...secrets], rules.deny, added)
     const callPolicy = new CallPolicy(ctx, rules, files)
-    confineShells(ctx, files)
+    confineShells(ctx, files, new NetworkPolicy(ctx, rules))
     reportUnmatchedRules(ctx, rules)
 
     // First in the chain, so that it judges the arguments as every other listener has left them.
@@ -54,6 +55,8 @@ export default definePlugin({
         if (others.kind === 'deny' || isRunCode(call.tool)) return others
         const args = (await withGitEscalation(ctx, call, others.args ?? call.args)) ?? others.args
         const own = await callPolicy.decide(call, args ?? call.args)
+        // Kept hosts must not answer for a call that a hook wants asked about too.
+        if (own.by === 'escalation' && others.kind === 'ask') own.by = others.by
         return { ...(own.kind === 'allow' && others.kind !== 'allow' ? others : own), args }
       },
       { first: true },

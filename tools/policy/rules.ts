@@ -1,8 +1,10 @@
 import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { z } from 'zod'
+import { coversHost, hostPattern } from '../../base/hosts.ts'
 import { displayPath, expandHome } from '../../base/paths.ts'
 import type { Decision } from '../../seams/events.ts'
+import type { Call } from '../../seams/tools.ts'
 
 const rule = z
   .strictObject({
@@ -12,8 +14,16 @@ const rule = z
     from: z.string().min(1).optional(),
     command: z.string().trim().min(1).optional(),
     escalate: z.boolean().optional(),
+    host: hostPattern.optional(),
+    /** The host may be at a private or loopback address. */
+    private: z.boolean().optional(),
   })
-  .refine((fields) => Object.keys(fields).length > 0, 'a rule needs a tool, a path, a command or escalate')
+  .refine((fields) => Object.keys(fields).length > 0, 'a rule needs a tool, a path, a command, a host or escalate')
+  .refine((fields) => fields.host || fields.private === undefined, 'a rule with private needs a host')
+  .refine(
+    ({ host, path, escalate }) => !host || (!path && escalate === undefined),
+    'a rule with a host takes no path or escalate',
+  )
   .refine(({ from, path }) => !from || path, 'a rule with from needs a path')
 
 export const ruleList = z.array(rule).default([])
@@ -30,6 +40,8 @@ export interface Subject {
   /** The real path, absolute. */
   real?: string
   command?: string
+  /** Only rules with a host match a subject that has one, and they match no other. */
+  host?: string
   escalates: boolean
   /** A secret or protected file, which only a rule that spells it out can allow. */
   sensitive: boolean
@@ -79,6 +91,7 @@ export function pathMatches(
 
 function applies({ kind, rule }: Ruling, subject: Subject): boolean {
   const allows = kind === 'allow'
+  if (subject.host === undefined ? rule.host : !coversHost(rule.host ?? '', subject.host)) return false
   if (rule.tool && !toolMatches(rule.tool, subject.tool, kind)) return false
   if (rule.escalate ? !subject.escalates : subject.escalates && (allows || rule.escalate === false)) return false
   if (rule.command && subject.command === undefined) return false
@@ -108,10 +121,15 @@ function pathFromWorkspace({ path, from }: Rule, root: string): string | undefin
 }
 
 function specificity(rule: Rule, root: string): number {
-  const { tool, command, escalate } = rule
+  const { tool, command, escalate, host } = rule
   const path = pathFromWorkspace(rule, root)
   const literalLength = (text = ''): number => text.replaceAll('*', '').length
-  return (path || command ? 1e6 : 0) + (escalate ? 1e5 : 0) + literalLength(path ?? command) * 200 + literalLength(tool)
+  return (
+    (path || command ? 1e6 : 0) +
+    (escalate ? 1e5 : 0) +
+    (literalLength(path ?? command) + literalLength(host)) * 200 +
+    literalLength(tool)
+  )
 }
 
 /** Any deny rule wins. Otherwise the most specific rule decides, for each part of a compound command; ask wins a tie. */
@@ -136,6 +154,25 @@ export async function ruling(rules: Rules, subject: Subject): Promise<Ruling | u
   if (each.length === 0) return live.find(({ rule }) => !rule.command)
   const first = (kind: Decision['kind']): Ruling | undefined => each.find((found) => found?.kind === kind)
   return first('deny') ?? first('ask') ?? (each.includes(undefined) ? undefined : each[0])
+}
+
+/** The rule that decides whether a call's command may reach a host. */
+export function hostRuling(
+  rules: Rules,
+  { name, tool, args }: Pick<Call, 'name' | 'tool' | 'args'>,
+  host: string,
+): Promise<Ruling | undefined> {
+  const command = tool.access?.(args).command
+  return ruling(rules, {
+    tool: name,
+    command,
+    host,
+    root: '/',
+    paths: [],
+    escalates: false,
+    sensitive: false,
+    sensitiveByName: false,
+  })
 }
 
 export function describeRule(rule: Rule): string {

@@ -4,8 +4,10 @@ import { DshError, type Injected } from '../../../kernel/index.ts'
 import type { Agent } from '../../../seams/agent.ts'
 import type { Call } from '../../../seams/tools.ts'
 import { Background } from '../background.ts'
-import { escalate, renderShell, type shellConfig, shellOutput, startShell } from '../shell.ts'
+import { escalate, renderShell, type shellConfig, shellOutput, startShell, waitClock } from '../shell.ts'
 
+/** How long each shell has waited for the user to grant hosts. */
+const waitClocks = new WeakMap<Background, () => number>()
 const maxChars = 32 * 2 ** 20
 const fresh = 'in the workspace root, without the earlier variables'
 
@@ -20,11 +22,12 @@ export function registerShell(
     shells.delete(agent)
   }
   // The spare descriptors carry the end marks, even after a command has redirected the shell's own output.
-  const start = async (call: Call): Promise<Background> =>
-    new Background(
-      await startShell(ctx, call, { command: 'exec bash --norc 98>&1 99>&2', stdin: true }),
-      call.agent.mode,
-    )
+  const start = async (call: Call): Promise<Background> => {
+    const child = await startShell(ctx, call, { command: 'exec bash --norc 98>&1 99>&2', stdin: true })
+    const shell = new Background(child, call.agent.mode)
+    waitClocks.set(shell, waitClock(call))
+    return shell
+  }
   async function shellOf(call: Call): Promise<Background> {
     const known = shells.get(call.agent)
     if (known?.running && known.mode === call.agent.mode) return known
@@ -83,7 +86,9 @@ async function runIn(
   }
   let timedOut = false
   try {
-    await shell.wait(timeoutMs, signal, finished)
+    const activeMs = (): number => performance.now() - (waitClocks.get(shell)?.() ?? 0)
+    const until = activeMs() + timeoutMs
+    await shell.wait(Number.POSITIVE_INFINITY, signal, () => finished() || activeMs() >= until)
     timedOut = !finished() && shell.running
   } catch (error) {
     await shell.kill()

@@ -39,7 +39,7 @@ export async function refusal(url: URL, address: string, allowPrivate: string[])
 }
 
 /** The addresses to connect to. One that is refused refuses them all. */
-export async function checkedAddresses(url: URL, allowPrivate: string[], resolve = system): Promise<string[]> {
+export async function checkedAddresses(url: URL, allowPrivate: string[], resolve = systemResolver): Promise<string[]> {
   const literal = literalAddress(url)
   const addresses = literal ? [literal] : await resolve(url.hostname)
   if (addresses.length === 0) throw new DshError('fetch-failed', `${url.hostname} has no address. Check the URL.`)
@@ -50,7 +50,7 @@ export async function checkedAddresses(url: URL, allowPrivate: string[], resolve
   return addresses
 }
 
-const system: Resolver = async (hostname) => {
+export const systemResolver: Resolver = async (hostname) => {
   const { lookup } = await import('node:dns/promises')
   return (await lookup(hostname, { all: true })).map(({ address }) => address)
 }

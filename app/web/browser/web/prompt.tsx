@@ -19,7 +19,13 @@ export function PromptCard({ prompt, session, more }: { prompt: Prompt; session:
     attempt(() => api('POST /api/sessions/:id/answers', { id: session }, { id: prompt.id, answer }))
   const choices = asks
     ? (prompt.options ?? []).map((option) => [option, option] as const)
-    : (['once', ...prompt.lasting] as const).map((kind) => [labels[kind], { kind }] as const)
+    : [
+        ...(['once', ...prompt.lasting] as const).map((kind) => [labels[kind], { kind }] as const),
+        ...(prompt.scopes ?? []).map(
+          ({ scope, covers }) =>
+            [`Keep for ${covers}${scope === 'prefix' ? ' …' : ''}`, { kind: 'always', scope }] as const,
+        ),
+      ]
   return (
     <section class="card prompt" aria-label={asks ? 'Question' : 'Approval'}>
       <header aria-live="assertive">
