@@ -2,6 +2,7 @@ import { isObject } from '../../base/json.ts'
 import type { Injected } from '../../kernel/index.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Call } from '../../seams/tools.ts'
+import { leavesSandbox } from './hosts.ts'
 
 const reason = 'It makes a repository, or changes a git setting that can run programs.'
 
@@ -11,9 +12,8 @@ export async function withGitEscalation(ctx: Injected<'fs'>, call: Call, args: J
     return undefined
   const { command, escalate } = call.tool.access?.(args, call) ?? {}
   if (!command || !/\bgit\s/.test(command)) return undefined
-  const leavesSandbox = escalate && !escalate.network && !escalate.paths?.length && !('hosts' in escalate)
   const sandbox = ctx.get('sandbox')
-  if (leavesSandbox || !sandbox || (await sandbox.problem())) return undefined
+  if (leavesSandbox(escalate) || !sandbox || (await sandbox.problem())) return undefined
 
   const { gitFoldersNeeded } = await import('./git-approval.ts')
   const cwd = await ctx.fs.realPath(typeof args.workdir === 'string' && args.workdir ? args.workdir : '.')

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process'
 import { once as emitted } from 'node:events'
 import { readFileSync } from 'node:fs'
 import { createServer } from 'node:net'
+import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { definePlugin } from '../../../kernel/index.ts'
@@ -148,8 +149,8 @@ describe.skipIf(!hasSandbox)('the network of a session (needs bubblewrap)', () =
       '../bin/bash': { symlink: installed('bash') },
       '../bin/bwrap': { symlink: installed('bwrap') },
     })
-    stubEnv('PATH', `${here.cwd}/../bin`)
+    stubEnv('PATH', join(here.cwd, '../bin'))
     const { bash, warnings } = await guarded(here)
-    expect([(await bash('echo a')).stdout, warnings]).toEqual(['a\n', [expect.stringContaining('its own loopback')]])
+    expect([await bash('echo a'), warnings]).toMatchObject([{ stdout: 'a\n', stderr: '' }, [expect.stringContaining('its own loopback')]])
   })
 })
