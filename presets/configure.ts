@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, parse, resolve } from 'node:path'
 import { didYouMean } from '../base/nearest.ts'
-import { isInside } from '../base/paths.ts'
+import { expandHome, isInside } from '../base/paths.ts'
 import { trustedFolders } from '../base/projects.ts'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
@@ -31,6 +31,9 @@ export interface Settings {
   maxTokens?: number
   maxCost?: number
   mcpConfig?: string[]
+  addDir?: string[]
+  /** Goes on in `cwd` with a stored session whose own folder has gone. */
+  here?: boolean
   plan?: boolean
   remote?: string
   trust?: boolean
@@ -50,11 +53,14 @@ export function environmentOf(settings: Settings): Environment {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new DshError('usage', `The workspace ${cwd} is not a folder.`)
   const home = realPath(resolve(settings.home ?? (process.env.DSH_HOME || join(homedir(), '.dsh-code'))))
+  if (settings.addDir?.some((path) => typeof path !== 'string' || path === ''))
+    throw new DshError('usage', '--add-dir needs the path of a folder.')
   const { preset = 'code', dryRun = false, trust } = settings
   return {
     cwd,
     remote: settings.remote === undefined ? undefined : parseAddress(settings.remote).url,
     home,
+    addDirs: settings.addDir && [...new Set(settings.addDir.map((path) => realPath(resolve(expandHome(path)))))],
     preset: /\.ya?ml$/.test(preset) ? resolve(preset) : preset,
     dryRun,
     trusted: trust ?? isTrusted(home, cwd),

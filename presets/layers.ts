@@ -47,6 +47,11 @@ export function layerOf(file: string, rows: Record<string, unknown>): Layer {
     if (slip) throw new DshError('config-invalid', `${file}: ${slip}`)
   }
   const parsed = parseWith(z.record(z.string(), change.nullable()), rows, file)
+  const policy = parsed.policy?.config
+  if (Array.isArray(policy?.addDirs))
+    policy.addDirs = policy.addDirs.map((path) =>
+      path && typeof path === 'string' ? resolve(folder, expandHome(path)) : path,
+    )
   const located = (use?: string): string | undefined =>
     use && /^[.~/]/.test(use) ? resolve(folder, expandHome(use)) : use
   return {

@@ -1,8 +1,10 @@
 import { DshError } from '../kernel/index.ts'
+import { realPath } from '../providers/disk.ts'
 import type { Harness } from '../seams/harness.ts'
 import type { SessionHeader } from '../seams/session.ts'
 import { SessionController } from '../session/controller.ts'
 import { lastMode, lastModel, modelToGoOnWith, modeToGoOnWith } from '../session/settings.ts'
+import { isFolder } from './added-folders.ts'
 import { environmentOf, type Settings } from './configure.ts'
 import { type StartOptions, start } from './start.ts'
 
@@ -57,6 +59,7 @@ async function findStored(options: OpenOptions): Promise<{ id: string; model?: s
     const model = modelToGoOnWith(last, options.model, asDefaults)
     const settings = {
       ...workspaceOf(options, header),
+      addDir: [...rememberedFolders(options, header), ...(options.addDir ?? [])],
       // Undo needs no preset, and must work even if the session's own is gone.
       ...(!options.only && { preset: options.preset ?? header.preset }),
       // `baseUrl` goes to the provider of this setting. As a default it was given for the default model alone.
@@ -70,6 +73,19 @@ async function findStored(options: OpenOptions): Promise<{ id: string; model?: s
 
 /** Where a session works. A `remote` that names another place is refused. */
 function workspaceOf(settings: Settings, { id, cwd, remote }: SessionHeader): Pick<Settings, 'cwd' | 'remote'> {
+  if (!remote && !isFolder(cwd)) {
+    if (settings.here) return { cwd: settings.cwd, remote }
+    const advice = `If it was moved, go to its new place and add --here to the command, as in: dsh --resume ${id} --here`
+    throw new DshError('usage', `Session ${id} worked in ${cwd}, which is not a folder any more. ${advice}`)
+  }
   if (settings.remote === undefined || environmentOf(settings).remote === remote) return { cwd, remote }
   throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}, not in ${settings.remote}. Leave out --remote.`)
+}
+
+/** The folders that the session began with stay open, unless they have gone or become links. The user is told. */
+function rememberedFolders({ only, onWarning }: OpenOptions, { addDirs = [] }: SessionHeader): string[] {
+  const kept = addDirs.filter((path) => isFolder(path) && realPath(path) === path)
+  for (const path of only ? [] : addDirs)
+    onWarning(`This session began with --add-dir ${path}, which ${kept.includes(path) ? 'stays open' : 'has gone'}.`)
+  return kept
 }

@@ -9,12 +9,14 @@
 // the plugins that inject the code runtime unload, the runtime is mounted with its new config, and they load again.
 // Other plugins are left alone. If a plugin fails to start or lacks a service, the last good rows are restored and the
 // user is warned. A change to a file is not applied during a model request or a tool call, but at the next refresh.
+
 import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import { stampOf } from '../base/file-stamp.ts'
 import { type Context, definePlugin, Loader, messageOf, type Plugin, type Row } from '../kernel/index.ts'
 import type { Environment } from '../seams/environment.ts'
 import type { Modules, RowState, Rows } from '../seams/modules.ts'
+import { addedFoldersOf } from './added-folders.ts'
 import { configFiles, configure, presetLayers, type Settings } from './configure.ts'
 import { type ComposedRow, type Layer, layerOf } from './layers.ts'
 import { pluginOf } from './plugins.ts'
@@ -116,6 +118,7 @@ export class LiveRows implements Rows {
 
   async #apply(layers: Map<string, Layer[]>): Promise<void> {
     const fresh = await configure(this.#options, this.#environment, [...layers.values()].flat())
+    this.#environment.addedFolders ??= addedFoldersOf(fresh, this.#environment, this.#options.only !== undefined)
     const composed = fresh.map((row) => this.#keepUntilRestart(row))
     await this.#loader.reconcile(this.#rowsOf(composed))
     try {

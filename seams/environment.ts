@@ -10,6 +10,10 @@ export interface Environment {
   trusted: boolean
   /** The folders whose `.dsh/` and `.mcp.json` apply if they are trusted, from the repository's root down to `cwd`. */
   projects: { folder: string; trusted: boolean }[]
+  /** The folders that `--add-dir` names, which a session remembers. */
+  addDirs?: string[]
+  /** The real paths of all the folders that are open beside the workspace. They are fixed before any row loads. */
+  addedFolders?: string[]
   preset: string
   dryRun: boolean
   variables: Readonly<Record<string, string | undefined>>

@@ -9,6 +9,8 @@ export interface SessionHeader {
   cwd: string
   /** Where its files and commands are, if not in `cwd`. */
   remote?: string
+  /** The folders that `--add-dir` opened when it began. */
+  addDirs?: string[]
   preset: string
   /** The mode that it began in. Later ones are in `session/mode` events. */
   mode?: Mode

@@ -150,7 +150,7 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
     if (parent) return `This is a subagent's session. Go on in ${parent.session}.`
     if (dryRun) return 'This was a dry run, and cannot go on.'
     if (!belongsTo(header, this.blank.harness.environment))
-      return `This session belongs to ${remote ?? cwd}. Start dsh web there.`
+      return `This session belongs to ${remote ?? cwd}. Start dsh web there. If that folder has moved, run this in its new place: dsh fork ${id} --here`
     return this.#entries.get(id)?.live && !this.#members.has(id) ? 'Another dsh is writing this session.' : undefined
   }
 

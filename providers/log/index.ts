@@ -40,7 +40,7 @@ class SessionFiles implements Sessions {
   }
 
   create(extra: Partial<SessionHeader> = {}): SessionWriter {
-    const { cwd, remote, preset, dryRun } = this.#ctx.environment
+    const { cwd, remote, preset, dryRun, addDirs } = this.#ctx.environment
     const id = randomBytes(6).toString('hex')
     const header: SessionHeader = {
       version: 1,
@@ -48,6 +48,7 @@ class SessionFiles implements Sessions {
       createdAt: Date.now(),
       cwd,
       ...(remote && { remote }),
+      ...(addDirs?.length && { addDirs }),
       preset,
       ...(dryRun && { dryRun }),
       ...extra,
@@ -65,8 +66,10 @@ class SessionFiles implements Sessions {
 
   fork(id: string, seq: number, extra: Pick<SessionHeader, 'parent'> = {}): SessionWriter {
     const { header, events } = this.read(id, { unmask: true })
-    const { cwd, remote, preset, mode, dryRun } = header
-    const fork = this.create({ cwd, remote, preset, mode, dryRun, forkedFrom: { session: id, seq }, ...extra })
+    const { remote, preset, mode, dryRun, addDirs } = header
+    // The fork of a session whose folder has moved belongs to the folder that it went on in.
+    const cwd = remote || existsSync(header.cwd) ? header.cwd : this.#ctx.environment.cwd
+    const fork = this.create({ cwd, remote, preset, mode, dryRun, addDirs, forkedFrom: { session: id, seq }, ...extra })
     for (const event of events.slice(0, seq)) fork.copy(event)
     fork.blobs.share(this.blobs(id))
     fork.sync()
@@ -111,7 +114,7 @@ class SessionFiles implements Sessions {
       const what = conversation ? 'conversation' : 'session'
       throw new DshError(
         'session-unknown',
-        `There is no ${what} for ${this.#ctx.environment.remote ?? this.#ctx.environment.cwd} yet. Start one with: dsh "a task"`,
+        `There is no ${what} for ${this.#ctx.environment.remote ?? this.#ctx.environment.cwd} yet. Start one with: dsh "a task"${this.#movedHint(ids)}`,
       )
     }
     const [id, ...others] = ids.includes(prefix) ? [prefix] : ids.filter((id) => prefix !== '' && id.startsWith(prefix))
@@ -139,6 +142,18 @@ class SessionFiles implements Sessions {
     } finally {
       release()
     }
+  }
+
+  /** This folder may be the new place of one that has sessions. */
+  #movedHint(ids: string[]): string {
+    for (const id of ids.slice(0, 50)) {
+      const cwd = this.#workspaceOf(id)
+      if (cwd === undefined || existsSync(cwd)) continue
+      const { remote, parent, dryRun } = this.header(id)
+      if (!remote && !parent && !dryRun)
+        return `\nIf this folder was moved from ${cwd}, go on with: dsh --resume ${id} --here`
+    }
+    return ''
   }
 
   #workspaceOf(id: string): string | undefined {

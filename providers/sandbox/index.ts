@@ -41,8 +41,8 @@ export default definePlugin({
     macLoopback: z.boolean().default(false),
   }),
   apply(ctx, { macLoopback }) {
-    const { cwd, home, projects, variables } = ctx.environment
-    for (const { folder } of projects)
+    const { cwd, home, projects, variables, addedFolders = [] } = ctx.environment
+    for (const folder of [...projects.map((project) => project.folder), ...addedFolders])
       sweep(['.dsh', '.mcp.json', '.git', '.git/hooks'].map((name) => join(folder, name)))
     sweepStandIns(
       projects.flatMap(({ folder }) => ['commondir', 'config.worktree'].map((name) => join(folder, '.git', name))),
@@ -58,7 +58,7 @@ export default definePlugin({
       .filter((folder) => folder !== cwd && folder.startsWith('/tmp/'))
       .slice(0, 1)
     let probed: Promise<Probed> | undefined
-    const visible = [...toolchains, ...repository, cwd]
+    const visible = [...toolchains, ...repository, ...addedFolders, cwd]
     const tmp = new SessionTmp(() => join(makeScratch(), 'tmp'))
     tmp.noteMounts(visible)
     const macPlace = (): MacPlace => ({ scratch: dirname(tmp.folder), visible, hostLoopback: macLoopback })

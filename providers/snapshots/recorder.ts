@@ -6,8 +6,8 @@ import { plural } from '../../base/text.ts'
 import { codeOf, messageOf } from '../../kernel/index.ts'
 import type { Session } from '../../seams/session.ts'
 import type { Call } from '../../seams/tools.ts'
+import { changesIn } from './added-folder.ts'
 import { Claim, heartbeatMs, removeUnclaimed } from './claims.ts'
-import { interpret } from './interpret.ts'
 import { logChanges, type Owner } from './log-changes.ts'
 import { recover } from './recover.ts'
 import { type Place, Store } from './store.ts'
@@ -142,7 +142,7 @@ export class Recorder {
       const sinceMs = store.scannedAt
       const differences = (await store.scan()).filter(({ path }) => !isAccountedFor(path))
       if (differences.length === 0 || this.#activities.size === 0) return
-      const changes = interpret(differences, sinceMs)
+      const changes = changesIn(this.#place, differences, sinceMs)
       for (const [activity, owner] of this.#owners(store.othersBusySince(sinceMs))) {
         const [lost, ...others] = await logChanges(owner, changes, store.objects)
         if (lost) activity.report(`the earlier content of ${listed(lost, others.length)} could not be saved`)

@@ -6,6 +6,7 @@ import { isSuspension } from '../../base/suspension.ts'
 import { codeOf, messageOf } from '../../kernel/index.ts'
 import type { Snapshot } from '../../seams/events.ts'
 import type { Session } from '../../seams/session.ts'
+import { changesIn } from './added-folder.ts'
 import { Claim, heartbeatMs, storeFolder } from './claims.ts'
 import { type Difference, type Entry, splitPath, unknownFile } from './entry.ts'
 import { interpret } from './interpret.ts'
@@ -42,7 +43,7 @@ export async function recover(session: Session, place: Place, signal: AbortSigna
   try {
     if (note) {
       const entries = readJournal(join(store, 'journals', note.journal), note.bytes)
-      await logChanges(owner, interpret(await scanFrom(entries, options), note.scannedAt), options.objects)
+      await logChanges(owner, changesIn(place, await scanFrom(entries, options), note.scannedAt), options.objects)
     } else if (last?.before) {
       const differences = await compareWithGitTree(last.before, gitTreeNote.parse(found.note).folders, options)
       await logChanges({ ...owner, shared: true }, interpret(differences, 0), options.objects)

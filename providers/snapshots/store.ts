@@ -18,6 +18,8 @@ const busyAheadMs = 2000
 export interface Place {
   root: string
   home: string
+  /** For an added folder: the workspace beside which it is open. */
+  addedTo?: string
   /** Where to look for git. */
   searchPath?: string
 }

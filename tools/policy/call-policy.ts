@@ -111,7 +111,11 @@ export class CallPolicy {
       }
     }
     if (secret) return { reason: `${show(secret)} is a secret file.`, sensitive: true }
-    if (real && !isInside(root, real) && !isInPrivateTmp(call, real))
+    if (
+      real &&
+      ![root, ...this.#files.addedFolders].some((folder) => isInside(folder, real)) &&
+      !isInPrivateTmp(call, real)
+    )
       return { reason: `${real} is outside the workspace.` }
     if (access.ask) return { reason: access.ask }
     if (access.command === undefined) return undefined

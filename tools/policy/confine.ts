@@ -28,7 +28,10 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network:
     const lifted = (path: string): boolean =>
       granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))
     const confined = await sandbox.confine(command, {
-      writable: [...(call.agent.mode === 'read-only' ? [] : [ctx.fs.root, ...files.outerGitFolders()]), ...granted],
+      writable: [
+        ...(call.agent.mode === 'read-only' ? [] : [ctx.fs.root, ...files.addedFolders, ...files.outerGitFolders()]),
+        ...granted,
+      ],
       protected: guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant))),
       hidden: guarded.hidden.filter((path) => !granted.includes(path)),
       network: escalate?.network ?? false,

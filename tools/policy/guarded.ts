@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path'
 import { displayPath, expandHome, isInside } from '../../base/paths.ts'
 import { projectRoot } from '../../base/projects.ts'
+import { DshError } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { FileSystem } from '../../seams/fs.ts'
 import { crowdedFolders } from './crowded-folders.ts'
@@ -14,6 +15,8 @@ const remoteControls = ['.dsh', '.mcp.json', '.git/hooks', '.git/config']
 
 /** Which files are secret and which are protected, the same for file tools, search and the shell. */
 export class GuardedFiles {
+  /** Open beside the workspace, and guarded as it is. */
+  readonly addedFolders: string[]
   readonly #fs: FileSystem
   readonly #home: string
   readonly #remote: boolean
@@ -23,14 +26,15 @@ export class GuardedFiles {
   readonly #top: string
   readonly #secrets: SecretFiles
   readonly #denied: Rule[]
-  readonly #survey: Survey
+  readonly #surveys: Survey[]
   /** What other plugins need protected. */
   readonly #added: () => string[]
 
   constructor(fs: FileSystem, environment: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
     const { cwd, home, remote, projects } = environment
     const local = !remote && fs.root === cwd
-    this.#projects = local ? projects.map(({ folder }) => folder) : [fs.root]
+    this.addedFolders = environment.addedFolders ?? []
+    this.#projects = [...(local ? projects.map(({ folder }) => folder) : [fs.root]), ...this.addedFolders]
     this.#top = local ? projectRoot(environment) : fs.root
     this.#added = added
     this.#fs = fs
@@ -41,7 +45,11 @@ export class GuardedFiles {
     this.#denied = deny.filter(({ path }) => path)
     const notable = (path: string): boolean =>
       runsOnHost(basename(path)) || this.#secrets.has(path) || this.#denied.some((rule) => this.#names(rule, path))
-    this.#survey = new Survey(this.#top, notable)
+    this.#surveys = [this.#top, ...this.addedFolders].map((folder) => new Survey(folder, notable))
+    const unfit = this.addedFolders.find(
+      (folder) => runsOnHost(folder) || [home, ...this.#secrets.places].some((place) => isInside(place, folder)),
+    )
+    if (unfit) throw new DshError('usage', `${unfit} is secret or protected, so it cannot be added as a folder.`)
   }
 
   isSecret(path: string): boolean {
@@ -70,13 +78,14 @@ export class GuardedFiles {
 
   /** What a confined command may not read, and what it may not change. */
   survey(): { hidden: string[]; protected: string[]; crowded: string[] } {
-    const found = this.#survey.find()
+    const found = [...new Set(this.#surveys.flatMap((survey) => survey.find()))]
+    const isSurveyed = (path: string): boolean => [this.#top, ...this.addedFolders].some((top) => isInside(top, path))
     const secret = (path: string): boolean => this.#secrets.has(path) && reach(path)?.isDirectory() === false
     const toHide = found.filter((path) => secret(path) || this.isDenied(path, ['read', 'bash']))
     const crowded = crowdedFolders(toHide, this.#fs.root)
     const isExposed = (path: string): boolean => !crowded.some((folder) => isInside(folder, path))
     const hidden = [...toHide.filter(isExposed), ...crowded]
-    const inside = found.filter((path) => isInside(this.#top, path) && isExposed(path))
+    const inside = found.filter((path) => isSurveyed(path) && isExposed(path))
     return {
       crowded,
       hidden: [this.#home, ...this.#secrets.places, ...hidden],
@@ -85,9 +94,7 @@ export class GuardedFiles {
         ...this.#controls(inside),
         ...inside.filter((path) => this.isDenied(path, ['write', 'edit'])),
         // What is hidden for its place would show once its folder was renamed.
-        ...hidden.filter(
-          (path) => isInside(this.#top, path) && !this.#secrets.has(join(this.#fs.root, basename(path))),
-        ),
+        ...hidden.filter((path) => isSurveyed(path) && !this.#secrets.has(join(this.#fs.root, basename(path)))),
       ],
     }
   }

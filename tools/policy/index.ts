@@ -26,6 +26,8 @@ export default definePlugin({
     allow: ruleList,
     ask: ruleList,
     deny: ruleList,
+    /** Folders that are open beside the workspace. They are read once, at the start, into the environment. */
+    addDirs: z.array(z.string().min(1)).default([]),
     /** Added to the default patterns. */
     secrets: z.array(z.string().min(1)).default([]),
   }),
@@ -75,7 +77,9 @@ export default definePlugin({
           mode !== 'full-access' && !ctx.get('sandbox')
             ? ' Here there is no sandbox, so each command needs approval.'
             : ''
-        return { text: `The mode is ${mode}. ${explanations[mode]}${unconfined}` }
+        const folders = files.addedFolders.join(', ')
+        const opened = folders && ` These folders are open to you as the workspace is, by absolute path: ${folders}.`
+        return { text: `The mode is ${mode}. ${explanations[mode]}${unconfined}${opened}` }
       },
     })
   },
