@@ -64,9 +64,9 @@ export function withSessionNetworks(ctx: Injected<'environment'>, sandbox: Sandb
       const confined = await sandbox.confine(command, { ...confinement, network: true })
       const argv = [...network.loopback.enter, ...confined.command.argv]
       const env = { ...confined.command.env, ...proxyVariables(client.url) }
-      const release = (): void => {
+      const release = (): unknown => {
         disconnect()
-        confined.release()
+        return confined.release()
       }
       return { ...confined, command: { ...confined.command, argv, env }, release }
     } catch (error) {
