@@ -4,10 +4,10 @@ import type { Injected } from '../../kernel/index.ts'
 import type { Call } from '../../seams/tools.ts'
 import { describeCrowded } from './crowded-folders.ts'
 import type { GuardedFiles } from './guarded.ts'
-import { noteRefusals } from './refusal-notes.ts'
-import { superviseGuards } from './supervise-guards.ts'
 import { leavesSandbox } from './hosts.ts'
 import type { NetworkPolicy } from './network.ts'
+import { noteRefusals } from './refusal-notes.ts'
+import { superviseGuards } from './supervise-guards.ts'
 
 /** Puts each of the agent's commands in the sandbox, with what its call was granted. */
 export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network: NetworkPolicy): void {

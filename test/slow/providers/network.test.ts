@@ -151,6 +151,9 @@ describe.skipIf(!hasSandbox)('the network of a session (needs bubblewrap)', () =
     })
     stubEnv('PATH', join(here.cwd, '../bin'))
     const { bash, warnings } = await guarded(here)
-    expect([await bash('echo a'), warnings]).toMatchObject([{ stdout: 'a\n', stderr: '' }, [expect.stringContaining('its own loopback')]])
+    expect([await bash('echo a'), warnings]).toMatchObject([
+      { stdout: 'a\n', stderr: '' },
+      [expect.stringContaining('its own loopback')],
+    ])
   })
 })
