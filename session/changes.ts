@@ -117,7 +117,7 @@ function shellGaps(events: SessionEvent[]): string[] {
   return gaps
 }
 
-function readIfThere(sessions: Sessions, id: string, unmask: boolean): SessionEvent[] | undefined {
+export function readIfThere(sessions: Sessions, id: string, unmask: boolean): SessionEvent[] | undefined {
   try {
     return sessions.read(id, { unmask }).events
   } catch (error) {

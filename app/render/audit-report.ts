@@ -11,7 +11,8 @@ export interface ReportChange {
   shared?: boolean
 }
 
-export interface ReportCall extends Omit<AuditCall, 'changes' | 'calls'> {
+export interface ReportCall extends Omit<AuditCall, 'changes' | 'calls' | 'subagent'> {
+  subagent?: Report
   changes?: ReportChange[]
   calls?: ReportCall[]
 }
@@ -23,6 +24,9 @@ export interface ReportProgram extends Omit<AuditProgram, 'calls'> {
 /** An audit as it leaves the process. A change is given as its diff: the log has both whole texts. */
 export interface Report {
   session: string
+  parent?: Audit['parent']
+  /** Why some of the session's changes are not among `changes`. */
+  gaps?: string[]
   programs: ReportProgram[]
   calls: ReportCall[]
   /** What the session changed in all. */
@@ -38,9 +42,11 @@ export interface PageData {
   firstStep?: number
 }
 
-export function reportOf({ session, programs, calls }: Audit, changes: Change[]): Report {
+export function reportOf({ session, parent, programs, calls }: Audit, changes: Change[], gaps: string[] = []): Report {
   return {
     session,
+    parent,
+    gaps: gaps.length > 0 ? gaps : undefined,
     programs: programs.map((program) => ({ ...program, calls: program.calls.map(reportCall) })),
     calls: calls.map(reportCall),
     changes: changes.map(reportChange),
@@ -49,8 +55,8 @@ export function reportOf({ session, programs, calls }: Audit, changes: Change[])
 
 export function reportCall(call: AuditCall): ReportCall {
   // Most calls of a long session have nothing to convert, and need no copy.
-  if (!call.changes && !call.calls) return call as ReportCall
-  return { ...call, changes: call.changes?.map(reportChange), calls: call.calls?.map(reportCall) }
+  if (!call.changes && !call.calls && !call.subagent) return call as ReportCall
+  return { ...call, changes: call.changes?.map(reportChange), calls: call.calls?.map(reportCall), subagent: call.subagent && reportOf(call.subagent, []) }
 }
 
 export function reportChange(change: Change & { shared?: boolean }): ReportChange {

@@ -36,6 +36,8 @@ export interface AuditCall {
   calls?: AuditCall[]
   /** The log of a subagent. */
   session?: string
+  /** What that subagent did for this call, once `nestSubagents` has read its log. */
+  subagent?: Audit
 }
 
 export interface AuditProgram {
@@ -64,6 +66,8 @@ export interface AuditProgram {
 
 export interface Audit {
   session: string
+  /** For a subagent: the session and the id of the call that started it. */
+  parent?: { session: string; call: number }
   programs: AuditProgram[]
   /** The calls that the model made without a program. */
   calls: AuditCall[]
