@@ -94,6 +94,10 @@ class Models implements Llm {
     })
   }
 
+  keyVariable(provider: string): string | undefined {
+    return this.#adapters.get(provider)?.keyVariable?.()
+  }
+
   adapter(model: string): ModelAdapter {
     const { provider } = split(model)
     const adapter = this.#adapters.get(provider)

@@ -28,6 +28,7 @@ const eventNames = Object.keys({
   'rows/changed': true,
   'session/event': true,
   'shell/spawn': true,
+  'shell/started': true,
   'snapshots/check': true,
   'snapshots/recover': true,
   'tools/changed': true,

@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto'
-import { readFileSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { parseEnv } from 'node:util'
-import { DshError, definePlugin } from '../kernel/index.ts'
-import type { Environment } from '../seams/environment.ts'
+import { writePrivate } from '../base/atomic-write.ts'
+import { stampOf } from '../base/file-stamp.ts'
+import { readUserText } from '../base/user-files.ts'
+import { DshError, definePlugin, messageOf } from '../kernel/index.ts'
 
 const vendorKeys = [
   'DEEPSEEK_API_KEY',
@@ -25,17 +27,25 @@ const vendorKeys = [
 /** A shorter value is a stand-in such as `none`, and masking it would mangle ordinary words. */
 const shortestKey = 8
 
+/** Keys that the user entered in place of one in the environment, for every session of this process. */
+const enteredKeys = new Map<string, string>()
+
 export default definePlugin({
   name: 'secrets',
   inject: ['environment'],
   apply(ctx) {
-    const stored = readCredentials(ctx.environment)
+    const file = join(ctx.environment.home, 'credentials.env')
+    let stamp = stampOf(file)
+    let stored = readCredentials(file)
     const names = new Set<string>()
     const placeholders = new Map<string, string>()
 
     function get(name: string): string | undefined {
+      if (stampOf(file) !== stamp) reload()
       names.add(name)
-      const values = [ctx.environment.variables[name]?.trim(), stored[name]].filter((value) => value)
+      const values = [enteredKeys.get(`${file} ${name}`), ctx.environment.variables[name]?.trim(), stored[name]].filter(
+        (value) => value,
+      )
       for (const value of values) {
         if (!value || value.length < shortestKey) continue
         const hash = createHash('sha256').update(value).digest('hex').slice(0, 8)
@@ -44,9 +54,26 @@ export default definePlugin({
       return values[0]
     }
 
+    /** A key that is mended in the file takes effect at once. If the file cannot be used, the last good keys stay. */
+    function reload(): void {
+      stamp = stampOf(file)
+      try {
+        stored = readCredentials(file)
+      } catch (error) {
+        ctx.emit('warning', messageOf(error))
+      }
+    }
+
     for (const name of [...vendorKeys, ...Object.keys(stored)]) get(name)
     ctx.provide('secrets', {
       get,
+      save(name, key) {
+        writePrivate(file, withKey(file, name, key))
+        enteredKeys.delete(`${file} ${name}`)
+        // The environment comes first, so only a key that must beat it is kept in memory as well.
+        if (ctx.environment.variables[name]?.trim()) enteredKeys.set(`${file} ${name}`, key)
+        get(name)
+      },
       mask(text) {
         for (const [key, placeholder] of placeholders) text = text.replaceAll(key, placeholder)
         return text
@@ -65,8 +92,14 @@ export default definePlugin({
   },
 })
 
-function readCredentials({ home }: Environment): Record<string, string | undefined> {
-  const file = join(home, 'credentials.env')
+/** The text of the credentials file with one key set. Its other lines stay as they are. */
+function withKey(file: string, name: string, key: string): string {
+  const lines = existsSync(file) ? readUserText(file).trimEnd().split(/\r?\n/) : []
+  const others = lines.filter((line) => /^\s*(?:export\s+)?(\w+)\s*=/.exec(line)?.[1] !== name)
+  return `${[...others, `${name}='${key}'`].join('\n')}\n`
+}
+
+function readCredentials(file: string): Record<string, string | undefined> {
   const stat = statSync(file, { throwIfNoEntry: false })
   if (!stat) return {}
   if (stat.mode & 0o077) throw new DshError('config-invalid', `${file} is open to other users. Run: chmod 600 ${file}`)

@@ -7,6 +7,12 @@ export interface CommandResult {
   text?: string
   /** A session to go to. */
   open?: string
+  /** `new` starts a new session, and `exit` leaves the interface. */
+  action?: 'new' | 'exit'
+  /** Things to pick from, in place of showing `text`. Picking one submits its `command`. */
+  choices?: { label: string; detail?: string; command: string }[]
+  /** Set if `text` is a unified diff. */
+  isDiff?: boolean
 }
 
 /** What a user types as `/name arguments`, at the terminal or in the web UI. */

@@ -23,6 +23,8 @@ export interface Environment {
 export interface Secrets {
   /** From the environment, else from the credentials file. From then on the key is masked and scrubbed. */
   get(name: string): string | undefined
+  /** Writes a key to the credentials file. It is in use from now on, until dsh exits also in place of the environment's. */
+  save?(name: string, key: string): void
   /** Replaces each key with a placeholder that `unmask` reverses while the same key is set. */
   mask(text: string): string
   unmask(text: string): string

@@ -83,6 +83,8 @@ export interface ModelStream {
 }
 
 export interface ModelAdapter {
+  /** The variable that holds its key, if it takes one. */
+  keyVariable?(): string
   /** Throws a DshError if the provider cannot be used as it is set up, as when its key is missing. */
   assertReady(): void
   /** Resolves only with a whole reply. `name` is the model without its provider. Throws a ModelError. */
@@ -121,6 +123,8 @@ export interface Aside {
 }
 
 export interface Llm {
+  /** The variable that holds a provider's key, whether or not it is set. */
+  keyVariable?(provider: string): string | undefined
   /** The configured model. */
   readonly model: string
   readonly providers: string[]

@@ -104,6 +104,8 @@ declare module '../kernel/types.ts' {
     sandbox: Sandbox
   }
   interface Events {
+    /** One of the agent's commands, jobs or terminals has started. A listener may read its output along. */
+    'shell/started'(call: Call, child: Process): void
     /** Wraps the start of a process that runs the agent's own commands. The sandbox is applied here. */
     'shell/spawn': Waterfall<{ call: Call; command: Command }, Promise<Process>>
   }

@@ -239,6 +239,8 @@ declare module '../kernel/types.ts' {
     tools: Tools
     programs: Programs
     approval: Approval
+    /** Whether an agent is in plan mode. */
+    plan: { isOn(agent: Agent): boolean }
   }
   interface Events {
     /** Allows, asks or denies. To rewrite the arguments, answer with `args`. A listener that throws denies. */

@@ -13,6 +13,7 @@ import { closeCutOffWork } from './discard.ts'
 import { forkSession } from './fork.ts'
 import { ModelState } from './model-state.ts'
 import { Operations } from './operations.ts'
+import { Processes } from './processes.ts'
 import { QuestionList, type Responder } from './questions.ts'
 import { type Redone, redoLastUndo } from './redo.ts'
 import { type Resumed, resumeAll, resumePrograms } from './resume.ts'
@@ -24,6 +25,8 @@ import { findSlashCommand, parseSlashCommand } from './slash-command.ts'
 import type { SessionStatus } from './status.ts'
 import { previewUndo, type Undone, type UndoPreview, undoLastChanges } from './undo.ts'
 import { findUnfinished, isCutOff, openCalls, type Unfinished } from './unfinished.ts'
+import { runUserCommand } from './user-command.ts'
+import { Waits } from './waits.ts'
 
 export class SessionController {
   readonly id: string
@@ -31,6 +34,8 @@ export class SessionController {
   readonly agent: Agent
   readonly #settings: SettingsLog
   readonly #model: ModelState
+  readonly #processes: Processes
+  readonly #waits = new Waits()
   readonly #changeListeners = new Set<() => void>()
   readonly #questions = new QuestionList(() => this.#changed())
   readonly #operations = new Operations(() => this.#changed())
@@ -48,10 +53,14 @@ export class SessionController {
     this.agent = agent
     this.#settings = new SettingsLog(agent, loggedMode)
     this.#model = new ModelState(agent, () => this.#changed())
+    this.#processes = new Processes(harness, agent, () => this.#changed())
     const events = agent.session.read()
     this.#hasOpenCalls = openCalls(events).length > 0
     this.#hasInterruptedUndo = findInterrupted(events) !== undefined
-    this.onEvent(({ type }) => {
+    this.onEvent((event) => {
+      const { type } = event
+      this.#processes.stopIfCancelled(event)
+      if (this.#waits.add(event, agent.model)) this.#changed()
       if (type === 'turn/end') void agent.idle().then(() => this.#changed())
       if (type === 'turn/start' || type === 'user/message' || type.startsWith('inbox/')) this.#changed()
     })
@@ -69,14 +78,20 @@ export class SessionController {
   status(): SessionStatus {
     const { model, mode, pending } = this.agent
     const problem = this.#model.problem()
+    const facts = problem ? undefined : this.#model.facts()
+    const planning = this.harness.ctx.get('plan')?.isOn(this.agent) ?? false
     return {
       preset: this.harness.environment.preset,
       model,
-      mode,
+      mode: planning ? 'read-only' : mode,
+      planning,
       busy: this.busy,
+      wait: this.busy ? this.#waits.current : undefined,
+      running: this.#processes.list(),
       unfinished: this.#unfinished(),
       problem,
-      contextTokens: problem ? undefined : this.#model.contextTokens(),
+      contextTokens: facts?.contextTokens,
+      vision: facts?.vision,
       questions: this.#questions.open,
       pending,
     }
@@ -141,10 +156,16 @@ export class SessionController {
     this.#changed()
   }
 
-  /** Runs `/name arguments`, or sends any other text as a message. */
+  /** Whether `submit` would run this text, and not send it to the model. */
+  isCommand(text: string): boolean {
+    return /^!(?![![])/.test(text) || parseSlashCommand(text, this.harness.ctx.get('commands')) !== undefined
+  }
+
+  /** Runs `/name arguments` or `!command`, or sends any other text as a message. */
   async submit(input: Input, options: { queue?: boolean } = {}): Promise<CommandResult> {
-    const typed = parseSlashCommand(input.text)
-    if (!typed) return this.send(input, options).then(() => ({}))
+    if (!this.isCommand(input.text)) return this.send(input, options).then(() => ({}))
+    const typed = parseSlashCommand(input.text, this.harness.ctx.get('commands'))
+    if (!typed) return { text: await this.#runUserCommand(input.text.slice(1).trim()) }
     const command = findSlashCommand(this.harness.service('commands'), typed.name)
     const run = async (signal: AbortSignal): Promise<CommandResult> =>
       (await command.run(typed.args, { agent: this.agent, signal })) ?? {}
@@ -216,6 +237,11 @@ export class SessionController {
     }
   }
 
+  /** Stops one of the processes in `status()`. */
+  stopProcess(id: string): void {
+    this.#processes.stop(id)
+  }
+
   /**
    * For a process that is told to end. Nothing more is logged, here or by a subagent, so whatever is stopped from now on
    * stays unfinished and can be resumed. Close the session next.
@@ -259,6 +285,13 @@ export class SessionController {
     this.#operations.cancel()
     await this.#operations.idle()
     await this.agent.dispose().finally(this.harness.dispose)
+  }
+
+  async #runUserCommand(command: string): Promise<string> {
+    this.#assertIdle('A command')
+    if (this.#mustDiscard()) await this.#discardCutOffWork()
+    this.#settings.record()
+    return this.#alone('A command', (signal) => runUserCommand(this.harness, this.agent, command, signal))
   }
 
   #unfinished(): Unfinished | undefined {

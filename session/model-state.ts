@@ -1,12 +1,13 @@
 import { messageOf } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
+import type { ModelFacts } from '../seams/llm.ts'
 
-/** Whether an agent's model can be asked, and how large its window is. */
+/** Whether an agent's model can be asked, and what it can take. */
 export class ModelState {
   readonly #agent: Agent
   readonly #changed: () => void
-  /** By model. A model is in here without a size while it is being asked for, or if that failed. */
-  readonly #windows = new Map<string, number | undefined>()
+  /** By model. A model is in here without facts while it is being asked for, or if that failed. */
+  readonly #facts = new Map<string, ModelFacts | undefined>()
 
   constructor(agent: Agent, changed: () => void) {
     this.#agent = agent
@@ -27,18 +28,18 @@ export class ModelState {
     }
   }
 
-  /** A local server has to be asked, so the size is found in the background when it is first wanted. */
-  contextTokens(): number | undefined {
+  /** A local server has to be asked, so these are found in the background when they are first wanted. */
+  facts(): ModelFacts | undefined {
     const { model } = this.#agent
     // A server that cannot be reached is reported by the first request.
-    if (!this.#windows.has(model)) this.#learnWindow(model).catch(() => {})
-    return this.#windows.get(model)
+    if (!this.#facts.has(model)) this.#learnFacts(model).catch(() => {})
+    return this.#facts.get(model)
   }
 
-  async #learnWindow(model: string): Promise<void> {
-    this.#windows.set(model, undefined)
+  async #learnFacts(model: string): Promise<void> {
+    this.#facts.set(model, undefined)
     const facts = await this.#agent.ctx.get('llm')?.facts(model, AbortSignal.timeout(5000))
-    this.#windows.set(model, facts?.contextTokens)
+    this.#facts.set(model, facts)
     this.#changed()
   }
 }

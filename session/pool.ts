@@ -98,7 +98,9 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
       preset: header.preset,
       model,
       mode: modeToGoOnWith(lastMode(header, events), defaults.mode, false).mode,
+      planning: lastOf(events, 'plan/mode')?.data.on ?? false,
       busy: false,
+      running: [],
       unfinished: problem ? undefined : findUnfinished(events),
       problem: problem ?? (model === defaults.model ? defaults.problem : undefined),
       questions: [],
@@ -162,7 +164,7 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
   #closeIdle(): void {
     const { idleMs = 10 * 60_000 } = this.#options
     for (const [id, { session, usedAt }] of this.#members) {
-      if (session?.busy) this.touch(id)
+      if (session?.busy || session?.status().running.length) this.touch(id)
       else if (session && Date.now() - usedAt > idleMs) this.#leaving.set(id, this.#leave(session))
     }
   }

@@ -1,11 +1,18 @@
-import { didYouMean } from '../base/nearest.ts'
+import { didYouMean, misspelling } from '../base/nearest.ts'
 import { DshError } from '../kernel/index.ts'
 import type { Commands, SlashCommand } from '../seams/commands.ts'
 
-/** Splits `/name arguments`. Gives nothing for a text that is a message. */
-export function parseSlashCommand(text: string): { name: string; args: string } | undefined {
-  const [, name, args = ''] = /^\/([\w-]+)(?:\s+(.*))?$/s.exec(text.trim()) ?? []
-  return name === undefined ? undefined : { name, args }
+/** Splits `/name arguments`. A sentence that only begins with a path, such as "/tmp is full", is a message. */
+export function parseSlashCommand(
+  text: string,
+  commands: Commands | undefined,
+): { name: string; args: string } | undefined {
+  const [, name, args = ''] = /^\/([\w:-]+)(?:\s+(.*))?$/s.exec(text.trim()) ?? []
+  if (name === undefined || !commands) return undefined
+  const names = commands.list().map((command) => command.name)
+  const isRootFolder = /^(bin|boot|dev|etc|home|lib|mnt|opt|proc|root|run|srv|sys|tmp|usr|var)$/.test(name)
+  const isCommand = names.includes(name) || (!isRootFolder && (args === '' || misspelling(name, names) !== undefined))
+  return isCommand ? { name, args } : undefined
 }
 
 export function findSlashCommand(commands: Commands, name: string): SlashCommand {

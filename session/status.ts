@@ -1,6 +1,8 @@
 import type { Mode, PendingMessage } from '../seams/agent.ts'
+import type { RunningProcess } from './processes.ts'
 import type { OpenQuestion } from './questions.ts'
 import type { Unfinished } from './unfinished.ts'
+import type { Wait } from './waits.ts'
 
 /** What an interface shows of a session beside its events. */
 export interface SessionStatus {
@@ -8,13 +10,20 @@ export interface SessionStatus {
   model: string
   /** The mode in force. */
   mode: Mode
+  /** Whether plan mode is on, which is why the mode is read-only. */
+  planning: boolean
   busy: boolean
+  /** What a busy session is waiting for. */
+  wait?: Wait
+  running: RunningProcess[]
   /** What `resume` would go on with. Nothing while the session is busy. */
   unfinished?: Unfinished
   /** Why no message can be sent, such as a missing key. */
   problem?: string
   /** The size of the model's window, once it is known. */
   contextTokens?: number
+  /** Whether the model can see images, once that is known. */
+  vision?: boolean
   questions: OpenQuestion[]
   pending: readonly PendingMessage[]
 }

@@ -1,6 +1,6 @@
 import { type OpenOptions, openSession } from '../../presets/open-session.ts'
 import type { SessionController } from '../../session/controller.ts'
-import { slashCommands } from '../render/slash-commands.ts'
+import { slashCommands } from '../render/slash-commands/index.ts'
 import { limitHeapGrowth } from './memory.ts'
 
 /** Opens a session for the terminal or the web UI: it has the slash commands, and its questions wait in its status. */

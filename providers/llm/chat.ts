@@ -46,6 +46,10 @@ class ChatAdapter implements ModelAdapter {
     this.#endpoint.assertReady()
   }
 
+  keyVariable(): string {
+    return this.#endpoint.keyVariable
+  }
+
   list(signal: AbortSignal): Promise<Offered[]> {
     return listModels(this.#endpoint, signal)
   }

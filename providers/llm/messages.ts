@@ -52,6 +52,7 @@ type Client = { messages: Pick<Anthropic['messages'], 'create'> }
 function adapter(endpoint: Endpoint, clientFor: (exchange: Exchange) => Promise<Client>): ModelAdapter {
   return {
     assertReady: () => endpoint.assertReady(),
+    keyVariable: () => endpoint.keyVariable,
     describe: async () => ({ contextTokens: 200_000, vision: true }),
     stream: (name, request, { signal, onChunk }) =>
       Exchange.run(endpoint, signal, async (exchange) => {

@@ -23,6 +23,7 @@ export default definePlugin({
       const endpoint = new Endpoint(ctx, provider, vendor, config[provider])
       ctx.llm.register(ctx, provider, {
         assertReady: () => endpoint.assertReady(),
+        keyVariable: () => endpoint.keyVariable,
         list: (signal) => listModels(endpoint, signal),
         describe: async (name) => factsOf(name),
         stream: (name, request, { signal, onChunk }) =>

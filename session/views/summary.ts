@@ -1,4 +1,5 @@
 import { sourceOf } from '../../base/call-tree.ts'
+import { brief } from '../../base/text.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
@@ -31,7 +32,8 @@ export function summariseSession(
     const { events } = sessions.read(header.id)
     const transcript = new Transcript(events)
     if (search && !holds(transcript, search.toLowerCase())) return undefined
-    const { title, usage } = transcript
+    const { usage } = transcript
+    const title = header.forkedFrom && !header.parent ? forkTitle(transcript, header.forkedFrom.seq) : transcript.title
     return {
       ...base,
       title,
@@ -42,6 +44,12 @@ export function summariseSession(
   } catch (error) {
     return search ? undefined : { ...base, title: messageOf(error), status: 'damaged', tokens: 0 }
   }
+}
+
+/** A fork is named for the first message of its own, so that it can be told from its original. */
+function forkTitle({ items, title }: Transcript, copiedUpTo: number): string {
+  const own = items.find((item) => item.kind === 'user' && item.source === 'user' && item.seq > copiedUpTo)
+  return own?.kind === 'user' ? `${brief(own.text, 60)} (fork)` : `Fork of: ${title}`
 }
 
 function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): string {

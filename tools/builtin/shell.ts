@@ -100,5 +100,7 @@ export async function startShell(
     throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
   const env = { ...unattendedVariables }
   const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, pipes: true, ...options } }
-  return call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
+  const child = await call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
+  call.agent.ctx.emit('shell/started', call, child)
+  return child
 }

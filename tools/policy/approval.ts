@@ -19,6 +19,8 @@ type RequestOptions = NonNullable<Parameters<Approval['request']>[2]>
 
 const saved = z.array(z.record(z.string(), z.unknown()))
 
+const fileChanged = 'The file changed while you were asked, so the change is now another.'
+
 export default definePlugin({
   name: 'approval',
   inject: ['environment', 'fs'],
@@ -127,7 +129,8 @@ class Approvals implements Approval {
   ): Promise<Answer | undefined> {
     const { session } = call.agent
     if (!canAsk(call.agent)) return undefined
-    const diff = await call.tool.preview?.(call.args, call).catch(() => undefined)
+    const preview = async (): Promise<string | undefined> => call.tool.preview?.(call.args, call).catch(() => undefined)
+    const diff = await preview()
     const source = program?.source && call.line ? lineOf(program.source, call.line) : undefined
     const lasting = keepable ? [...(program ? (['program'] as const) : []), 'always' as const] : []
     session.append('approval/asked', { call: call.id, reason })
@@ -135,6 +138,15 @@ class Approvals implements Approval {
     const withdrawn = new Promise<undefined>((resolve) => signal.addEventListener('abort', () => resolve(undefined)))
     const question = { call, reason, source, diff, lasting, scopes: keepable && scopesOf(keepable), signal }
     const answer = signal.aborted ? undefined : await Promise.race([firstAnswer(question), withdrawn])
+    // The user may have edited the file while the question waited. They approved the change that was shown.
+    if (answer && answer.kind !== 'no' && (await preview()) !== diff)
+      return this.#ask(
+        call,
+        reason.startsWith(fileChanged) ? reason : `${fileChanged} ${reason}`,
+        program,
+        signal,
+        once,
+      )
     if (answer) session.append('approval/answered', { call: call.id, answer })
     return answer
   }
