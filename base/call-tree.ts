@@ -26,6 +26,7 @@ export class CallTree {
     else if (event.type === 'approval/answered') record.answered = event
     else if (event.type === 'tool/session') [record.session, record.sessionFrom] = [event.data.session, event.data.from]
     else if (event.type === 'file/change') record.changes.push(event.data)
+    else if (event.type === 'shell/pipeline') record.pipelineFailure = event.data.failure
     else if (event.type === 'program/wake') programOf(record).wakes.push(event.data.settled)
     // Saving a program checks it without running it, which does not make the call a program.
     else if (event.type === 'program/unchecked') record.unchecked = event.data.reason

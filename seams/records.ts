@@ -29,6 +29,8 @@ export interface CallRecord {
   result?: Timed<'tool/result'>
   /** What the model was shown, if the model made the call. */
   shown?: SessionEvents['tool/message']
+  /** The exit code of an earlier command of its last pipeline, if one failed. */
+  pipelineFailure?: SessionEvents['shell/pipeline']['failure']
   children: CallRecord[]
   changes: FileChange[]
   program?: ProgramRecord

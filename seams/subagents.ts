@@ -48,6 +48,8 @@ declare module '../kernel/types.ts' {
 
 declare module './events.ts' {
   interface SessionEvents {
+    /** In a parent's log: the files that a subagent changed. The changes themselves are in the subagent's. */
+    'subagent/changed': { paths: string[] }
     /** In a child's log: the terms on which it works. `max_depth` counts the child itself. */
     'subagent/start': Omit<Delegation, 'prompt'>
     /** In a child's log: its structured result. */

@@ -1,3 +1,4 @@
+import { perSession } from '../../base/sessions.ts'
 import { allOf, lastOf } from '../../base/events.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Session, SessionHeader } from '../../seams/session.ts'
@@ -14,9 +15,12 @@ export default definePlugin({
   inject: ['subagents', 'agents', 'sessions', 'tools', 'prompt'],
   apply(ctx) {
     const parents = new WeakMap<Session, Session>()
+    const changedBy = perSession(() => new Set<string>())
     // The entry in the parent's log is an event too, so usage rises to the top.
     ctx.on('session/event', ({ type, data }, session) => {
       const parent = parents.get(session)
+      if (parent && type === 'file/change' && !data.uncertain) changedBy(session).add(data.path)
+      if (parent && type === 'subagent/changed') for (const path of data.paths) changedBy(session).add(path)
       if (!parent || (type !== 'assistant/message' && type !== 'usage/extra') || !data.usage) return
       parent.append('usage/extra', { source: `subagent ${session.header.id}`, usage: data.usage })
       parent.flush()
@@ -38,6 +42,8 @@ export default definePlugin({
         )
       } finally {
         await child.dispose()
+        const paths = [...changedBy(session)]
+        if (paths.length > 0) call.agent.session.append('subagent/changed', { paths })
       }
     }
 

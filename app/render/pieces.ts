@@ -49,8 +49,9 @@ export function mark(status: CallStatus, paint: Paint): string {
 /** A finished call on one line, for following a program as it runs. */
 export function callLine(call: AuditCall, paint: Paint): string {
   const time = call.durationMs === undefined ? '' : paint(` ${duration(call.durationMs)}`, 'dim')
-  const why = call.error ? ` ${paint(brief(call.error.message, 400), 'red')}` : ''
-  return `${mark(call.status, paint)} ${paint(call.tool, 'bold')} ${paint(subjectOf(call, 60))}${time}${why}`
+  const problem = call.error?.message ?? call.failure
+  const why = problem ? ` ${paint(brief(problem, 400), 'red')}` : ''
+  return `${mark(call.failure ? 'error' : call.status, paint)} ${paint(call.tool, 'bold')} ${paint(subjectOf(call, 60))}${time}${why}`
 }
 
 export function diffLines(diff: string, paint: Paint, limit = Infinity): string[] {

@@ -54,6 +54,8 @@ function rowsOf(entry: Item | Note, frame: Frame): string[] {
   switch (entry.kind) {
     case 'note':
       return hang(paint(entry.text.trimEnd(), entry.colour), width)
+    case 'summary':
+      return hang(paint(entry.text, 'dim'), width)
     case 'notice':
       return wrap(paint(entry.text, entry.failure ? 'red' : 'yellow'), width, entry.failure ? '✗ ' : '• ')
     case 'user': {

@@ -1,3 +1,4 @@
+import { commandFailureOf } from './results.ts'
 import { argsOf, neverMade, sourceOf, textsOf } from '../../base/call-tree.ts'
 import { runCodeName } from '../../base/calls.ts'
 import type { Change } from '../../base/diff.ts'
@@ -21,6 +22,8 @@ export interface AuditCall {
   /** The arguments before a hook rewrote them. */
   submittedArgs?: Json
   status: CallStatus
+  /** How its command failed, such as `exit 226`. `status` is still `ok`. */
+  failure?: string
   /** False if it was denied, refused, or only queued. */
   started: boolean
   decision?: Decision
@@ -138,6 +141,7 @@ export function callOf(record: CallRecord, counter = { step: 0 }): AuditCall {
     args: argsOf(record),
     submittedArgs: start?.data.args === undefined ? undefined : call.args,
     status: result?.data.status ?? 'unknown',
+    failure: commandFailureOf(record),
     started: start !== undefined,
     decision: result?.data.decision ?? start?.data.decision,
     result: stored ? undefined : result?.data.value,
@@ -200,9 +204,12 @@ export function decisionText({
 }
 
 /** As in `4,998 read ok, 2 read error`. */
-export function tally(calls: readonly Pick<AuditCall, 'tool' | 'status'>[]): string {
+export function tally(calls: readonly Pick<AuditCall, 'tool' | 'status' | 'failure'>[]): string {
   const counts = new Map<string, number>()
-  for (const { tool, status } of calls) counts.set(`${tool} ${status}`, (counts.get(`${tool} ${status}`) ?? 0) + 1)
+  for (const { tool, status, failure } of calls) {
+    const what = `${tool} ${failure ? 'failed' : status}`
+    counts.set(what, (counts.get(what) ?? 0) + 1)
+  }
   return [...counts].map(([what, count]) => `${count.toLocaleString('en-US')} ${what}`).join(', ')
 }
 

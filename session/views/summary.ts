@@ -53,7 +53,7 @@ function forkTitle({ items, title }: Transcript, copiedUpTo: number): string {
 }
 
 function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): string {
-  const last = items.findLast((item) => item.kind !== 'notice')
+  const last = items.findLast((item) => item.kind !== 'notice' && item.kind !== 'summary')
   if (isCutOff(findUnfinished(events))) return 'interrupted'
   return last?.kind === 'call' && last.record.call.modelCallId === undefined
     ? programStatus(last.record)
@@ -62,6 +62,7 @@ function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): strin
 
 function holds({ items }: Transcript, wanted: string): boolean {
   return items.some((item) => {
+    if (item.kind === 'summary') return false
     if (item.kind !== 'call') return item.text.toLowerCase().includes(wanted)
     const { call, program } = item.record
     const texts = [sourceOf(item.record), ...(program?.logs ?? [])]

@@ -1,3 +1,4 @@
+import { addUsage, describeTurn, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
 import { CallTree } from '../../base/call-tree.ts'
 import { brief, plural } from '../../base/text.ts'
 import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
@@ -21,15 +22,17 @@ export type Item =
   | AssistantMessage
   | { kind: 'call'; seq: number; record: CallRecord }
   | { kind: 'notice'; seq: number; text: string; failure: boolean }
+  | { kind: 'summary'; seq: number; text: string; summary: TurnSummary }
 
 /** A session as a person sees it. Every view feeds it the log's events, live or not, and draws the items. */
 export class Transcript {
   readonly items: Item[] = []
   readonly calls = new CallTree()
-  readonly usage: Usage = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 }
+  readonly usage = noUsage()
   /** The size of the latest request and its reply. */
   contextTokens = 0
   lastEnd: TurnEnd | undefined
+  #turn: TurnTally | undefined
   #assistant: AssistantMessage | undefined
   readonly #itemOfCall = new Map<number, Item>()
 
@@ -46,6 +49,8 @@ export class Transcript {
 
   /** Returns the item that the event added or changed. */
   add(event: SessionEvent): Item | undefined {
+    if (event.type === 'turn/start') this.#turn = new TurnTally()
+    this.#turn?.add(event)
     const record = this.calls.add(event)
     if (!record) return this.#addHistory(event)
     const known = this.#itemOfCall.get(record.id) ?? this.#itemOfCall.get(record.call.parent ?? 0)
@@ -59,10 +64,9 @@ export class Transcript {
     switch (type) {
       case 'turn/end':
         this.lastEnd = data
-        this.#dropSpeech()
-        return data.reason === 'done'
-          ? undefined
-          : notice(data.message ?? `The turn was ${data.reason}.`, data.reason !== 'cancelled')
+        this.#endBrokenReply()
+        if (data.reason !== 'done') notice(data.message ?? `The turn was ${data.reason}.`, data.reason !== 'cancelled')
+        return this.#summarise(seq)
       case 'user/message':
         if (data.briefing) return undefined
         return this.#push({
@@ -73,7 +77,7 @@ export class Transcript {
           images: data.images?.length ?? 0,
         })
       case 'request/retry':
-        this.#dropSpeech()
+        this.#endBrokenReply()
         return notice(`${data.message} Retrying in ${(data.delayMs / 1000).toFixed(1)} s (attempt ${data.attempt}).`)
       case 'assistant/chunk': {
         const assistant = this.#currentAssistant(seq)
@@ -91,7 +95,7 @@ export class Transcript {
         })
         this.#assistant = undefined
         if (data.usage) this.contextTokens = data.usage.inputTokens + data.usage.outputTokens
-        this.#count(data.usage)
+        addUsage(this.usage, data.usage)
         return assistant
       }
       case 'tool/message': {
@@ -100,7 +104,7 @@ export class Transcript {
         return this.#push({ kind: 'assistant', seq, text: answer.text, reasoning: '', drafts: [], done: true, answer })
       }
       case 'usage/extra':
-        return this.#count(data.usage)
+        return void addUsage(this.usage, data.usage)
       case 'context/shorten':
         return notice('Old results were shortened to make room.')
       case 'context/summary':
@@ -111,18 +115,18 @@ export class Transcript {
       case 'redo':
         return notice(`Redone: ${plural(data.restored.length, 'file')} restored, ${data.removed.length} removed.`)
       case 'step/start':
-        this.#dropSpeech()
+        this.#endBrokenReply()
         return undefined
       default:
         return undefined
     }
   }
 
-  #count(usage: Usage | undefined): undefined {
-    for (const [key, amount] of Object.entries(usage ?? {}) as [keyof Usage, number | undefined][]) {
-      if (amount !== undefined) this.usage[key] = (this.usage[key] ?? 0) + amount
-    }
-    return undefined
+  #summarise(seq: number): Item | undefined {
+    const summary = this.#turn?.summary(this.calls.byId)
+    this.#turn = undefined
+    if (!summary || summary.requests + summary.files.length === 0) return undefined
+    return this.#push({ kind: 'summary', seq, text: describeTurn(summary), summary })
   }
 
   #currentAssistant(seq: number): AssistantMessage {
@@ -131,7 +135,7 @@ export class Transcript {
   }
 
   /** A reply that broke off keeps its words, and loses its half-written calls. */
-  #dropSpeech(): void {
+  #endBrokenReply(): void {
     if (this.#assistant) Object.assign(this.#assistant, { drafts: [], done: true })
     this.#assistant = undefined
   }
@@ -142,8 +146,3 @@ export class Transcript {
   }
 }
 
-export function describeUsage({ inputTokens, outputTokens, cacheReadTokens, cost }: Usage): string {
-  const count = (tokens: number): string => tokens.toLocaleString('en-US')
-  const cached = cacheReadTokens > 0 ? ` (${count(cacheReadTokens)} cached)` : ''
-  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${cost === undefined ? '' : `, cost ${cost.toFixed(4)}`}`
-}

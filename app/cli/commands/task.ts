@@ -35,7 +35,7 @@ export async function work(session: SessionController, input: Input | undefined,
   askAtTerminal(session)
   noteEngine(harness)
   if (flags.json) session.onEvent((event) => print(mask(plainJson(event))))
-  else showProgress(harness.ctx, session.agent.session)
+  else showProgress(session)
 
   const { turn, program }: Resumed = input
     ? { turn: await session.ask(input, { signal }) }

@@ -1,7 +1,7 @@
 // The page of `dsh web`. Its address is `#/VIEW/SESSION/EVENT`.
 import { render, type VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
-import { describeUsage } from '../../../../session/views/transcript.ts'
+import { describeUsage } from '../../../../session/views/turn-summary.ts'
 import { plain } from '../../../render/plain.ts'
 import '../theme.css'
 import { Attempt, type Note, send } from './actions.ts'
