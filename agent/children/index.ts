@@ -1,5 +1,5 @@
-import { perSession } from '../../base/sessions.ts'
 import { allOf, lastOf } from '../../base/events.ts'
+import { perSession } from '../../base/sessions.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Session, SessionHeader } from '../../seams/session.ts'
 import type { Delivery, SubagentProvider } from '../../seams/subagents.ts'

@@ -39,7 +39,8 @@ class Progress {
   constructor(session: SessionController) {
     this.#session = session
     this.#mask = session.harness.service('secrets').mask
-    if (session.status().planning) this.#say(this.#paint('Plan mode is on: nothing changes until a plan is approved.', 'yellow'))
+    if (session.status().planning)
+      this.#say(this.#paint('Plan mode is on: nothing changes until a plan is approved.', 'yellow'))
   }
 
   add(event: SessionEvent): void {
@@ -50,7 +51,8 @@ class Progress {
     const record = this.#transcript.calls.byId.get(type === 'tool/call' ? event.seq : 'call' in data ? data.call : 0)
     if (record?.call.tool === runCodeName && type === 'tool/call') this.#showSource(record)
     else if (record && type === 'tool/result') this.#showResult(record)
-    else if (type === 'assistant/message' && data.calls.length > 0 && data.text.trim()) this.#say(paint(data.text.trim()))
+    else if (type === 'assistant/message' && data.calls.length > 0 && data.text.trim())
+      this.#say(paint(data.text.trim()))
     else if (type === 'tool/message' && data.answer) this.#say(paint("The program's answer ends the turn.", 'dim'))
     else if (type === 'plan/mode' && !data.on) this.#say(paint('Plan mode is off.', 'yellow'))
     else if (item?.kind === 'notice') this.#say(paint(item.text, 'yellow'))
@@ -98,11 +100,13 @@ class Progress {
     this.#counts.set(key, count)
     const place = margin + paint(line ? `line ${line}`.padEnd(8) : '', 'dim')
     if (count > shownPerLine && parent !== undefined) {
-      if (count === shownPerLine + 1 || count % 5000 === 0) this.#say(place + paint(`… ${plural(count, 'call')} so far`, 'dim'))
+      if (count === shownPerLine + 1 || count % 5000 === 0)
+        this.#say(place + paint(`… ${plural(count, 'call')} so far`, 'dim'))
       return
     }
     this.#say(place + callLine(call, paint))
-    if (call.failure) this.#sayUnder([...lastLinesOf(call.result), `All of its output: dsh audit ${this.#session.id} --all`])
+    if (call.failure)
+      this.#sayUnder([...lastLinesOf(call.result), `All of its output: dsh audit ${this.#session.id} --all`])
     else if (call.result !== undefined && (parent === undefined || call.tool === 'ask_user'))
       this.#sayUnder([resultText(call.result, resultChars)])
   }
@@ -123,7 +127,13 @@ class Progress {
   }
 
   #sayUnder(texts: string[]): void {
-    if (texts.length > 0) this.#say(indent(texts.map((text) => this.#paint(text, 'dim')), `${margin}  `).join('\n'))
+    if (texts.length > 0)
+      this.#say(
+        indent(
+          texts.map((text) => this.#paint(text, 'dim')),
+          `${margin}  `,
+        ).join('\n'),
+      )
   }
 
   #say(text: string): void {

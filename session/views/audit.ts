@@ -1,4 +1,3 @@
-import { commandFailureOf } from './results.ts'
 import { argsOf, neverMade, sourceOf, textsOf } from '../../base/call-tree.ts'
 import { runCodeName } from '../../base/calls.ts'
 import type { Change } from '../../base/diff.ts'
@@ -7,6 +6,7 @@ import type { CallError, ProgramError } from '../../seams/code-runtime.ts'
 import type { CallStatus, Decision, ProgramAnswer } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { CallRecord } from '../../seams/records.ts'
+import { commandFailureOf } from './results.ts'
 
 export type ProgramStatus = 'ok' | 'failed' | 'refused' | 'interrupted'
 

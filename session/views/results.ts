@@ -27,12 +27,18 @@ export function commandOutputOf(result: Json | undefined): string {
 
 export function lastLinesOf(result: Json | undefined, count = 10): string[] {
   const output = commandOutputOf(result)
-  return output === '' ? [] : output.split(/\r?\n/).slice(-count).map((line) => line.slice(0, 300).toWellFormed())
+  return output === ''
+    ? []
+    : output
+        .split(/\r?\n/)
+        .slice(-count)
+        .map((line) => line.slice(0, 300).toWellFormed())
 }
 
 /** A value as the model's report lays it out, in at most about `budget` characters. */
 export function resultText(value: Json, budget = Infinity): string {
-  const sections = typeof value === 'string' ? [plainSection(cleanCommandOutput(value))] : valueSections(value, cleanCommandOutput)
+  const sections =
+    typeof value === 'string' ? [plainSection(cleanCommandOutput(value))] : valueSections(value, cleanCommandOutput)
   if (budget === Infinity) return joinSections(sections)
   return fitSections(sections, budget, ({ length }) => `… ${plural(length, 'more character')}`)
 }

@@ -1,9 +1,8 @@
-import { addUsage, describeTurn, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
 import { CallTree } from '../../base/call-tree.ts'
 import { brief, plural } from '../../base/text.ts'
 import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
-import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
+import { addUsage, describeTurn, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
 
 export interface AssistantMessage {
   kind: 'assistant'
@@ -145,4 +144,3 @@ export class Transcript {
     return item
   }
 }
-

@@ -1,10 +1,3 @@
-import { CallTree } from '../../base/call-tree.ts'
-import { brief, plural } from '../../base/text.ts'
-import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
-import type { Usage } from '../../seams/llm.ts'
-import type { CallRecord } from '../../seams/records.ts'
-
-
 import { neverMade } from '../../base/call-tree.ts'
 import { type Change, netChanges } from '../../base/diff.ts'
 import { printablePath } from '../../base/path-bytes.ts'
@@ -61,10 +54,8 @@ export function describeTurn({ files, requests, usage }: TurnSummary): string {
   return files.length > 0 ? `${changed}\n${spent}` : spent
 }
 
-
 export function describeUsage({ inputTokens, outputTokens, cacheReadTokens, cost }: Usage): string {
   const count = (tokens: number): string => tokens.toLocaleString('en-US')
   const cached = cacheReadTokens > 0 ? ` (${count(cacheReadTokens)} cached)` : ''
   return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${cost === undefined ? '' : `, cost ${cost.toFixed(4)}`}`
 }
-

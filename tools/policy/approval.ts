@@ -139,14 +139,9 @@ class Approvals implements Approval {
     const question = { call, reason, source, diff, lasting, scopes: keepable && scopesOf(keepable), signal }
     const answer = signal.aborted ? undefined : await Promise.race([firstAnswer(question), withdrawn])
     // The user may have edited the file while the question waited. They approved the change that was shown.
-    if (answer && answer.kind !== 'no' && (await preview()) !== diff)
-      return this.#ask(
-        call,
-        reason.startsWith(fileChanged) ? reason : `${fileChanged} ${reason}`,
-        program,
-        signal,
-        once,
-      )
+    const isStale = answer && answer.kind !== 'no' && (await preview()) !== diff
+    const newReason = reason.startsWith(fileChanged) ? reason : `${fileChanged} ${reason}`
+    if (isStale) return this.#ask(call, newReason, program, signal, keepable)
     if (answer) session.append('approval/answered', { call: call.id, answer })
     return answer
   }
