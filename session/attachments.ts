@@ -48,3 +48,21 @@ function toInput({ name, bytes }: Attachment): Input {
 }
 
 const refusal = (name: string, reason: string): DshError => new DshError('usage', `Cannot attach ${name}: ${reason}`)
+
+/** Takes apart what `withAttachments` put together, so that a message that was not sent can be edited again. */
+export function splitAttachments({ text, images = [] }: Input): { text: string; files: Attachment[] } {
+  const files: Attachment[] = []
+  const unnamed = [...images]
+  const label = String.raw`("(?:[^"\\\p{Cc}]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")`
+  const part = String.raw`\[Attached image ${label}\]|<attachment name=${label}>\n(.*?)\n</attachment>`
+  const attached = new RegExp(String.raw`(?:^|\n\n)(?:${part})(?=$|\n\n(?:\[Attached image |<attachment name=))`, 'gsu')
+  const typed = text.replace(attached, (whole, imageName?: string, fileName?: string, content?: string) => {
+    const image = imageName ? unnamed.shift() : undefined
+    if (imageName && image) files.push({ name: JSON.parse(imageName), bytes: Buffer.from(image.base64, 'base64') })
+    else if (fileName) files.push({ name: JSON.parse(fileName), bytes: Buffer.from(content ?? '') })
+    else return whole
+    return ''
+  })
+  for (const { base64 } of unnamed) files.push({ name: 'image', bytes: Buffer.from(base64, 'base64') })
+  return { text: typed, files }
+}

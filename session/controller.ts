@@ -250,9 +250,9 @@ export class SessionController {
     this.harness.ctx.get('sessions')?.suspend?.('dsh was told to stop.')
   }
 
-  /** Reverts the file changes of the last turn or program that made any. */
-  undo({ force = false } = {}): Promise<Undone | undefined> {
-    return this.#revert('Undo', () => undoLastChanges(this.harness, this.agent.session, force))
+  /** Reverts the file changes of the last turn or program that made any. With a preview's `from`, only if it is that one. */
+  undo({ force = false, from }: { force?: boolean; from?: number } = {}): Promise<Undone | undefined> {
+    return this.#revert('Undo', () => undoLastChanges(this.harness, this.agent.session, force, from))
   }
 
   /** What `undo` would do with the same options. It changes no file. */

@@ -43,3 +43,12 @@ export async function offeredModels(harness: Harness, provider: string): Promise
   const offered = await harness.service('llm').adapter(provider).list?.(AbortSignal.timeout(15_000))
   return (offered ?? []).map(({ name }) => `${provider}/${name}`).sort(compareText)
 }
+
+/** Gives nothing if it cannot be told, as when the provider has no key yet. */
+export async function canSeeImages(harness: Harness, model: string): Promise<boolean | undefined> {
+  try {
+    return (await harness.service('llm').facts(model, AbortSignal.timeout(5000))).vision
+  } catch {
+    return undefined
+  }
+}

@@ -113,6 +113,11 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
     return this.#members.get(id)?.session?.busy === false
   }
 
+  /** The open sessions in which an approval or a question waits for the user. */
+  waiting(): string[] {
+    return [...this.#members].flatMap(([id, { session }]) => (session?.status().questions.length ? id : []))
+  }
+
   /** Says that somebody is looking at a session. */
   touch(id: string): void {
     const member = this.#members.get(id)

@@ -1,6 +1,7 @@
 import { argsOf, CallTree } from '../base/call-tree.ts'
 import { allOf } from '../base/events.ts'
 import { brief } from '../base/text.ts'
+import { DshError } from '../kernel/index.ts'
 import type { SessionEvent, SessionEvents } from '../seams/events.ts'
 import type { Harness } from '../seams/harness.ts'
 import type { CallRecord } from '../seams/records.ts'
@@ -27,12 +28,19 @@ export interface UndoPreview extends Omit<Plan, 'steps'>, Pick<Undone, 'from' | 
 }
 
 /** Reverts the file changes of the last turn or program that made any and is not undone. */
-export async function undoLastChanges(harness: Harness, session: Session, force: boolean): Promise<Undone | undefined> {
+export async function undoLastChanges(
+  harness: Harness,
+  session: Session,
+  force: boolean,
+  expectedFrom?: number,
+): Promise<Undone | undefined> {
   assertRevertible(session)
   await rollBackInterrupted(harness, session)
   await harness.ctx.parallel('snapshots/recover', session)
   const place = workplaceOf(harness, session)
   const { plan, remaining } = await planUndo(place, force)
+  if (expectedFrom !== undefined && plan?.from !== expectedFrom)
+    throw new DshError('usage', 'Nothing was undone, because that turn is not the next to undo any more.')
   if (!plan) return remaining.length > 0 ? { from: 0, to: 0, restored: [], removed: [], remaining } : undefined
   return commit(place, plan, { action: 'undo', force }, (reverted) => {
     const { from, to, uncertain } = plan

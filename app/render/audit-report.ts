@@ -56,7 +56,12 @@ export function reportOf({ session, parent, programs, calls }: Audit, changes: C
 export function reportCall(call: AuditCall): ReportCall {
   // Most calls of a long session have nothing to convert, and need no copy.
   if (!call.changes && !call.calls && !call.subagent) return call as ReportCall
-  return { ...call, changes: call.changes?.map(reportChange), calls: call.calls?.map(reportCall), subagent: call.subagent && reportOf(call.subagent, []) }
+  return {
+    ...call,
+    changes: call.changes?.map(reportChange),
+    calls: call.calls?.map(reportCall),
+    subagent: call.subagent && reportOf(call.subagent, []),
+  }
 }
 
 export function reportChange(change: Change & { shared?: boolean }): ReportChange {

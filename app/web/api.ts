@@ -1,5 +1,6 @@
 // What the page and the server say to each other. Every route needs the token, as `Authorization: Bearer` or `?token=`.
 // A failure is a 4xx or 5xx with `{ error: string, code?: string }`.
+
 import type { Mode } from '../../seams/agent.ts'
 import type { CommandResult } from '../../seams/commands.ts'
 import type { Answer, SessionEvent } from '../../seams/events.ts'
@@ -7,8 +8,12 @@ import type { Json } from '../../seams/json.ts'
 import type { ModelRequest } from '../../seams/llm.ts'
 import type { RowState } from '../../seams/modules.ts'
 import type { Replay } from '../../seams/tools.ts'
+import type { ProviderState } from '../../session/model-setup.ts'
+import type { RunningProcess } from '../../session/processes.ts'
+import type { UndoPreview } from '../../session/undo.ts'
 import type { Scope } from '../../session/views/scope.ts'
 import type { SessionSummary } from '../../session/views/summary.ts'
+import type { Wait } from '../../session/waits.ts'
 import type { ReportChange } from '../render/audit-report.ts'
 
 export interface Choices {
@@ -58,6 +63,9 @@ export interface Status extends Choices {
   /** Why no message can be sent: no key, another dsh has the session, it is a subagent's. */
   problem?: string
   contextTokens?: number
+  planning: boolean
+  wait?: Wait
+  running: RunningProcess[]
   waiting: Prompt[]
   pending: { text: string; kind: 'steer' | 'queue' }[]
 }
@@ -65,6 +73,7 @@ export interface Status extends Choices {
 /**
  * `GET /api/stream?session=ID&after=SEQ` is a stream of server-sent events, each with one of these as its data.
  * It opens with the workspace and, for a session, its events after SEQ and its status. Then it sends what changes.
+ * With `since=REVISION` (0 at first) it sends what has changed since then and ends, for a tab that has to poll.
  * A value over 1 MB in an event is replaced by a note.
  */
 export type Update =
@@ -73,22 +82,54 @@ export type Update =
   | { status: Status }
   /** The list of sessions may have changed. */
   | { sessions: true }
+  /** The sessions in which an approval or a question waits. */
+  | { waiting: string[] }
+  /** Ends the answer to a request with `since`. */
+  | { revision: number }
+
+export interface EncodedFile {
+  name: string
+  base64: string
+}
+
+/** The messages that the model never got: whole, and as the text and files that they were made of. */
+export interface Unsent {
+  unsent: string[]
+  drafts: { text: string; attachments: EncodedFile[] }[]
+}
 
 /** By method and path: the JSON body, and the answer. */
 export interface Routes {
-  /** Takes `?search=`. */
+  /** Takes `?search=`, and `?limit=`, which is 100 by default. */
   'GET /api/sessions': [undefined, SessionSummary[]]
   'POST /api/sessions': [Partial<Choices>, { id: string }]
   /** A message, or a command such as `/undo`, `/undo --force`, `/fork 2`, `/compact`, `/model NAME` or `/mode NAME`. */
   'POST /api/sessions/:id/messages': [
-    { text: string; queue?: boolean; attachments?: { name: string; base64: string }[] },
+    {
+      text: string
+      queue?: boolean
+      attachments?: EncodedFile[]
+      /** A request with the same key as one that succeeded, or is under way, gets its answer and does nothing. */
+      key?: string
+    },
     CommandResult,
   ]
   /** Gives back the messages that the model never got. */
-  'POST /api/sessions/:id/cancel': [undefined, { unsent: string[] }]
+  'POST /api/sessions/:id/cancel': [undefined, Unsent]
   'POST /api/sessions/:id/resume': [undefined, null]
   /** Closes what was cut off, without running more of it. Gives back the messages that were waiting. */
-  'POST /api/sessions/:id/discard': [undefined, { unsent: string[] }]
+  'POST /api/sessions/:id/discard': [undefined, Unsent]
+  /** What an undo would do, with `?force=true` a forced one. Null if there is nothing to undo. */
+  'GET /api/sessions/:id/undo': [undefined, UndoPreview | null]
+  /** `from` is that of the preview. No other turn is undone. */
+  'POST /api/sessions/:id/undo': [{ from: number; force?: boolean }, { text: string }]
+  'POST /api/sessions/:id/stop': [{ process: string }, null]
+  'GET /api/providers': [undefined, ProviderState[]]
+  /** No route gives a key back. */
+  'POST /api/providers/:id/key': [{ key: string }, { text: string }]
+  'GET /api/providers/:id/models': [undefined, string[]]
+  /** Whether `?model=` can see images, if that is known. */
+  'GET /api/vision': [undefined, { vision?: boolean }]
   'POST /api/sessions/:id/answers': [{ id: number; answer: Answer | string }, null]
   'POST /api/sessions/:id/replay': [undefined, ({ id: number } & Replay)[]]
   /** What the session has changed in all, subagents included. */

@@ -3,6 +3,7 @@ import type { SSEStreamingApi } from 'hono/streaming'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { Update } from './api.ts'
 import type { Backend } from './backend.ts'
+import type { Revisions } from './revisions.ts'
 
 /** Changes within this time go out together. */
 const batchMs = 30
@@ -15,10 +16,15 @@ export async function streamUpdates(
   stream: SSEStreamingApi,
   id: string | undefined,
   after: number,
+  poll?: { since: number; revisions: Revisions },
 ): Promise<void> {
   const { mask } = backend.harness.service('secrets')
   const send = (update: Update): Promise<void> => stream.writeSSE({ data: mask(JSON.stringify(update)) })
-  const due = new Set(['workspace', 'session'])
+  const revision = poll?.revisions.current
+  const isNew = (topic: string): boolean =>
+    poll ? poll.revisions.hasChanged(topic === 'session' ? (id ?? '') : topic, poll.since) : topic !== 'sessions'
+  const due = new Set(['workspace', 'session', 'sessions'].filter(isNew))
+  let waiting: string | undefined
   let wake = (): void => {}
   let [sent, status] = [after, '']
   const mark = (what: string): void => {
@@ -27,7 +33,7 @@ export async function streamUpdates(
   }
   const onWorkspace = (): void => mark('workspace')
   const onSessions = (): void => mark('sessions')
-  const onSession = (changed: string): void => void (changed === id && mark('session'))
+  const onSession = (changed: string): void => mark(changed === id ? 'session' : 'waiting')
 
   async function sendSession(session: string): Promise<void> {
     const events = backend.pool.events(session, sent + 1)
@@ -47,9 +53,16 @@ export async function streamUpdates(
     while (!stream.aborted) {
       if (id) backend.pool.touch(id)
       if (due.delete('beat')) await stream.write(':\n\n')
+      // A key that was entered changes the status too.
+      if (due.has('workspace')) due.add('session')
       if (due.delete('workspace')) await send({ workspace: await backend.workspace() })
       if (due.delete('session') && id) await sendSession(id)
       if (due.delete('sessions')) await send({ sessions: true })
+      due.delete('waiting')
+      const asking = backend.pool.waiting()
+      if (asking.join() !== waiting) await send({ waiting: asking })
+      waiting = asking.join()
+      if (revision) return await send({ revision })
       if (due.size === 0 && !stream.aborted) {
         await new Promise<void>((resolve) => {
           wake = resolve

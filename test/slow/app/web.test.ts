@@ -90,6 +90,7 @@ test('a task with an approval, a reload, a steer, an inspection and an undo', { 
   await click('Replay')
   await shows('.banner', '1 of 1 program replayed the same')
   await click('Undo')
+  await click('Undo these changes')
   await shows('.banner', 'Undid the changes')
   expect(here.read('.env')).toBeNull()
 

@@ -2,10 +2,11 @@ import type { VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
 import { plural } from '../../../../base/text.ts'
 import { duration } from '../../../../session/views/audit.ts'
+import { resultText } from '../../../../session/views/results.ts'
 import type { ReportCall, ReportChange, ReportProgram } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import type { Section } from './model.ts'
-import { Diffs, Mark, Part, Text, Value } from './pieces.tsx'
+import { Diffs, Mark, Part, Text } from './pieces.tsx'
 
 interface Props {
   sections: Section[]
@@ -84,7 +85,7 @@ export function Ending({
       )}
       {value !== undefined && (
         <Part title="Value">
-          <Value value={value} />
+          <Text text={resultText(value)} />
         </Part>
       )}
       {answer !== undefined && (

@@ -1,21 +1,14 @@
 import { createContext } from 'preact'
-import type { Routes } from '../../api.ts'
-import { api } from './server.ts'
 
 export interface Note {
   text: string
   failure?: boolean
 }
 
-/** Does something for the user, and shows the text that it gives or the error that it throws. */
+/** Does something for the user, and shows the text or the dialog that it gives, or the error that it throws. */
 export const Attempt = createContext<(work: () => Promise<unknown>) => Promise<void>>(async () => {})
 
-/** Sends a message or a command, and goes to the session that it opens. Gives the command's answer. */
-export async function send(
-  id: string,
-  body: Routes['POST /api/sessions/:id/messages'][0],
-): Promise<string | undefined> {
-  const { text, open } = await api('POST /api/sessions/:id/messages', { id }, body)
-  if (open) location.hash = `#/chat/${open}`
-  return text
+/** A click handler that passes over the second click of a double click, which may land on a new button. */
+export function onFirstClick(act?: () => unknown): (event: MouseEvent) => void {
+  return (event) => (event.detail > 1 ? event.preventDefault() : void act?.())
 }

@@ -1,10 +1,11 @@
 import type { VNode } from 'preact'
 import { useRef } from 'preact/hooks'
 import { plain } from '../../../render/plain.ts'
+import type { EncodedFile } from '../../api.ts'
 
 const maxAttachedMb = 20
 
-async function encode(file: File): Promise<{ name: string; base64: string }> {
+async function encode(file: File): Promise<EncodedFile> {
   const reader = new FileReader()
   await new Promise((onload, reject) => {
     const onerror = (): void => reject(new Error(`${file.name} cannot be read. Attach it again.`))
@@ -13,7 +14,14 @@ async function encode(file: File): Promise<{ name: string; base64: string }> {
   return { name: file.name, base64: String(reader.result).replace(/^data:(.*,)?/, '') }
 }
 
-export async function encodeAll(files: File[]): Promise<{ name: string; base64: string }[]> {
+export function decode({ name, base64 }: EncodedFile): File {
+  return new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name)
+}
+
+export const isImage = ({ name, type }: File): boolean =>
+  type.startsWith('image/') || /\.(png|jpe?g|gif|webp)$/i.test(name)
+
+export async function encodeAll(files: File[]): Promise<EncodedFile[]> {
   if (files.reduce((sum, { size }) => sum + size, 0) > maxAttachedMb * 2 ** 20)
     throw new Error(`Attachments may have ${maxAttachedMb} MB in all. Name a larger file by its path.`)
   return Promise.all(files.map(encode))

@@ -1,15 +1,17 @@
 import type { VNode } from 'preact'
-import { useContext, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { describeExpected } from '../../../../base/answers.ts'
 import { plural } from '../../../../base/text.ts'
 import type { Item } from '../../../../session/views/transcript.ts'
 import { plain } from '../../../render/plain.ts'
 import { Attempt } from './actions.ts'
-import { Composer } from './composer.tsx'
+import { Running, Waiting } from './activity.tsx'
 import { Markdown } from './markdown.tsx'
+import { draftOf } from './message-draft.ts'
 import { CallCard, Draft } from './program.tsx'
 import { PromptCard } from './prompt.tsx'
 import { api, type Live, type ViewProps } from './server.ts'
+import { Redo } from './undo.tsx'
 
 const pageItems = 200
 
@@ -20,6 +22,16 @@ export function Chat({ live, workspace }: ViewProps): VNode {
   const box = useRef<HTMLDivElement>(null)
   const atEnd = useRef(true)
   const prompt = status?.waiting[0]
+  const lastUndo = [...live.undos.keys()].at(-1)
+  const discard = async (): Promise<void> => draftOf(id).giveBack(await api('POST /api/sessions/:id/discard', { id }))
+  useEffect(() => {
+    const toEnd = (): void => {
+      atEnd.current = true
+      box.current?.scrollTo(0, box.current.scrollHeight)
+    }
+    addEventListener('message-sent', toEnd)
+    return () => removeEventListener('message-sent', toEnd)
+  }, [])
   useLayoutEffect(() => {
     if (atEnd.current) box.current?.scrollTo(0, box.current.scrollHeight)
   })
@@ -55,7 +67,8 @@ export function Chat({ live, workspace }: ViewProps): VNode {
             <p class="said">{plain(text)}</p>
           </div>
         ))}
-        {status?.busy && !prompt && <p class="working">Working…</p>}
+        {status?.busy && !prompt && <Waiting wait={status.wait} />}
+        {lastUndo && !status?.busy && <Redo key={lastUndo} session={id} undo={lastUndo} />}
         {status?.unfinished && !status.busy && !status.problem && (
           <p class="faint">
             The last turn did not finish.{' '}
@@ -63,15 +76,15 @@ export function Chat({ live, workspace }: ViewProps): VNode {
               Resume
             </button>{' '}
             {status.cutOff && (
-              <button type="button" onClick={() => attempt(() => api('POST /api/sessions/:id/discard', { id }))}>
+              <button type="button" onClick={() => attempt(discard)}>
                 Discard
               </button>
             )}
           </p>
         )}
       </div>
+      <Running session={id} running={status?.running ?? []} />
       {prompt && <PromptCard key={prompt.id} prompt={prompt} session={id} more={status.waiting.length - 1} />}
-      <Composer live={live} workspace={workspace} />
     </div>
   )
 }
@@ -79,7 +92,14 @@ export function Chat({ live, workspace }: ViewProps): VNode {
 function Entry({ item, live }: { item: Item; live: Live }): VNode {
   const open = item.kind === 'call' ? !item.record.result : item.kind === 'assistant' && !item.done
   const busy = open && live.status?.busy === true
-  return useMemo(() => drawItem(item, live, busy), [live.changedAt.get(item), open, busy])
+  const drawn = useMemo(() => drawItem(item, live, busy), [live.changedAt.get(item), open, busy])
+  if (![...live.undos.values()].some(({ from, to }) => item.seq >= from && item.seq <= to)) return drawn
+  return (
+    <div class="undone">
+      {item.kind === 'call' && <span class="badge interrupted">undone</span>}
+      {drawn}
+    </div>
+  )
 }
 
 function drawItem(item: Item, live: Live, busy: boolean): VNode {

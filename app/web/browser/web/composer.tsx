@@ -1,45 +1,46 @@
 import type { VNode } from 'preact'
-import { useContext, useEffect, useRef, useState } from 'preact/hooks'
+import { useContext, useEffect, useRef } from 'preact/hooks'
 import { plain } from '../../../render/plain.ts'
 import type { Choices } from '../../api.ts'
-import { Attempt, send } from './actions.ts'
-import { Attachments, encodeAll } from './attachments.tsx'
-import { useStored } from './hooks.ts'
+import { Attempt } from './actions.ts'
+import { Attachments, isImage } from './attachments.tsx'
+import { useLoaded } from './hooks.ts'
+import { useDraft } from './message-draft.ts'
+import { send } from './send.tsx'
 import { api, type ViewProps } from './server.ts'
 import { Settings } from './settings.tsx'
+import { Setup } from './setup.tsx'
+import { offerUndo } from './undo.tsx'
 
-export function Composer({ live: { id, status }, workspace }: Omit<ViewProps, 'at'>): VNode {
+/** It stays mounted from one session to the next, so that no key is lost while a new session opens. */
+export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspace'>): VNode {
+  const { id, status } = live
   const attempt = useContext(Attempt)
-  const [text, setText] = useStored(sessionStorage, `draft ${id}`)
-  const [files, setFiles] = useState<File[]>([])
-  const [chosen, setChosen] = useState<Partial<Choices>>({})
+  const draft = useDraft(id)
+  const { text, files, chosen } = draft
   const field = useRef<HTMLTextAreaElement>(null)
-  const problem = status ? status.problem : !chosen.model && workspace.problem
+  const choices = status ?? { ...workspace.defaults, ...chosen }
+  const problem = status ? status.problem : !id && choices.model === workspace.defaults.model && workspace.problem
   const commands = /^\/\S*$/.test(text) ? workspace.commands.filter(({ name }) => name.startsWith(text.slice(1))) : []
+  const isEmpty = text.trim() === '' && files.length === 0
+  const setText = (next: string): void => draft.change({ text: next })
+  const setFiles = (next: File[]): void => draft.change({ files: next })
   const attach = (added?: FileList | null): void => setFiles([...files, ...(added ?? [])])
-  const giveBack = (texts: string[]): void => setText([...texts, field.current?.value].filter(Boolean).join('\n'))
-  useEffect(() => field.current?.focus(), [])
+  useEffect(() => field.current?.focus(), [id])
 
-  async function submit(queue: boolean): Promise<string | undefined> {
-    if (text.trim() === '') return
+  function submit(queue: boolean): Promise<unknown> {
+    dispatchEvent(new Event('message-sent'))
+    if (!id || draft.text.trim() !== '/undo') return draft.submit(queue)
     setText('')
-    setFiles([])
-    try {
-      const attachments = await encodeAll(files)
-      const session = id || (await api('POST /api/sessions', {}, chosen)).id
-      const from = location.hash
-      const answer = await send(session, { text, queue, attachments })
-      if (!id && location.hash === from) location.hash = `#/chat/${session}`
-      return answer
-    } catch (error) {
-      giveBack([text])
-      setFiles(files)
-      throw error
-    }
+    return offerUndo(live)
   }
 
   const cancel = (): Promise<void> =>
-    attempt(async () => giveBack((await api('POST /api/sessions/:id/cancel', { id })).unsent))
+    attempt(async () => draft.giveBack(await api('POST /api/sessions/:id/cancel', { id })))
+  const choose = async (name: keyof Choices, value: string): Promise<unknown> =>
+    id ? send(id, { text: `/${name} ${value}` }) : draft.change({ chosen: { ...chosen, [name]: value } })
+  const setUp = (): Promise<void> =>
+    attempt(async () => <Setup model={choices.model} onPick={(model) => choose('model', model)} />)
 
   function onKey(event: KeyboardEvent): void {
     if (event.isComposing || event.shiftKey) return
@@ -52,7 +53,16 @@ export function Composer({ live: { id, status }, workspace }: Omit<ViewProps, 'a
 
   return (
     <div class="composer">
-      {problem && <p class="banner denied">{plain(problem)}</p>}
+      {problem && (
+        <p class="banner denied">
+          <span class="said">{plain(problem)}</span>
+          <button type="button" class="primary" onClick={setUp}>
+            Set up a model
+          </button>
+        </p>
+      )}
+      {status?.planning && <p class="banner running">Plan mode is on: nothing is changed until you approve a plan.</p>}
+      {files.some(isImage) && <VisionWarning key={choices.model} model={choices.model} />}
       <div class="commands">
         {commands.map(({ name, description }) => (
           <button type="button" key={name} onClick={() => [setText(`/${name} `), field.current?.focus()]}>
@@ -80,27 +90,36 @@ export function Composer({ live: { id, status }, workspace }: Omit<ViewProps, 'a
       <footer>
         <Attachments files={files} setFiles={setFiles} />
         <Settings
-          choices={status ?? { ...workspace.defaults, ...chosen }}
-          presets={status ? [status.preset] : workspace.presets}
+          choices={choices}
+          presets={id ? [choices.preset] : workspace.presets}
           workspace={workspace}
-          onChange={(name, value) =>
-            id ? attempt(() => send(id, { text: `/${name} ${value}` })) : setChosen({ ...chosen, [name]: value })
-          }
+          onChange={(name, value) => attempt(() => choose(name, value))}
+          onSetUp={setUp}
         />
         {status?.busy && (
           <>
             <button type="button" onClick={cancel}>
               Cancel
             </button>
-            <button type="button" disabled={!text.trim()} onClick={() => attempt(() => submit(true))}>
+            <button type="button" disabled={isEmpty} onClick={() => attempt(() => submit(true))}>
               Queue
             </button>
           </>
         )}
-        <button type="button" class="primary" disabled={!text.trim()} onClick={() => attempt(() => submit(false))}>
+        <button type="button" class="primary" disabled={isEmpty} onClick={() => attempt(() => submit(false))}>
           {status?.busy ? 'Steer' : 'Send'}
         </button>
       </footer>
     </div>
+  )
+}
+
+function VisionWarning({ model }: { model: string }): VNode | null {
+  const { value } = useLoaded(() => api('GET /api/vision', { model }), [model])
+  if (value?.vision !== false) return null
+  return (
+    <p class="banner denied" role="alert">
+      {plain(model)} cannot see images. Choose another model, or it will get only the file's name.
+    </p>
   )
 }

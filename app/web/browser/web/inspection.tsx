@@ -4,7 +4,7 @@ import { plural } from '../../../../base/text.ts'
 import { auditOf, stepsOf } from '../../../../session/views/audit.ts'
 import { type Report, reportOf } from '../../../render/audit-report.ts'
 import { Inspector } from '../inspector/inspector.tsx'
-import { Attempt, send } from './actions.ts'
+import { Attempt } from './actions.ts'
 import { useLoaded, useThrottled } from './hooks.ts'
 import { api, type Live, type ViewProps } from './server.ts'
 
@@ -45,23 +45,13 @@ export function Inspection({ live, at }: ViewProps): VNode {
       firstStep={steps.find((call) => call.id === wanted)?.step}
       onStep={(step) => history.replaceState(null, '', `#/inspector/${id}/${steps[step - 1]?.id}`)}
       actions={
-        <>
-          <button
-            type="button"
-            title="Run the programs again from the log, with no effects"
-            onClick={() => attempt(() => replay(id))}
-          >
-            Replay
-          </button>
-          <button
-            type="button"
-            title="Revert the last turn's file changes"
-            disabled={status?.busy}
-            onClick={() => attempt(() => send(id, { text: '/undo' }))}
-          >
-            Undo
-          </button>
-        </>
+        <button
+          type="button"
+          title="Run the programs again from the log, with no effects"
+          onClick={() => attempt(() => replay(id))}
+        >
+          Replay
+        </button>
       }
     />
   )

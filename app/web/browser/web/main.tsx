@@ -1,10 +1,14 @@
 // The page of `dsh web`. Its address is `#/VIEW/SESSION/EVENT`.
-import { render, type VNode } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+
+import { isValidElement, render, type VNode } from 'preact'
+import { useContext, useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { describeUsage } from '../../../../session/views/turn-summary.ts'
 import { plain } from '../../../render/plain.ts'
+import { Composer } from './composer.tsx'
+import { send } from './send.tsx'
+import { offerUndo } from './undo.tsx'
 import '../theme.css'
-import { Attempt, type Note, send } from './actions.ts'
+import { Attempt, type Note, onFirstClick } from './actions.ts'
 import { Chat } from './chat.tsx'
 import { Inspection } from './inspection.tsx'
 import { type Live, useLive } from './server.ts'
@@ -33,14 +37,18 @@ function App(): VNode {
   const { view, id, at } = useRoute()
   const live = useLive(id)
   const [note, setNote] = useState<Note>()
+  const [dialog, setDialog] = useState<VNode>()
+  const workspace = useRef(live.workspace)
+  workspace.current = live.workspace ?? workspace.current
   const { View } = views[view]
   const waiting = live.status?.waiting.length ?? 0
-  document.title = `${waiting ? '(Waiting for you) ' : ''}${plain(live.transcript.title) || 'New session'} · dsh`
+  document.title = `${waiting ? '(Waiting for you) ' : live.waiting.length > 0 ? '(Another session waits) ' : ''}${plain(live.transcript.title) || 'New session'} · dsh`
 
   async function attempt(work: () => Promise<unknown>): Promise<void> {
     setNote(undefined)
+    setDialog(undefined)
     await work().then(
-      (text) => typeof text === 'string' && setNote({ text }),
+      (shown) => (typeof shown === 'string' ? setNote({ text: shown }) : isValidElement(shown) && setDialog(shown)),
       (error: Error) => setNote({ text: error.message, failure: true }),
     )
   }
@@ -51,7 +59,7 @@ function App(): VNode {
     <Attempt.Provider value={attempt}>
       <Sidebar live={live} onLeave={() => setNote(undefined)} />
       <main>
-        <TopBar live={live} view={view} onFork={() => attempt(() => send(id, { text: '/fork' }))} />
+        <TopBar live={live} view={view} />
         {live.trouble && (
           <p class="banner error" role="alert">
             {plain(live.trouble.message) || 'The server is gone. Trying again… If it has stopped, run dsh web again.'}
@@ -73,12 +81,18 @@ function App(): VNode {
         <div class="view" key={id}>
           {ready ? <View live={live} workspace={ready} at={at} /> : !live.trouble && <p class="empty">Loading…</p>}
         </div>
+        {view === 'chat' && workspace.current && <Composer live={live} workspace={workspace.current} />}
+        {dialog}
       </main>
     </Attempt.Provider>
   )
 }
 
-function TopBar({ live, view, onFork }: { live: Live; view: ViewName; onFork(): void }): VNode {
+function TopBar({ live, view }: { live: Live; view: ViewName }): VNode {
+  const attempt = useContext(Attempt)
+  // However often it is pressed, the button makes one fork of what it shows.
+  const key = useMemo(() => crypto.randomUUID(), [live, live.transcript.lastEnd])
+  const onFork = onFirstClick(() => attempt(() => send(live.id, { text: '/fork', key })))
   const { usage, contextTokens } = live.transcript
   const limit = live.status?.contextTokens
   return (
@@ -95,6 +109,16 @@ function TopBar({ live, view, onFork }: { live: Live; view: ViewName; onFork(): 
           {describeUsage(usage)}
           {limit ? ` · ${Math.round((100 * contextTokens) / limit)}% of context` : ''}
         </span>
+      )}
+      {live.transcript.calls.roots.length > 0 && (
+        <button
+          type="button"
+          title="Revert the last turn's file changes"
+          disabled={live.status?.busy}
+          onClick={onFirstClick(() => attempt(() => offerUndo(live)))}
+        >
+          Undo
+        </button>
       )}
       {live.transcript.lastEnd && (
         <button type="button" title="Go on in a copy of this session" disabled={live.status?.busy} onClick={onFork}>

@@ -17,12 +17,14 @@ import {
   programStatus,
   tally,
 } from '../../../../session/views/audit.ts'
+import { commandFailureOf } from '../../../../session/views/results.ts'
 import { reportChange } from '../../../render/audit-report.ts'
 import { highlight } from '../../../render/highlight.ts'
 import { plain } from '../../../render/plain.ts'
 import { subjectOf } from '../../../render/preview.ts'
 import { Ending } from '../inspector/outline.tsx'
 import { Diffs, Mark, Text } from '../inspector/pieces.tsx'
+import { Outcomes } from './outcomes.tsx'
 
 const maxDiffs = 5
 
@@ -83,7 +85,9 @@ interface Props {
   busy: boolean
 }
 
-function statusOf({ result, asked, answered }: CallRecord, busy: boolean): string {
+function statusOf(record: CallRecord, busy: boolean): string {
+  const { result, asked, answered } = record
+  if (commandFailureOf(record)) return 'failed'
   return result?.data.status ?? (busy ? (asked && !answered ? 'waiting' : 'running') : 'unknown')
 }
 
@@ -110,6 +114,7 @@ export function CallCard({ record, session, busy }: Props): VNode {
       </header>
       {isProgram && <Code code={sourceOf(record)} line={program?.end?.error?.line} beside={beside} />}
       {error && <Text text={error.message} tone="error" />}
+      <Outcomes record={record} />
       <Diffs changes={changes.slice(0, maxDiffs).map(reportChange)} />
       {changes.length > maxDiffs && <p class="faint">and {plural(changes.length - maxDiffs, 'more file')}</p>}
       {program && (

@@ -5,7 +5,7 @@ import type { Answer } from '../../../../seams/events.ts'
 import { plain } from '../../../render/plain.ts'
 import type { Prompt } from '../../api.ts'
 import { DiffLines, Value } from '../inspector/pieces.tsx'
-import { Attempt } from './actions.ts'
+import { Attempt, onFirstClick } from './actions.ts'
 import { api } from './server.ts'
 
 const labels = { once: 'Allow once', program: 'Allow for this program', always: 'Always allow' }
@@ -41,11 +41,7 @@ export function PromptCard({ prompt, session, more }: { prompt: Prompt; session:
         }}
       >
         {choices.map(([label, value], index) => (
-          <button
-            type="button"
-            class={index || asks ? '' : 'primary'}
-            onClick={({ detail }) => detail < 2 && answer(value)}
-          >
+          <button type="button" class={index || asks ? '' : 'primary'} onClick={onFirstClick(() => answer(value))}>
             {plain(label)}
           </button>
         ))}
@@ -55,7 +51,9 @@ export function PromptCard({ prompt, session, more }: { prompt: Prompt; session:
           required={asks}
           onInput={(event) => setText(event.currentTarget.value)}
         />
-        <button type="submit">{asks ? 'Answer' : 'Deny'}</button>
+        <button type="submit" onClick={onFirstClick()}>
+          {asks ? 'Answer' : 'Deny'}
+        </button>
       </form>
     </section>
   )
@@ -69,16 +67,23 @@ function Request({ prompt: { line, source, args, diff } }: { prompt: Prompt & { 
           <span class="badge">line {line}</span> <code>{plain(source)}</code>
         </p>
       )}
-      <Value value={args} />
       {diff && (
         <div class="diff">
           <DiffLines
             lines={plain(diff)
-              .replace(/^--- .*\n\+{3} .*\n/, '')
+              .replace(/^--- .*\n\+{3} (.*)\n/, '$1\n')
               .trimEnd()
               .split('\n')}
           />
         </div>
+      )}
+      {diff ? (
+        <details>
+          <summary>Arguments</summary>
+          <Value value={args} />
+        </details>
+      ) : (
+        <Value value={args} />
       )}
     </>
   )

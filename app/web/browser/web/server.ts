@@ -6,6 +6,9 @@ import type { Routes, Status, Update, Workspace } from '../../api.ts'
 
 const drawEveryMs = 50
 const retryMs = 1000
+const pollMs = 400
+/** A browser opens six connections to a server for all its tabs. Only so many tabs hold one, and the others poll. */
+const streamingTabs = 3
 
 /** The server answered, and said no. */
 class Refusal extends Error {
@@ -53,6 +56,18 @@ async function* updates(query: Record<string, string>, signal: AbortSignal): Asy
   }
 }
 
+/** Runs `stream` if one of the places for a stream is free, and says whether it did. */
+async function withStreamPlace(stream: () => Promise<void>): Promise<boolean> {
+  for (let place = 0; place < streamingTabs; place++) {
+    const ran = await navigator.locks.request(`stream ${place}`, { ifAvailable: true }, async (lock) => {
+      if (lock) await stream()
+      return lock !== null
+    })
+    if (ran) return true
+  }
+  return false
+}
+
 /** What the server has said of the workspace and of one session. It is changed in place. */
 export class Live {
   readonly id: string
@@ -62,6 +77,11 @@ export class Live {
   readonly changedAt = new Map<Item, number>()
   workspace?: Workspace
   status?: Status
+  /** The sessions, this one or others, that wait for the user. */
+  waiting: string[] = []
+  /** The undos that have not been taken back, by their `seq`. */
+  readonly undos = new Map<number, { from: number; to: number }>()
+  #revision = 0
   listVersion = 0
   /** `status` is 0 if the server did not answer. */
   trouble?: { status: number; message: string }
@@ -72,14 +92,18 @@ export class Live {
 
   /** Reconnects until `signal` aborts, each time asking only for what is missing. */
   async follow(signal: AbortSignal, onChange: () => void): Promise<void> {
+    const read = async (extra: Record<string, string> = {}): Promise<void> => {
+      const query = this.id ? { ...extra, session: this.id, after: `${this.events.at(-1)?.seq ?? 0}` } : extra
+      for await (const update of updates(query, signal)) {
+        this.#take(update)
+        onChange()
+      }
+    }
     while (!signal.aborted) {
       try {
-        const query: Record<string, string> = this.id
-          ? { session: this.id, after: `${this.events.at(-1)?.seq ?? 0}` }
-          : {}
-        for await (const update of updates(query, signal)) {
-          this.#take(update)
-          onChange()
+        while (!(await withStreamPlace(read))) {
+          await read({ since: `${this.#revision}` })
+          await new Promise((resolve) => setTimeout(resolve, pollMs))
         }
         this.trouble = { status: 0, message: '' }
       } catch (error) {
@@ -94,10 +118,14 @@ export class Live {
     if (this.trouble || 'sessions' in update) this.listVersion++
     this.trouble = undefined
     if ('workspace' in update) this.workspace = update.workspace
+    if ('waiting' in update) this.waiting = update.waiting
+    if ('revision' in update) this.#revision = update.revision
     if ('status' in update) this.status = update.status
     for (const event of 'events' in update ? update.events : []) {
       if (event.seq <= (this.events.at(-1)?.seq ?? -1)) continue
       this.events.push(event)
+      if (event.type === 'undo') this.undos.set(event.seq, event.data)
+      if (event.type === 'redo') this.undos.delete(event.data.undo)
       const item = this.transcript.add(event)
       if (item) this.changedAt.set(item, event.seq)
     }

@@ -8,9 +8,10 @@ interface SettingsProps {
   presets: string[]
   workspace: Workspace
   onChange(name: keyof Choices, value: string): void
+  onSetUp(): void
 }
 
-export function Settings({ choices, presets, workspace, onChange }: SettingsProps): VNode {
+export function Settings({ choices, presets, workspace, onChange, onSetUp }: SettingsProps): VNode {
   const [typed, setTyped] = useState<string>()
   const choice = (name: keyof Choices, label: string, options: readonly string[]): VNode => (
     <select
@@ -45,6 +46,9 @@ export function Settings({ choices, presets, workspace, onChange }: SettingsProp
           <option key={provider} value={`${provider}/`} />
         ))}
       </datalist>
+      <button type="button" title="Choose a provider, enter its key and pick a model" onClick={onSetUp}>
+        Keys
+      </button>
       {choice('mode', 'Mode', modes)}
     </div>
   )

@@ -5,16 +5,25 @@ import { plain } from '../../../render/plain.ts'
 import { useLoaded, useStored, useThrottled } from './hooks.ts'
 import { api, type Live } from './server.ts'
 
+const pageSessions = 100
+
 export function Sidebar({ live, onLeave }: { live: Live; onLeave(): void }): VNode {
   const [typed, setTyped] = useState('')
+  const [limit, setLimit] = useState(pageSessions)
   const search = useThrottled(typed.trim(), 250)
   const version = useThrottled(`${live.id} ${live.listVersion} ${live.status?.busy}`, 1000)
-  const { value: sessions } = useLoaded(() => api('GET /api/sessions', { search }), [search, version])
+  const { value: sessions } = useLoaded(
+    () => api('GET /api/sessions', { search, limit: limit + 1 }),
+    [search, version, limit],
+  )
   return (
     <aside class="sidebar">
+      <button type="button" class="skip" onClick={() => document.querySelector<HTMLElement>('main a')?.focus()}>
+        Skip the sessions
+      </button>
       <header>
         <b>dsh</b>
-        <button type="button" class="primary" onClick={() => [onLeave(), location.assign('#/chat')]}>
+        <button type="button" class="primary" onClick={() => [onLeave(), location.assign('#/chat/')]}>
           New session
         </button>
       </header>
@@ -25,14 +34,22 @@ export function Sidebar({ live, onLeave }: { live: Live; onLeave(): void }): VNo
         onInput={(event) => setTyped(event.currentTarget.value)}
       />
       <nav aria-label="Sessions">
-        {sessions?.map(({ id, title, status, updatedAt }) => (
+        {sessions?.slice(0, limit).map(({ id, title, status, updatedAt }) => (
           <a key={id} href={`#/chat/${id}`} title={id} aria-current={id === live.id} onClick={onLeave}>
             <span>{plain(title) || 'Untitled'}</span>
+            {live.waiting.includes(id) && <b class="badge waiting">waiting for you</b>}{' '}
             <small class="faint">
-              {[age(updatedAt), !/^(ok|done)$/.test(status) && status].filter(Boolean).join(' · ')}
+              {[age(updatedAt), !/^(ok|done)$/.test(status) && !live.waiting.includes(id) && status]
+                .filter(Boolean)
+                .join(' · ')}
             </small>
           </a>
         ))}
+        {sessions && sessions.length > limit && (
+          <button type="button" onClick={() => setLimit(limit + pageSessions)}>
+            Show older sessions
+          </button>
+        )}
         {sessions?.length === 0 && <p class="empty">{search ? 'No session holds that text.' : 'No sessions yet.'}</p>}
       </nav>
       <Theme />

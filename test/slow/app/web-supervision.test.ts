@@ -1,0 +1,292 @@
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { Backend } from '../../../app/web/backend.ts'
+import { serveWeb } from '../../../app/web/server.ts'
+import { visit } from '../../support/browser.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
+
+vi.setConfig({ testTimeout: 60_000 })
+const poll = (read) => expect.poll(read, { timeout: 15_000, interval: 50 })
+const never = () => new Promise(() => {})
+const write = (name, text = 'x') => ({ code: `await tools.write({ file_path: '${name}', content: '${text}' })` })
+const png = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=='
+const image = { name: 'dot.png', mimeType: 'image/png', buffer: Buffer.from(png, 'base64') }
+const note = { name: 'né "e".txt', mimeType: 'text/plain', buffer: Buffer.from('attached words') }
+
+/** The built page, on a server in this process, with a scripted model. */
+async function web(context, script = [], { withKey = true, files = {}, ...settings } = {}) {
+  const [here, model] = [place(files), await chatServer(script)]
+  vi.stubEnv('DEEPSEEK_API_KEY', withKey ? model.env.DEEPSEEK_API_KEY : undefined)
+  const backend = await Backend.start({ cwd: here.cwd, home: here.home, baseUrl: model.url, trust: true, ...settings })
+  const server = await serveWeb(backend, 0)
+  onTestFinished(() => Promise.resolve(server.close()).then(() => backend.pool.close()))
+  const { page } = await visit(context, server.url)
+  const box = page.getByLabel('Message')
+  const button = (name) => page.getByRole('button', { name, exact: true })
+  const shows = (selector, text) =>
+    poll(async () => (await page.locator(selector).allInnerTexts()).join('\n')).toContain(text)
+  const attach = (...chosen) => page.locator('[type=file]').setInputFiles(chosen)
+  const post = (path, data) =>
+    page.request.post(
+      new URL(`/api/sessions/${page.url().split('/')[5]}/${path}${new URL(server.url).search}`, server.url).href,
+      { data },
+    )
+  async function say(text, key = 'Enter') {
+    await box.fill(text)
+    await box.press(key)
+    await poll(() => box.inputValue()).toBe('')
+  }
+  return { here, model, backend, page, box, button, shows, say, attach, post }
+}
+
+test('a failed command shows its exit code and last lines, and the rest on request', async (context) => {
+  const code = `await tools.bash({ command: 'seq 101 130; exit 226' })`
+  const { page, say, shows, button } = await web(context, [{ code }, 'Failed.'])
+  await say('Go')
+  await shows('.outcome', '130')
+  await shows('.outcome .failed', 'exit 226')
+  await shows('.count.failed', 'bash')
+  expect(await page.locator('.outcome pre').innerText()).not.toContain('101')
+  await button('Show all output').click()
+  await shows('.outcome pre', '101')
+})
+
+test('a running command shows its tail, and can be stopped', async (context) => {
+  const code = `await tools.bash({ command: 'echo $((40+2)); sleep 100' })`
+  const { page, say, shows } = await web(context, [{ code }, 'Stopped.'])
+  await say('Go')
+  await shows('.processes pre', '42')
+  await page.getByRole('button', { name: /^Stop/ }).click()
+  await shows('.markdown', 'Stopped.')
+})
+
+test('a wait says what it is for and how long it has lasted', async (context) => {
+  const { page, say } = await web(context, [never])
+  await say('Go')
+  await poll(() => page.locator('.working').innerText()).toMatch(/deepseek.* to answer… \d+ s/)
+})
+
+test('the answer to a question stays in the chat', async (context) => {
+  const { page, say, shows, button } = await web(context, [
+    { code: `await tools.ask_user({ question: 'Which?' })` },
+    'Ok.',
+  ])
+  await say('Go')
+  await page.getByLabel('Your answer').fill('the blue one')
+  await button('Answer').click()
+  await shows('.outcome', 'the blue one')
+})
+
+test('a !command shows its result', async (context) => {
+  const { say, shows } = await web(context)
+  await say('!echo $((6*7))')
+  await shows('.outcome', '42')
+})
+
+test('plan mode is shown while it is on', async (context) => {
+  const { say, shows } = await web(context)
+  await say('/plan')
+  await shows('.composer', 'Plan mode is on')
+})
+
+test('an approval in another session shows in the side bar and the title', async (context) => {
+  const { page, say, shows, button } = await web(context, [write('.env')])
+  await say('Go')
+  await shows('.prompt', '+x')
+  await button('New session').click()
+  await shows('.sidebar', 'waiting for you')
+  await poll(() => page.title()).toContain('Another session waits')
+})
+
+test('a turn ends with its files, requests and tokens', async (context) => {
+  const { say, shows } = await web(context, [write('a.txt'), 'Done.'])
+  await say('Go')
+  await shows('.log', 'Changed 1 file: a.txt\n2 requests, 2,000 tokens in')
+})
+
+test('an approval can be kept for the prefix of a command', async (context) => {
+  const code = `await tools.bash({ command: 'git status -s' })\nawait tools.bash({ command: 'git status -b' })`
+  const { page, say, shows } = await web(context, [{ code }, 'Both ran.'], { mode: 'ask' })
+  await say('Go')
+  await page.getByRole('button', { name: /^Keep for git status/ }).click()
+  await shows('.markdown', 'Both ran.')
+})
+
+test('the draft, its files and the choices survive a change of view', async (context) => {
+  const { page, box, attach, shows } = await web(context)
+  await box.fill('half')
+  await attach(note)
+  await page.getByLabel('Mode', { exact: true }).selectOption('read-only')
+  await page.getByRole('link', { name: 'SDK' }).click()
+  await shows('.source', 'read(')
+  await page.getByRole('link', { name: 'Chat' }).click()
+  await shows('.composer', note.name)
+  expect(await box.inputValue()).toBe('half')
+  expect(await page.getByLabel('Mode', { exact: true }).inputValue()).toBe('read-only')
+})
+
+test('cancel gives queued text and attachments back', async (context) => {
+  const { box, say, attach, shows, button } = await web(context, [never])
+  await say('Go')
+  await shows('.working', 'Waiting')
+  await attach(note, image)
+  await say('later', 'Alt+Enter')
+  await button('Cancel').click()
+  await poll(() => box.inputValue()).toBe('later')
+  await shows('.composer', note.name)
+  await shows('.composer', image.name)
+})
+
+test('text typed just after a first message stays whole, in the same session', async (context) => {
+  const { page, box, backend, shows } = await web(context, [never])
+  await box.fill('first')
+  await page.keyboard.type('\nsecond\nand a third that is still being typed', { delay: 10 })
+  await shows('.log', 'second')
+  await poll(() => box.inputValue()).toBe('and a third that is still being typed')
+  expect(backend.pool.sessions.list()).toHaveLength(1)
+})
+
+test('the eighth tab can send, and sees the reply', async (context) => {
+  const { page } = await web(context, ['Heard.'])
+  let tab = page
+  for (let count = 1; count < 8; count++) {
+    ;[tab] = await Promise.all([page.waitForEvent('popup'), page.evaluate(`void open('/')`)])
+    await tab.getByLabel('Message').fill('Hello')
+  }
+  await tab.getByLabel('Message').press('Enter')
+  await poll(() => tab.locator('.markdown').allInnerTexts()).toEqual(['Heard.'])
+})
+
+test('a message that is refused stays in the box', async (context) => {
+  const { page, box, shows } = await web(context, [], { withKey: false })
+  page.removeAllListeners('console')
+  await box.fill('Hello')
+  await box.press('Enter')
+  await shows('[role=alert]', 'DEEPSEEK_API_KEY')
+  expect(await box.inputValue()).toBe('Hello')
+})
+
+test('the second click on Deny does not deny the next approval', async (context) => {
+  const code = `for (const file_path of ['.env', '.env.local']) await tools.write({ file_path, content: 'x' }).catch(() => {})`
+  const { here, say, shows, button } = await web(context, [{ code }, 'Done.'])
+  await say('Go')
+  await button('Deny').click()
+  await shows('.prompt .diff', '.env.local')
+  await button('Deny').evaluate((it) => it.dispatchEvent(new MouseEvent('click', { detail: 2, cancelable: true })))
+  await button('Allow once').click()
+  await poll(() => here.read('.env.local')).toBe('x')
+})
+
+test('Fork pressed twice makes one fork', async (context) => {
+  const { backend, say, shows, button } = await web(context, ['Done.'])
+  await say('Go')
+  await shows('.log', '1 request')
+  await poll(() => button('Fork').isEnabled()).toBe(true)
+  await button('Fork').evaluate((it) => [it.click(), it.click()])
+  await shows('.sidebar', 'Fork of: Go')
+  expect(backend.pool.sessions.list()).toHaveLength(2)
+})
+
+test('an undo that is sent again leaves the turn before it alone', async (context) => {
+  const { here, page, say, shows, button, post } = await web(context, [write('a.txt'), 'One.', write('b.txt'), 'Two.'])
+  await say('First')
+  await shows('.log', 'Changed 1 file: a.txt')
+  await say('Second')
+  await shows('.log', 'Changed 1 file: b.txt')
+  await button('Undo').dblclick()
+  await shows('dialog', 'Undo turn 2?')
+  const sent = page.waitForRequest((request) => request.method() === 'POST')
+  await button('Undo these changes').click()
+  await shows('.undone', 'Second')
+  expect((await post('undo', (await sent).postDataJSON())).status()).toBe(400)
+  expect([here.read('a.txt'), here.read('b.txt')]).toEqual(['x', null])
+})
+
+test('undo offers force on a conflict, and redo takes it back', async (context) => {
+  const { here, say, shows, button } = await web(context, [write('a.txt'), 'One.'])
+  await say('Go')
+  await shows('.log', 'Changed 1 file')
+  here.write('a.txt', 'mine')
+  await button('Undo').click()
+  await button('Overwrite and undo').click()
+  await poll(() => here.read('a.txt')).toBeNull()
+  await button('Redo').click()
+  await poll(() => here.read('a.txt')).toBe('mine')
+})
+
+test('a key entered on the page is stored, used, and never sent back', async (context) => {
+  const { here, page, backend, say, shows, button } = await web(context, ['Hello.'], { withKey: false })
+  await button('Set up a model').click()
+  await page.getByLabel('Key', { exact: true }).fill('made-up-key-77aa')
+  await page.keyboard.press('Enter')
+  await shows('dialog', 'The key is saved')
+  await button('Use this model').click()
+  await poll(() => page.locator('.composer').innerText()).not.toContain('DEEPSEEK_API_KEY')
+  await say('Hi')
+  await shows('.markdown', 'Hello.')
+  expect(here.read('../home/credentials.env')).toContain('made-up-key-77aa')
+  const log = backend.pool.events(backend.pool.sessions.list()[0].header.id)
+  expect((await page.content()) + JSON.stringify(log)).not.toContain('made-up-key-77aa')
+})
+
+test('/resume opens a picker that works by keyboard', async (context) => {
+  const { page, say, shows } = await web(context, ['Apples.'])
+  await say('About fruit')
+  await shows('.log', '1 request')
+  await say('/new')
+  await shows('.log', 'What shall we work on?')
+  await say('/resume')
+  await shows('dialog', 'About fruit')
+  await page.keyboard.type('fruit\n')
+  await shows('.markdown', 'Apples.')
+})
+
+test('an image needs no text, and a model without vision is warned of', async (context) => {
+  const files = { '../home/config.yaml': 'llm:\n  config:\n    models:\n      deepseek/blind: { vision: false }\n' }
+  const { attach, shows, button } = await web(context, ['Seen.'], { model: 'deepseek/blind', files })
+  await attach(image)
+  await shows('.composer', 'cannot see images')
+  await button('Send').click()
+  await shows('.user', '1 image')
+})
+
+test('sending scrolls to the end', async (context) => {
+  const { page, say, shows } = await web(context, ['line\n\n'.repeat(100), never])
+  await say('Go')
+  await shows('.log', '1 request')
+  await page.locator('.log').evaluate(
+    (log) =>
+      new Promise((done) => {
+        log.onscroll = () => done(0)
+        log.scrollTo(0, 0)
+      }),
+  )
+  await say('More')
+  await poll(() =>
+    page.locator('.log').evaluate((log) => log.scrollHeight - log.scrollTop - log.clientHeight),
+  ).toBeLessThan(60)
+})
+
+test('the list of sessions goes past 100', async (context) => {
+  const { page, backend, say, shows, button } = await web(context, ['Done.'])
+  await say('Go')
+  await shows('.log', '1 request')
+  const session = await backend.pool.get(backend.pool.sessions.list()[0].header.id)
+  for (let count = 0; count < 101; count++) session.fork()
+  await button('Show older sessions').click()
+  await poll(() => page.locator('.sidebar nav a').count()).toBe(102)
+})
+
+test('a task with a failure, a job and an approval fits in 390 px', async (context) => {
+  const code = `await tools.job_start({ command: 'echo listening; sleep 100' })
+await tools.bash({ command: 'echo "FAIL: PORT is not set"; exit 1' })
+await tools.write({ file_path: '.env', content: 'PORT=8080\\n' })`
+  const { page, say, shows, button } = await web(context, [{ code }, 'The port is set.'])
+  await say('Find out why the check fails, and fix it')
+  await shows('.prompt', '+PORT=8080')
+  await shows('.processes', 'job')
+  await page.setViewportSize({ width: 390, height: 800 })
+  expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390)
+  await button('Allow once').press('Enter')
+  await shows('.markdown', 'The port is set.')
+})
