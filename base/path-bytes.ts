@@ -29,10 +29,4 @@ export function nativePath(path: string): string | Buffer {
   return path.isWellFormed() ? path : pathToBytes(path)
 }
 
-/** For a reader: a byte that is not UTF-8 is shown as `\xE9`. */
-export function printablePath(path: string): string {
-  return path.replace(
-    /[\udc80-\udcff]/gu,
-    (byte) => `\\x${(byte.charCodeAt(0) - escapeBase).toString(16).toUpperCase()}`,
-  )
-}
+export { printablePath } from './printable-path.ts'

@@ -1,6 +1,6 @@
 import { neverMade } from '../../base/call-tree.ts'
 import { type Change, netChanges } from '../../base/diff.ts'
-import { printablePath } from '../../base/path-bytes.ts'
+import { printablePath } from '../../base/printable-path.ts'
 import { plural } from '../../base/text.ts'
 import type { FileChange, SessionEvent } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'

@@ -105,8 +105,8 @@ test('a turn ends with its files, requests and tokens', async (context) => {
 })
 
 test('an approval can be kept for the prefix of a command', async (context) => {
-  const code = `await tools.bash({ command: 'git status -s' })\nawait tools.bash({ command: 'git status -b' })`
-  const { page, say, shows } = await web(context, [{ code }, 'Both ran.'], { mode: 'ask' })
+  const code = `await tools.bash({ command: 'git status -s', escalate: { reason: 'to look' } })\nawait tools.bash({ command: 'git status -b', escalate: { reason: 'to look' } })`
+  const { page, say, shows } = await web(context, [{ code }, 'Both ran.'])
   await say('Go')
   await page.getByRole('button', { name: /^Keep for git status/ }).click()
   await shows('.markdown', 'Both ran.')

@@ -104,7 +104,7 @@ function Entry({ item, live }: { item: Item; live: Live }): VNode {
 
 function drawItem(item: Item, live: Live, busy: boolean): VNode {
   if (item.kind === 'call') return <CallCard record={item.record} session={live.id} busy={busy} />
-  if (item.kind === 'summary') return <p class="summary faint">{plain(item.text)}</p>
+  if (item.kind === 'summary') return <p class="summary said faint">{plain(item.text)}</p>
   if (item.kind === 'notice') return <p class={item.failure ? 'said error' : 'said faint'}>{plain(item.text)}</p>
   if (item.kind === 'assistant')
     return (
