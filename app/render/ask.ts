@@ -15,9 +15,9 @@ export function questionLines({ call, reason, source, diff }: Question, paint: P
     `${paint(`Approve ${call.name}?`, 'yellow')} ${paint(reason)}`,
     ...indent(
       [
-        ...(source ? [`${paint(`line ${call.line}:`, 'dim')} ${paint(source)}`] : []),
-        ...(plan === undefined ? [JSON.stringify(call.args, cut)] : plan.split(/\r?\n/)).map((line) => paint(line)),
         ...(diff ? diffLines(diff, paint) : []),
+        ...(source ? [`${paint(`line ${call.line}:`, 'dim')} ${paint(String(cut('', source)))}`] : []),
+        ...(plan === undefined ? [JSON.stringify(call.args, cut)] : plan.split(/\r?\n/)).map((line) => paint(line)),
       ],
       '  ',
     ),

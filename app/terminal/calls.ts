@@ -8,6 +8,7 @@ import type { CallRecord } from '../../seams/records.ts'
 import { answerOf, callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
 import { callLine, diffLines, margin, sourceLines, textLines } from '../render/pieces.ts'
 import { subjectOf } from '../render/preview.ts'
+import type { SubagentCalls } from './subagents.ts'
 import { clip, hang, paint, wrap } from './theme.ts'
 
 export interface Frame {
@@ -15,7 +16,9 @@ export interface Frame {
   /** The rows that something still changing may take. A change above the screen would redraw the whole session. */
   height: number
   busy: boolean
-  reasoning: boolean
+  /** Whether reasoning and output are shown whole. */
+  unfolded: boolean
+  subagents: SubagentCalls
 }
 
 const shownPerLine = 3

@@ -19,7 +19,7 @@ export function completer(harness: Harness): AutocompleteProvider {
 
   async function files(query: string): Promise<AutocompleteItem[]> {
     if (!listing || Date.now() - listing.at > freshMs) listing = { at: Date.now(), paths: list().catch(() => []) }
-    return fuzzyFilter(await listing.paths, query, (path) => path)
+    return rankByName(await listing.paths, query)
       .slice(0, 50)
       .map((path) => ({ label: path, value: `@${path.includes(' ') ? JSON.stringify(path) : path}` }))
   }
@@ -54,4 +54,18 @@ export function completer(harness: Harness): AutocompleteProvider {
       return { lines: lines.with(cursorLine, head + line.slice(column)), cursorLine, cursorCol: head.length }
     },
   }
+}
+
+/** First the files whose name begins with the query, then those whose name holds it, then looser matches. */
+function rankByName(paths: string[], query: string): string[] {
+  const wanted = query.toLowerCase()
+  const rankOf = (path: string): number => {
+    const name = path.slice(path.lastIndexOf('/') + 1)
+    const tests = [name.split('.')[0] === wanted, name.startsWith(wanted), name.includes(wanted), path.includes(wanted)]
+    return [...tests, true].indexOf(true)
+  }
+  return fuzzyFilter(paths, query, (path) => path)
+    .map((path) => ({ path, rank: rankOf(path.toLowerCase()) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ path }) => path)
 }

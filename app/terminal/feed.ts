@@ -3,6 +3,8 @@ import { describeExpected } from '../../base/answers.ts'
 import { cutMiddle, plural } from '../../base/text.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import { type AssistantMessage, type Item, Transcript } from '../../session/views/transcript.ts'
+import { standingUndos } from '../../session/redo.ts'
+import { diffLines } from '../render/pieces.ts'
 import { plain } from '../render/plain.ts'
 import type { Colour } from '../render/style.ts'
 import { callRows, draftRows, type Frame } from './calls.ts'
@@ -13,6 +15,7 @@ interface Note {
   kind: 'note'
   text: string
   colour?: Colour
+  isDiff?: boolean
 }
 
 /** The session on the screen. An entry is drawn again only when it or the frame changes. */
@@ -20,6 +23,7 @@ export class Feed {
   readonly transcript = new Transcript()
   readonly #entries: (Item | Note)[] = []
   readonly #drawn = new Map<Item | Note, string[]>()
+  readonly #undosAndRedos: SessionEvent[] = []
   #drawnFor = ''
 
   add(event: SessionEvent): void {
@@ -27,14 +31,22 @@ export class Feed {
     const item = this.transcript.add(event)
     this.#entries.push(...this.transcript.items.slice(known))
     if (item) this.#drawn.delete(item)
+    if (event.type === 'undo' || event.type === 'redo') {
+      this.#undosAndRedos.push(event)
+      this.#drawn.clear()
+    }
   }
 
   note(text: string, colour?: Colour): void {
     this.#entries.push({ kind: 'note', text, colour })
   }
 
+  diff(text: string): void {
+    this.#entries.push({ kind: 'note', text, isDiff: true })
+  }
+
   rows(frame: Frame): string[] {
-    const key = `${frame.width} ${frame.reasoning}`
+    const key = `${frame.width} ${frame.unfolded}`
     if (key !== this.#drawnFor) this.#drawn.clear()
     this.#drawnFor = key
     return this.#entries.flatMap((entry) => this.#drawn.get(entry) ?? this.#draw(entry, frame))
@@ -42,10 +54,16 @@ export class Feed {
 
   #draw(entry: Item | Note, frame: Frame): string[] {
     const body = rowsOf(entry, frame).map((row) => clip(row, frame.width))
+    if (body.length > 0 && this.#isUndone(entry)) body.push(clip(paint('↶ undone', 'yellow'), frame.width))
     const rows = body.length > 0 ? [...body, ''] : []
     const changing = entry.kind === 'assistant' ? !entry.done : entry.kind === 'call' && !entry.record.result
     if (!changing) this.#drawn.set(entry, rows)
     return rows
+  }
+
+  #isUndone(entry: Item | Note): boolean {
+    if (entry.kind !== 'user' && entry.kind !== 'call') return false
+    return standingUndos(this.#undosAndRedos).some(({ data }) => entry.seq >= data.from && entry.seq <= data.to)
   }
 }
 
@@ -53,6 +71,7 @@ function rowsOf(entry: Item | Note, frame: Frame): string[] {
   const { width } = frame
   switch (entry.kind) {
     case 'note':
+      if (entry.isDiff) return diffLines(entry.text.trimEnd(), paint).flatMap((line) => wrap(line, width))
       return hang(paint(entry.text.trimEnd(), entry.colour), width)
     case 'summary':
       return hang(paint(entry.text, 'dim'), width)
@@ -76,7 +95,7 @@ function assistantRows({ text, reasoning, drafts, answer }: AssistantMessage, fr
   const thought = reasoning.trim()
   const folded = `▸ Reasoning, ${plural(thought.length, 'character')} (Ctrl-O)`
   const parts = [
-    thought ? wrap(paint(frame.reasoning ? `▾ ${thought}` : folded, 'dim'), frame.width) : [],
+    thought ? wrap(paint(frame.unfolded ? `▾ ${thought}` : folded, 'dim'), frame.width) : [],
     [...(answer ? [paint("The program's answer", 'dim')] : []), ...markdownRows(text, frame.width)],
     expected ? wrap(paint(expected, 'yellow'), frame.width) : [],
     ...drafts.map((draft) => draftRows(draft, frame)),

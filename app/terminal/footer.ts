@@ -1,13 +1,17 @@
 import { visibleWidth } from '@earendil-works/pi-tui'
 import { brief } from '../../base/text.ts'
+import { type Attachment, isImage } from '../../session/attachments.ts'
+import type { RunningProcess } from '../../session/processes.ts'
 import type { OpenQuestion } from '../../session/questions.ts'
 import type { SessionStatus } from '../../session/status.ts'
 import type { Transcript } from '../../session/views/transcript.ts'
 import { menuOf, questionLines } from '../render/ask.ts'
-import { hang, paint } from './theme.ts'
+import { hang, paint, wrap } from './theme.ts'
 
 const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 export const spinMs = 120
+const shownProcesses = 3
+const tailLines = 5
 
 /** `held` means that the editor has a message that was begun before the question. */
 export function waitingRows(waiting: OpenQuestion, held: boolean, width: number): string[] {
@@ -29,21 +33,60 @@ export function waitingRows(waiting: OpenQuestion, held: boolean, width: number)
   return [...lines, paint(hint, 'dim')].flatMap((line) => hang(line, width, bar))
 }
 
-export function activityRows({ pending, busy, questions }: SessionStatus): string[] {
+/** As in `7s` or `2m 05s`. */
+function elapsedSince(time: number): string {
+  const seconds = Math.max(0, Math.floor((Date.now() - time) / 1000))
+  return seconds < 60 ? `${seconds}s` : `${Math.floor(seconds / 60)}m ${String(seconds % 60).padStart(2, '0')}s`
+}
+
+export function activityRows({ pending, busy, questions, wait, running }: SessionStatus, width: number): string[] {
   const turning = spinner[Math.floor(Date.now() / spinMs) % spinner.length]
+  const waiting = wait ? ` · waiting ${elapsedSince(wait.since)} for ${wait.what}` : ''
   return [
+    ...processRows(running),
     ...pending.map(({ input, kind }) =>
       paint(`${kind === 'steer' ? 'Steering' : 'Queued'}: ${brief(input.text, 200)}`, 'dim'),
     ),
     ...(busy && questions.length === 0
-      ? [`${paint(`${turning} Working`, 'cyan')} ${paint('· Enter steers · Tab queues · Esc cancels', 'dim')}`]
+      ? [
+          ...wrap(paint(`Working${waiting}`, 'cyan'), width, paint(`${turning} `, 'cyan')),
+          paint('  Enter steers · Tab queues · Esc cancels', 'dim'),
+        ]
       : []),
+  ]
+}
+
+/** The newest processes. A command that is waited for shows the end of its output, and a job its last line. */
+function processRows(running: RunningProcess[]): string[] {
+  const rows = running.slice(-shownProcesses).flatMap(({ id, kind, command, since, tail }) => {
+    const lines = tail === '' ? [] : tail.split('\n').slice(kind === 'command' ? -tailLines : -1)
+    return [
+      paint(`${kind === 'command' ? '$' : `⚙ ${id}`} ${brief(command, 50)} · ${elapsedSince(since)}`, 'cyan'),
+      ...lines.map((line) => paint(`  ${line.replaceAll('\t', '  ')}`, 'dim')),
+    ]
+  })
+  const more = running.length > shownProcesses ? `${running.length - shownProcesses} more. ` : ''
+  const needsHint = more || running.some(({ kind }) => kind !== 'command')
+  return needsHint ? [...rows, paint(`  ${more}/jobs lists them, and /jobs stop ID ends one.`, 'dim')] : rows
+}
+
+/** Drawn from the status and not kept in the feed, so that it goes when the problem does. */
+export function problemRows({ problem }: SessionStatus, width: number): string[] {
+  const advice = 'Press Enter to choose a provider, enter its key and pick a model.'
+  return problem ? [problem, advice].flatMap((text) => wrap(paint(text, 'yellow'), width)) : []
+}
+
+export function attachmentRows(files: Attachment[], { vision, model }: SessionStatus, width: number): string[] {
+  const isUnseen = vision === false && files.some(isImage)
+  return [
+    ...files.map(({ name }) => paint(`Attached: ${JSON.stringify(name)}`, 'dim')),
+    ...(isUnseen ? wrap(paint(`${model} cannot see images. /model picks another.`, 'yellow'), width) : []),
   ]
 }
 
 /** Takes a second row sooner than lose a figure. */
 export function statusRows(
-  { model, mode, contextTokens: window }: SessionStatus,
+  { model, mode, planning, contextTokens: window }: SessionStatus,
   { usage, contextTokens }: Transcript,
   width: number,
 ): string[] {
@@ -52,7 +95,7 @@ export function statusRows(
   const context = window ? `${Math.ceil((100 * contextTokens) / window)}%` : count(contextTokens)
   const cost = usage.cost === undefined ? '' : ` · cost ${usage.cost.toFixed(4)}`
   const parts = [
-    `${model} · ${mode}`,
+    `${model} · ${planning ? 'plan mode (read-only)' : mode}`,
     `context ${context} · ${count(usage.inputTokens + usage.outputTokens)} tokens${cost}`,
   ]
   const whole = parts.join(' · ')

@@ -1,5 +1,5 @@
 import { constants } from 'node:os'
-import { ProcessTerminal, setCapabilities, TUI } from '@earendil-works/pi-tui'
+import { setCapabilities } from '@earendil-works/pi-tui'
 import { createSharedResources } from '../../base/shared-resources.ts'
 import type { OpenOptions } from '../../presets/open-session.ts'
 import { type Attachment, readAttachment, withAttachments } from '../../session/attachments.ts'
@@ -9,6 +9,7 @@ import { type Flags, noteEngine, storedSession } from '../cli/commands/shared.ts
 import { work } from '../cli/commands/task.ts'
 import { openInteractive } from '../cli/interactive.ts'
 import { print, warn } from '../render/style.ts'
+import { createDisplay } from './display.ts'
 import { spinMs } from './footer.ts'
 import { type Host, Screen } from './screen.ts'
 
@@ -30,7 +31,7 @@ export async function terminal(flags: Flags): Promise<number> {
 class Terminal implements Host {
   readonly attachments: Attachment[]
   readonly #flags: Flags
-  readonly #tui = new TUI(new ProcessTerminal())
+  readonly #tui = createDisplay()
   /** Warnings that came while there was no screen to show them. */
   #early: string[] | undefined = []
   readonly #shared = createSharedResources()
@@ -69,7 +70,7 @@ class Terminal implements Host {
     const restore = (): void => tui.stop()
     process.once('exit', restore)
     tui.start()
-    const spin = setInterval(() => this.#screen?.session.busy && tui.requestRender(), spinMs)
+    const spin = setInterval(() => this.#isAtWork() && tui.requestRender(), spinMs)
     if (resumes) first.resumeInBackground()
     const code = await exited
     clearInterval(spin)
@@ -78,20 +79,31 @@ class Terminal implements Host {
     return code
   }
 
-  async open(wanted: string, greeting?: string): Promise<void> {
+  async open(wanted: string | undefined, greeting?: string): Promise<void> {
     const old = this.#screen
     if (!old || old.session.id === wanted) return
     // Keys would go to a session that is about to close.
     this.#tui.setFocus(null)
     try {
       this.#early = []
-      const session = await this.#connect({ ...this.#flags, flagsAre: 'defaults', stored: { prefix: wanted } })
-      this.#show(session, false, greeting ?? `This is session ${session.id}.`)
+      const { model, mode } = old.session.agent
+      const session = await this.#connect(
+        wanted === undefined
+          ? { ...this.#flags, model, mode }
+          : { ...this.#flags, flagsAre: 'defaults', stored: { prefix: wanted } },
+      )
+      this.#show(session, false, greeting ?? (wanted ? `This is session ${session.id}.` : 'This is a new session.'))
       await old.session.close()
     } finally {
       this.#early = undefined
       this.#tui.setFocus(this.#screen ?? null)
     }
+  }
+
+  /** Whether the screen shows a time that is running. */
+  #isAtWork(): boolean {
+    const session = this.#screen?.session
+    return session !== undefined && (session.busy || session.status().running.length > 0)
   }
 
   #suspend(exitCode: number): void {
@@ -118,11 +130,10 @@ class Terminal implements Host {
 
   #show(session: SessionController, resumes: boolean, greeting?: string): void {
     const screen = new Screen(this.#tui, session, this)
-    const { problem, unfinished } = session.status()
+    const { unfinished } = session.status()
     if (greeting) screen.feed.note(greeting)
     const notes = [
       ...(this.#early ?? []),
-      ...(problem ? [`${problem}\nCommands work meanwhile, and /model PROVIDER/NAME picks another model.`] : []),
       ...(unfinished && !resumes ? [unfinishedNotes[unfinished]] : []),
     ]
     for (const note of notes) screen.feed.note(note, 'yellow')

@@ -1,55 +1,70 @@
 import { type Component, Editor, isKeyRelease, type KeyId, matchesKey, type TUI } from '@earendil-works/pi-tui'
 import { messageOf } from '../../kernel/index.ts'
-import { type Attachment, withAttachments } from '../../session/attachments.ts'
+import type { CommandResult } from '../../seams/commands.ts'
+import { type Attachment, splitAttachments, withAttachments } from '../../session/attachments.ts'
 import type { SessionController } from '../../session/controller.ts'
-import type { OpenQuestion } from '../../session/questions.ts'
-import { parseAnswer } from '../render/ask.ts'
 import { plain } from '../render/plain.ts'
+import { Answers } from './answers.ts'
+import { ringForAttention } from './bell.ts'
+import { registerTerminalCommands } from './commands.ts'
 import { completer } from './complete.ts'
+import { Dialogs } from './dialogs.ts'
+import { lendTerminal } from './display.ts'
+import { editExternally } from './external-editor.ts'
 import { Feed } from './feed.ts'
-import { activityRows, statusRows, waitingRows } from './footer.ts'
+import { activityRows, attachmentRows, problemRows, statusRows, waitingRows } from './footer.ts'
 import { pastInputs } from './history.ts'
+import { logIn } from './login.ts'
+import { SubagentCalls } from './subagents.ts'
 import { clip, editorTheme, paint } from './theme.ts'
+import { confirmUndo } from './undo.ts'
 
 export interface Host {
   /** Files for the next message. */
   attachments: Attachment[]
-  open(id: string, greeting?: string): Promise<void>
+  /** Goes to a session, or without an id to a new one. */
+  open(id: string | undefined, greeting?: string): Promise<void>
   exit(code: number): void
 }
 
 const keyHelp = `Enter sends, or steers a turn · Tab or Alt-Enter queues · Ctrl-J new line
-Esc cancels · @ completes a file · ↑ history · Ctrl-O reasoning · Ctrl-D exits`
+Esc cancels · @ completes a file · !command runs it · Shift-Tab mode
+↑ history · Ctrl-R searches it · Ctrl-G $EDITOR · Ctrl-O whole output
+Ctrl-Z suspends · Ctrl-D exits`
 
 /** One session on the terminal: draws it, and turns keys into what it does. */
 export class Screen implements Component {
   readonly feed = new Feed()
+  readonly dialogs = new Dialogs(() => this.#tui.requestRender())
   readonly session: SessionController
+  readonly attachments: Attachment[]
   readonly #tui: TUI
   readonly #host: Host
   readonly #editor: Editor
-  #reasoning = false
+  readonly #answers: Answers
+  readonly #subagents: SubagentCalls
+  /** Oldest first. */
+  readonly #history: string[] = []
+  #unfolded = false
   #leaving = false
   #empty = true
-  /** The question that was last drawn. */
-  #shown: OpenQuestion | undefined
-  /** The question that was on the screen when the editor's text was begun. The text can answer no other. */
-  #answering: OpenQuestion | undefined
 
   constructor(tui: TUI, session: SessionController, host: Host) {
     this.#tui = tui
     this.#host = host
     this.session = session
+    this.attachments = host.attachments
+    this.#answers = new Answers(session)
+    this.#subagents = new SubagentCalls(session)
     const { harness } = session
     this.#editor = new Editor(tui, editorTheme, { paddingX: 1, autocompleteMaxVisible: 9 })
-    this.#editor.focused = true
     this.#editor.setAutocompleteProvider(completer(harness))
-    this.#editor.onSubmit = (text) => void this.#send(text, false)
+    this.#editor.onSubmit = (text) => this.#attempt(this.#send(text, false))
     this.#editor.onChange = (text) => {
-      if (this.#empty && text !== '') this.#answering = this.#shown
+      if (this.#empty && text !== '') this.#answers.beginText()
       this.#empty = text === ''
     }
-    for (const text of pastInputs(harness)) this.#editor.addToHistory(text)
+    for (const text of pastInputs(harness)) this.#remember(text)
     this.feed.note(
       `dsh in ${harness.environment.remote ?? harness.environment.cwd}\nDescribe a task, or type /help.`,
       'dim',
@@ -57,24 +72,30 @@ export class Screen implements Component {
     for (const event of session.events()) this.feed.add(event)
     session.onEvent((event) => {
       this.feed.add(event)
+      if (event.type === 'turn/end' && event.data.code === 'AUTHCODE')
+        this.feed.note('/login takes another key, and /continue then tries again.', 'yellow')
       tui.requestRender()
     })
+    registerTerminalCommands(this)
+    ringForAttention(session)
   }
 
   invalidate(): void {}
 
   render(width: number): string[] {
-    const { feed } = this
+    const { dialogs } = this
     const status = this.session.status()
-    this.#shown = status.questions[0]
+    const question = this.#answers.show(dialogs.isOpen ? [] : status.questions)
+    this.#editor.focused = !dialogs.isOpen
     const footer = [
-      ...(this.#shown ? waitingRows(this.#shown, !this.#empty && this.#answering !== this.#shown, width) : []),
-      ...activityRows(status),
-      ...this.#host.attachments.map(({ name }) => paint(`Attached: ${JSON.stringify(name)}`, 'dim')),
+      ...(question ? waitingRows(question, !this.#empty && this.#answers.isHeld, width) : []),
+      ...activityRows(status, width),
+      ...(dialogs.isOpen ? dialogs.rows(width) : problemRows(status, width)),
+      ...attachmentRows(this.attachments, status, width),
       ...this.#editor.render(Math.max(width, 8)),
       ...(this.#leaving
         ? [paint('Press Ctrl-C again to exit.', 'yellow')]
-        : statusRows(status, feed.transcript, width)),
+        : statusRows(status, this.feed.transcript, width)),
     ]
     return [...this.rows(width, this.#tui.terminal.rows - footer.length - 3), ...footer.map((row) => clip(row, width))]
   }
@@ -85,7 +106,8 @@ export class Screen implements Component {
       width,
       height: Math.max(6, height),
       busy: this.session.busy,
-      reasoning: this.#reasoning,
+      unfolded: this.#unfolded,
+      subagents: this.#subagents,
     })
   }
 
@@ -96,15 +118,26 @@ export class Screen implements Component {
     const completing = editor.isShowingAutocomplete()
     const leaving = this.#leaving
     this.#leaving = false
-    if (is('ctrl+c')) this.#interrupt(leaving)
+    // Process 0 is the whole process group, as when the terminal itself sends it. The call returns after `fg`.
+    if (is('ctrl+z')) this.#attempt(lendTerminal(this.#tui, () => process.kill(0, 'SIGTSTP')))
+    else if (this.dialogs.isOpen) this.dialogs.handleInput(data)
+    else if (is('ctrl+c')) this.#interrupt(leaving)
     else if (is('ctrl+d') && this.#empty) this.#host.exit(0)
-    else if (is('ctrl+o')) this.#reasoning = !this.#reasoning
+    else if (is('ctrl+o')) this.#unfolded = !this.#unfolded
+    else if (is('ctrl+r')) this.#attempt(this.#searchHistory())
+    else if (is('ctrl+g')) this.#attempt(this.#editExternally())
+    else if (is('shift+tab')) this.#attempt(this.#switchMode())
     else if (is('escape') && !completing) this.#cancel()
     else if (is('alt+enter') || (is('tab') && !completing && this.session.busy)) {
       const text = editor.getExpandedText().trim()
       editor.setText('')
-      void this.#send(text, true)
+      this.#attempt(this.#send(text, true))
     } else editor.handleInput(data)
+  }
+
+  /** Shows the failure of work that a key began. */
+  #attempt(work: Promise<unknown>): void {
+    void work.catch((error) => this.feed.note(messageOf(error), 'red')).finally(() => this.#tui.requestRender())
   }
 
   #interrupt(again: boolean): void {
@@ -117,43 +150,90 @@ export class Screen implements Component {
   }
 
   #cancel(): void {
-    if (this.session.busy) this.#putBack(this.session.cancel().map(({ text }) => text))
+    if (!this.session.busy) return
+    const unsent = this.session.cancel().map(splitAttachments)
+    this.#putBack(
+      unsent.map(({ text }) => text),
+      unsent.flatMap(({ files }) => files),
+    )
   }
 
-  #putBack(texts: string[]): void {
-    if (texts.length > 0)
-      this.#editor.setText(plain([...texts, this.#editor.getExpandedText()].filter(Boolean).join('\n\n')))
-    this.#answering = undefined
+  #putBack(texts: string[], files: Attachment[]): void {
+    this.attachments.unshift(...files)
+    if (texts.length > 0) this.#setText([...texts, this.#editor.getExpandedText()].filter(Boolean).join('\n\n'))
   }
 
-  /** Whether the text was taken as an answer. */
-  #answer(text: string): boolean {
-    const [waiting] = this.session.status().questions
-    if (!waiting || waiting !== this.#answering) return false
-    if (waiting.kind === 'question') {
-      this.session.answer(waiting.id, (/^\d+$/.test(text) && waiting.question.options?.[Number(text) - 1]) || text)
-      return true
-    }
-    const answer = parseAnswer(text, waiting.question)
-    if (answer) this.session.answer(waiting.id, answer)
-    return answer !== undefined
+  #setText(text: string): void {
+    this.#editor.setText(plain(text))
+    this.#answers.disownText()
+  }
+
+  #remember(text: string): void {
+    if (text !== '') this.#history.push(text)
+    this.#editor.addToHistory(text)
+  }
+
+  async #searchHistory(): Promise<void> {
+    const choices = [...new Set(this.#history.toReversed())].map((text) => ({ label: text, value: text }))
+    const picked = await this.dialogs.pick('Search what you sent', choices)
+    if (picked === undefined) return
+    // The draft that this replaces can be had back with Up.
+    this.#remember(this.#editor.getExpandedText())
+    this.#setText(picked)
+  }
+
+  async #editExternally(): Promise<void> {
+    this.#setText(await lendTerminal(this.#tui, () => editExternally(this.#editor.getExpandedText())))
+  }
+
+  /** No key leads to full access. That has to be asked for by name, with /mode. */
+  async #switchMode(): Promise<void> {
+    const { planning, mode } = this.session.status()
+    if (planning) this.feed.note('Plan mode is on, so the session stays read-only until the plan is approved.')
+    else this.session.setMode(mode === 'read-only' ? 'workspace-write' : 'read-only')
   }
 
   async #send(text: string, queue: boolean): Promise<void> {
-    const command = /^\/[\w-]+(\s|$)/.test(text)
-    if (text === '' || (!command && !queue && this.#answer(text))) return
-    const { attachments } = this.#host
-    this.#editor.addToHistory(text)
-    try {
-      if (command) this.feed.note(`› ${text}`, 'bold')
-      const result = await this.session.submit(command ? { text } : withAttachments(text, attachments), { queue })
-      if (!command) attachments.length = 0
-      if (result.open) await this.#host.open(result.open, result.text)
-      else if (result.text) this.feed.note(text === '/help' ? `${result.text}\n\n${keyHelp}` : result.text)
-    } catch (error) {
-      this.feed.note(messageOf(error), 'red')
-      if (!command) this.#putBack([text])
+    const { session } = this
+    const isCommand = session.isCommand(text)
+    if (text !== '' && !isCommand && !queue && this.#answers.take(text)) return
+    if (isCommand) {
+      this.#remember(text)
+      return this.#runCommand(text)
     }
-    this.#tui.requestRender()
+    if (session.status().problem) {
+      this.#putBack([text], [])
+      return logIn(this)
+    }
+    if (text === '' && this.attachments.length === 0) return
+    this.#remember(text)
+    const files = this.attachments.splice(0)
+    try {
+      await session.send(withAttachments(text, files), { queue })
+    } catch (error) {
+      this.#putBack([text], files)
+      throw error
+    }
+  }
+
+  async #runCommand(text: string): Promise<void> {
+    this.feed.note(`› ${text}`, 'bold')
+    const commands = this.session.harness.service('commands').list()
+    const isBuiltInUndo = /^\/undo(\s|$)/.test(text) && commands.find(({ name }) => name === 'undo')?.fallback
+    if (isBuiltInUndo) return confirmUndo(this, /\s--force$/.test(text))
+    const result = await this.session.submit({ text })
+    // What follows a ! is shown as a call, with its output.
+    if (!text.startsWith('!')) await this.#follow(text, result)
+  }
+
+  async #follow(command: string, { text, open, action, choices, isDiff }: CommandResult): Promise<void> {
+    if (action === 'exit') this.#host.exit(0)
+    else if (open || action === 'new') await this.#host.open(open, text)
+    else if (choices) {
+      const options = choices.map((choice) => ({ ...choice, value: choice.command }))
+      const picked = await this.dialogs.pick(`Choose for ${command}`, options)
+      if (picked) await this.#runCommand(picked)
+    } else if (text && isDiff) this.feed.diff(text)
+    else if (text) this.feed.note(command === '/help' ? `${text}\n\n${keyHelp}` : text)
   }
 }
