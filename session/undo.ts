@@ -14,7 +14,7 @@ import { describeUndo } from './revert/describe.ts'
 import { stepsOf, type Workplace } from './revert/journal.ts'
 import { historiesOf, type Plan, planRevert } from './revert/plan.ts'
 
-export { describeRedo, describeUndo } from './revert/describe.ts'
+export { describeRedo, describeUndo, describeUndoPreview } from './revert/describe.ts'
 
 /** The tools whose commands go on in the background, where no snapshot follows them. */
 const outlasting = /^(job|terminal)_/

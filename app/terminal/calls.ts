@@ -6,8 +6,10 @@ import { isObject } from '../../base/json.ts'
 import { brief, cutMiddle, plural } from '../../base/text.ts'
 import type { CallRecord } from '../../seams/records.ts'
 import { answerOf, callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
+import { commandFailureOf, resultText } from '../../session/views/results.ts'
 import { callLine, diffLines, margin, sourceLines, textLines } from '../render/pieces.ts'
 import { subjectOf } from '../render/preview.ts'
+import { outputRows, resultRows } from './results.ts'
 import type { SubagentCalls } from './subagents.ts'
 import { clip, hang, paint, wrap } from './theme.ts'
 
@@ -22,6 +24,7 @@ export interface Frame {
 }
 
 const shownPerLine = 3
+const shownPerSubagent = 5
 const gutter = `${margin}${paint('│', 'dim')} `
 const hunks = new WeakMap<Change, string[]>()
 const sources = new WeakMap<CallRecord, { width: number; rows: string[][] }>()
@@ -74,7 +77,7 @@ export function callRows(record: CallRecord, frame: Frame): string[] {
   const blocks = lines.map((rows, index) => [...rows, ...callsOfLine(calls[index] ?? [], frame)])
   const title = heading(descriptionOf(record), width)
   blocks.push(textLines(textsOf(record), paint).map((row) => clip(row.replaceAll('\t', '  '), width)))
-  if (record.result || !busy) return [title, ...blocks.flat(), ...ending(record, width)]
+  if (record.result || !busy) return [title, ...blocks.flat(), ...ending(record, frame)]
   const latest = record.children.at(-1)
   return [title, ...around(blocks.flat(), blocks.slice(0, latest ? lineOf(latest) : 0).flat().length, height)]
 }
@@ -83,24 +86,30 @@ export function callRows(record: CallRecord, frame: Frame): string[] {
 function callsOfLine(calls: CallRecord[], frame: Frame): string[] {
   const prefix = `${gutter}  `
   if (calls.length <= shownPerLine) return calls.flatMap((call) => oneCall(call, frame, prefix))
-  const ended = calls.flatMap(({ call, result }) => (result ? [{ tool: call.tool, status: result.data.status }] : []))
+  const ended = calls.flatMap((record) => {
+    const status = record.result?.data.status
+    return status ? [{ tool: record.call.tool, status, failure: commandFailureOf(record) }] : []
+  })
   const open = calls.length - ended.length
   const counts = [tally(ended), open > 0 && `${open.toLocaleString('en-US')} ${frame.busy ? 'to go' : 'unfinished'}`]
-  const failed = calls.find(({ result }) => result && result.data.status !== 'ok')
-  const samples = new Set([failed, calls.find(({ changes }) => changes.length > 0)])
+  const failed = calls.find((call) => call.result && (call.result.data.status !== 'ok' || commandFailureOf(call)))
+  const commands = frame.unfolded ? calls.filter(({ start }) => start?.data.effects === 'shell') : []
+  const samples = new Set([...commands, failed, calls.find(({ changes }) => changes.length > 0)])
   return [
     ...wrap(paint(`↻ ${counts.filter(Boolean).join(', ')}`, failed ? 'yellow' : 'green'), frame.width, prefix, prefix),
     ...[...samples].flatMap((call) => (call ? oneCall(call, frame, `${prefix}  `) : [])),
   ]
 }
 
-function oneCall(record: CallRecord, { width, busy }: Frame, prefix: string): string[] {
+function oneCall(record: CallRecord, frame: Frame, prefix: string): string[] {
+  const { width, busy } = frame
   const call = callOf({ ...record, children: [] })
   const inner = `${prefix}  `
   if (!record.result && busy) {
     const waits = record.asked && !record.answered ? paint(' waits for approval', 'yellow') : ''
     const subject = subjectOf(call, 40)
-    return [clip(`${prefix}${paint('…', 'cyan')} ${paint(record.call.tool, 'bold')} ${paint(subject)}${waits}`, width)]
+    const line = `${prefix}${paint('…', 'cyan')} ${paint(record.call.tool, 'bold')} ${paint(subject)}${waits}`
+    return [clip(line, width), ...subagentRows(record, frame, inner)]
   }
   const changes = [...(call.changes ?? []), ...[...walk(record.children)].flatMap((child) => child.changes)]
   const diffs = changes
@@ -114,7 +123,21 @@ function oneCall(record: CallRecord, { width, busy }: Frame, prefix: string): st
   if (changes.length > shownPerLine) diffs.push(paint(`… ${plural(changes.length - shownPerLine, 'more file')}`, 'dim'))
   return [
     ...wrap(callLine(call, paint), width - 2, prefix, inner),
+    ...subagentRows(record, frame, inner),
     ...diffs.map((line) => clip(inner + line.replaceAll('\t', '  '), width)),
+    ...resultRows(record, frame, inner),
+  ]
+}
+
+/** The calls of the subagent that a call started, without the source of its programs. Folded, only the latest. */
+function subagentRows(record: CallRecord, frame: Frame, prefix: string): string[] {
+  const calls = frame.subagents.under(record).flatMap((root) => (root.call.tool === runCodeName ? root.children : root))
+  const shown = frame.unfolded ? calls : calls.slice(-shownPerSubagent)
+  const nested = `${prefix}${paint('┊', 'dim')} `
+  const earlier = `… ${plural(calls.length - shown.length, 'earlier call')} (Ctrl-O)`
+  return [
+    ...(shown.length < calls.length ? [nested + paint(earlier, 'dim')] : []),
+    ...shown.flatMap((call) => oneCall(call, frame, nested)),
   ]
 }
 
@@ -124,22 +147,24 @@ function hunksOf(change: Change): string[] {
   return lines
 }
 
-function ending(record: CallRecord, width: number): string[] {
+function ending(record: CallRecord, frame: Frame): string[] {
+  const { width } = frame
   const { program, result, children, time } = record
   const status = programStatus(record)
   const error = program?.end?.error ?? result?.data.error
   const logs = program?.logs ?? []
   const value = program?.end?.value
-  const output = [
-    ...logs.slice(0, 4),
-    ...(logs.length > 4 ? [`… ${plural(logs.length - 4, 'more line')}`] : []),
-    ...(value === undefined ? [] : [`→ ${JSON.stringify(value)}`]),
-  ]
+  const failures = children.filter((child) => commandFailureOf(child)).length
   const { heldBack } = answerOf(record)
+  const verdict =
+    status === 'ok' && failures > 0
+      ? paint(`ended, ${plural(failures, 'command')} failed`, 'yellow')
+      : paint(status, status === 'ok' ? 'green' : 'red')
   const facts = `${plural(children.length, 'call')}${result ? `, ${duration(result.time - time)}` : ''}`
   return [
-    ...output.map((line) => clip(margin + paint(brief(line, width), 'dim'), width)),
-    `${margin}${paint(status, status === 'ok' ? 'green' : 'red')} ${paint(`· ${facts}`, 'dim')}`,
+    ...outputRows(logs.join('\n'), 'start', frame, margin),
+    ...(value === undefined ? [] : outputRows(`→ ${resultText(value)}`, 'start', frame, margin)),
+    `${margin}${verdict} ${paint(`· ${facts}`, 'dim')}`,
     ...(heldBack ? hang(paint(`Its answer was held back, because ${heldBack}`, 'yellow'), width, margin) : []),
     ...(error
       ? hang(

@@ -132,10 +132,7 @@ class Terminal implements Host {
     const screen = new Screen(this.#tui, session, this)
     const { unfinished } = session.status()
     if (greeting) screen.feed.note(greeting)
-    const notes = [
-      ...(this.#early ?? []),
-      ...(unfinished && !resumes ? [unfinishedNotes[unfinished]] : []),
-    ]
+    const notes = [...(this.#early ?? []), ...(unfinished && !resumes ? [unfinishedNotes[unfinished]] : [])]
     for (const note of notes) screen.feed.note(note, 'yellow')
     this.#early = undefined
     this.#screen = screen

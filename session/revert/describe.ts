@@ -1,6 +1,7 @@
 import { printablePath } from '../../base/path-bytes.ts'
 import { plural } from '../../base/text.ts'
 import type { Reverted } from '../../seams/undo.ts'
+import type { UndoPreview } from '../undo.ts'
 
 const listedLines = 50
 
@@ -11,6 +12,27 @@ export function describeUndo(undone: Reverted | undefined): string {
     overwritten: 'These had changed since. `dsh redo` brings them back:',
     remaining: 'Cannot be undone:',
   })
+}
+
+export function describeUndoPreview(preview: UndoPreview): string {
+  const { turn, moved, restored, removed, conflicts, obstacles, remaining, uncertain = [] } = preview
+  const unit = turn === undefined ? 'the last program or command' : `turn ${turn}`
+  const files = [
+    ...moved.map(({ from, to }) => `move ${from} to ${to}`),
+    ...restored.map((path) => `restore ${path}`),
+    ...removed.map((path) => `remove ${path}`),
+  ]
+  const lines = [
+    ...(files.length > 0 ? section(`Undoing ${unit} would:`, files) : [`Undoing ${unit} would change no file.`]),
+    ...section('These have changed since, and only a forced undo overwrites them:', conflicts),
+    ...section(
+      "These may not be the agent's changes, and only a forced undo reverts them:",
+      uncertain.map(({ path, reason }) => `${path}: ${reason}`),
+    ),
+    ...section('It would not undo:', remaining),
+    ...section('It cannot be undone, because:', obstacles),
+  ]
+  return printablePath(lines.join('\n'))
 }
 
 export function describeRedo(redone: Reverted | undefined): string {

@@ -1,32 +1,7 @@
-import { spawn } from '@lydell/node-pty'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { chatServer } from '../../support/chat-server.ts'
-import { cli, place } from '../../support/place.ts'
-
-function launch(at, args, env) {
-  const pty = spawn(process.execPath, [cli, ...args], {
-    cwd: at.cwd,
-    env: at.env({ NO_COLOR: '1', ...env }),
-    cols: 80,
-    rows: 40,
-  })
-  onTestFinished(() => pty.kill('SIGKILL'))
-  let [output, from] = ['', 0]
-  pty.onData((text) => {
-    output += text
-  })
-  return {
-    pty,
-    exited: new Promise((resolve) => pty.onExit(resolve)),
-    output: () => output,
-    /** Waits for text that was drawn since the last keys. */
-    shows: (text) => expect.poll(() => output.slice(from), { timeout: 20_000 }).toContain(text),
-    type(keys) {
-      from = output.length
-      pty.write(keys)
-    },
-  }
-}
+import { place } from '../../support/place.ts'
+import { launch } from '../../support/pty.ts'
 
 const code = `await tools.write({ file_path: 'a.txt', content: '新しい\\n' })
 for (let i = 0; i < 40; i++) await tools.read({ file_path: 'a.txt' })`
@@ -78,6 +53,8 @@ test('a task with an approval, a steer, an inspection and an undo', async () => 
   type('/audit --all\r')
   await shows('#20 read')
   type('/undo\r')
+  await shows('Undo these changes?')
+  type('\r')
   await shows('1 file restored')
   expect(at.read('a.txt')).toBe('old\n')
 
