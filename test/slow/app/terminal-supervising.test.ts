@@ -11,7 +11,7 @@ const png = {
 const bash = (command) => `await tools.bash({ command: ${JSON.stringify(command)} })`
 const edit = { code: `await tools.write({ file_path: 'a.txt', content: 'new\\n' })` }
 const askFor = (tool) => ({
-  '../home/config.yaml': `policy: { config: { rules: [{ tool: ${tool}, action: ask }] } }`,
+  '../home/config.yaml': `policy: { config: { ask: [{ tool: ${tool} }] } }`,
 })
 
 async function start(script = [], { files = {}, args = [], env = {} } = {}) {
