@@ -11,10 +11,6 @@ export interface Attachment {
 }
 
 const maxTextBytes = 256 * 2 ** 10
-const jsonString = String.raw`"(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u[0-9a-f]{4})*"`
-const attachedFile = String.raw`<attachment name=(${jsonString})>\n([\s\S]*?)\n</attachment>`
-const attachedImage = String.raw`\[Attached image (${jsonString})\]`
-const attachedPart = new RegExp(String.raw`(?:^|\n\n)(?:${attachedFile}|${attachedImage})(?=$|\n\n[<[])`, 'g')
 
 /** A message with files: text goes into it, and images beside it. Throws a usage error for any other file. */
 export function withAttachments(text: string, files: Attachment[]): Input {
@@ -24,18 +20,6 @@ export function withAttachments(text: string, files: Attachment[]): Input {
     throw new DshError('usage', `${images.length} images are attached, and the limit is ${maxImages}.`)
   const whole = [text, ...parts.map((part) => part.text)].filter(Boolean).join('\n\n')
   return { text: whole, ...(images.length > 0 && { images }) }
-}
-
-/** Takes apart what `withAttachments` made, so that a message that was never sent can be given back whole. */
-export function splitAttachments({ text, images = [] }: Input): { text: string; files: Attachment[] } {
-  const files: Attachment[] = []
-  const pictures = images.map(({ base64 }) => Buffer.from(base64, 'base64'))
-  const rest = text.replace(attachedPart, (part, fileLabel?: string, content?: string, imageLabel?: string) => {
-    const bytes = content === undefined ? pictures.shift() : Buffer.from(content)
-    if (bytes) files.push({ name: JSON.parse(fileLabel ?? imageLabel ?? '""'), bytes })
-    return bytes ? '' : part
-  })
-  return { text: rest, files: [...files, ...pictures.map((bytes) => ({ name: 'image', bytes }))] }
 }
 
 export function isImage({ name, bytes }: Attachment): boolean {

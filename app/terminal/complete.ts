@@ -19,9 +19,10 @@ export function completer(harness: Harness): AutocompleteProvider {
 
   async function files(query: string): Promise<AutocompleteItem[]> {
     if (!listing || Date.now() - listing.at > freshMs) listing = { at: Date.now(), paths: list().catch(() => []) }
+    // A value has no @, because the editor would select the first that begins with what was typed, whatever its rank.
     return rankByName(await listing.paths, query)
       .slice(0, 50)
-      .map((path) => ({ label: path, value: `@${path.includes(' ') ? JSON.stringify(path) : path}` }))
+      .map((path) => ({ label: path, value: path.includes(' ') ? JSON.stringify(path) : path }))
   }
 
   function commands(start: string): AutocompleteItem[] {
@@ -44,7 +45,8 @@ export function completer(harness: Harness): AutocompleteProvider {
       const items = prefix.startsWith('/') ? commands(prefix.slice(1)) : await files(prefix.slice(1))
       return items.length > 0 ? { items, prefix } : null
     },
-    applyCompletion(lines, cursorLine, column, { value }) {
+    applyCompletion(lines, cursorLine, column, item, prefix) {
+      const value = prefix.startsWith('@') ? `@${item.value}` : item.value
       const line = lines[cursorLine] ?? ''
       // The list may be older than the last keys typed. What it no longer fits is left alone.
       const [typed = ''] = /\S*$/.exec(line.slice(0, column)) ?? []

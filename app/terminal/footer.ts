@@ -18,7 +18,7 @@ export function waitingRows(waiting: OpenQuestion, held: boolean, width: number)
   const [lines, how] =
     waiting.kind === 'approval'
       ? [
-          [...questionLines(waiting.question, paint), '', menuOf(waiting.question, paint).join('  ')],
+          [...questionLines(waiting.question, paint), '', ...menuRows(menuOf(waiting.question, paint), width - 2)],
           'Type a letter, then Enter. A reason may follow n. Other text steers.',
         ]
       : [
@@ -31,6 +31,12 @@ export function waitingRows(waiting: OpenQuestion, held: boolean, width: number)
   const bar = paint('┃ ', 'yellow')
   const hint = held ? 'To answer, first send your message (Enter) or clear it (Ctrl-C).' : how
   return [...lines, paint(hint, 'dim')].flatMap((line) => hang(line, width, bar))
+}
+
+/** One row if the choices fit, and otherwise a row each, so that none is split. */
+function menuRows(choices: string[], width: number): string[] {
+  const row = choices.join('  ')
+  return visibleWidth(row) <= width ? [row] : choices
 }
 
 /** As in `7s` or `2m 05s`. */

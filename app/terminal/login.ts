@@ -25,7 +25,7 @@ export async function logIn({ session, dialogs, feed }: Screen): Promise<void> {
     } catch (error) {
       feed.note(harness.service('secrets').mask(messageOf(error)), 'red')
       // A provider that cannot list its models may still answer requests.
-      if (!keyVariable || !['usage', 'auth'].includes(codeOf(error) ?? '')) models = []
+      if (!keyVariable || !['usage', 'model-auth'].includes(codeOf(error) ?? '')) models = []
     }
   }
   const known = new Set([...(isCurrent(name) ? [session.agent.model] : []), ...models])

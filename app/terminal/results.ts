@@ -31,6 +31,8 @@ export function resultRows(record: CallRecord, frame: Frame, prefix: string): st
     : call.tool === 'ask_user' || commandFailureOf(record) !== undefined || (isCommand && frame.unfolded)
   const value = isWanted ? result?.data.value : undefined
   if (value === undefined || value === null) return []
+  if (call.tool === 'ask_user' && isObject(value) && typeof value.answer === 'string')
+    return outputRows(`→ ${value.answer}`, 'start', frame, prefix)
   if (!hasExitCode(value)) return outputRows(`→ ${resultText(value)}`, 'start', frame, prefix)
   const isUsersOwn = isDirect && call.modelCallId === undefined
   return outputRows(commandOutputOf(value), 'end', { ...frame, unfolded: frame.unfolded || isUsersOwn }, prefix)

@@ -72,7 +72,7 @@ export class Screen implements Component {
     for (const event of session.events()) this.feed.add(event)
     session.onEvent((event) => {
       this.feed.add(event)
-      if (event.type === 'turn/end' && event.data.code === 'auth')
+      if (event.type === 'turn/end' && event.data.code === 'model-auth')
         this.feed.note('/login takes another key, and /continue then tries again.', 'yellow')
       tui.requestRender()
     })

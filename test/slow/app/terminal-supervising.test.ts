@@ -58,7 +58,7 @@ test('a job is listed until it is stopped', async () => {
 
 test("a subagent's calls are nested under its call", async () => {
   const { press } = await start([
-    { code: `await tools.subagent({ description: 'd', prompt: 'p' })` },
+    { code: `await tools.subagent({ prompt: 'p' })` },
     edit,
     'In',
     'Out',
@@ -104,6 +104,12 @@ test('always for a prefix covers the next command that has it', async () => {
   await press('c\r', 'Over')
 })
 
+test('a direct call shows its result', async () => {
+  const read = { calls: [{ name: 'read', args: '{"file_path":"a.txt"}' }] }
+  const { press } = await start([read, 'Over'], { files: { 'a.txt': 'inside\n' }, args: ['--preset', 'standard'] })
+  await press('go\r', 'inside')
+})
+
 test('cancel gives a queued message back with its attachments', async () => {
   const { press, requests } = await start([never, 'Over'], { files: { 'n.txt': 'inside', 'p.png': png } })
   await press('go\r', 'to answer')
@@ -133,7 +139,7 @@ test('undo shows the turn and its files first, marks what is undone, and offers 
 })
 
 test('undo overwrites a later change only when force is picked', async () => {
-  const { press, at } = await start([edit, 'Over'], { files: {} })
+  const { press, at } = await start([edit, 'Over'])
   await press('go\r', '2 requests')
   at.write('a.txt', 'mine')
   await press('/undo\r', 'Force the undo')
