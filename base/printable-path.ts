@@ -2,8 +2,5 @@
 
 /** For a reader: a byte that is not UTF-8 is shown as `\xE9`. */
 export function printablePath(path: string): string {
-  return path.replace(
-    /[\udc80-\udcff]/gu,
-    (byte) => `\\x${(byte.charCodeAt(0) - 0xdc00).toString(16).toUpperCase()}`,
-  )
+  return path.replace(/[\udc80-\udcff]/gu, (byte) => `\\x${(byte.charCodeAt(0) - 0xdc00).toString(16).toUpperCase()}`)
 }

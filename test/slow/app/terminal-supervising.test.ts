@@ -57,12 +57,7 @@ test('a job is listed until it is stopped', async () => {
 })
 
 test("a subagent's calls are nested under its call", async () => {
-  const { press } = await start([
-    { code: `await tools.subagent({ prompt: 'p' })` },
-    edit,
-    'In',
-    'Out',
-  ])
+  const { press } = await start([{ code: `await tools.subagent({ prompt: 'p' })` }, edit, 'In', 'Out'])
   await press('go\r', '┊ ✓ write a.txt')
 })
 
