@@ -103,6 +103,7 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
       running: [],
       unfinished: problem ? undefined : findUnfinished(events),
       problem: problem ?? (model === defaults.model ? defaults.problem : undefined),
+      readOnly: problem ? true : undefined,
       questions: [],
       pending: problem ? [] : waitingMessages(events).map(({ data: { kind, ...input } }) => ({ kind, input })),
     }

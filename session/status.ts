@@ -20,6 +20,8 @@ export interface SessionStatus {
   unfinished?: Unfinished
   /** Why no message can be sent, such as a missing key. */
   problem?: string
+  /** Set if the problem is not the model's: the session can only be read here. */
+  readOnly?: boolean
   /** The size of the model's window, once it is known. */
   contextTokens?: number
   /** Whether the model can see images, once that is known. */

@@ -63,6 +63,8 @@ export interface Status extends Choices {
   /** Why no message can be sent: no key, another dsh has the session, it is a subagent's. */
   problem?: string
   contextTokens?: number
+  /** Set if the problem is not the model's: the session can only be read here. */
+  readOnly?: boolean
   planning: boolean
   wait?: Wait
   running: RunningProcess[]

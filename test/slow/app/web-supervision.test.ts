@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest'
 import { Backend } from '../../../app/web/backend.ts'
 import { serveWeb } from '../../../app/web/server.ts'
 import { visit } from '../../support/browser.ts'
-import { chatServer } from '../../support/chat-server.ts'
+import { chatServer, serve } from '../../support/chat-server.ts'
 import { place } from '../../support/place.ts'
 
 vi.setConfig({ testTimeout: 60_000 })
@@ -216,6 +216,8 @@ test('undo offers force on a conflict, and redo takes it back', async (context) 
 
 test('a key entered on the page is stored, used, and never sent back', async (context) => {
   const { here, page, backend, say, shows, button } = await web(context, ['Hello.'], { withKey: false })
+  // The scripted provider has no list of models, and the browser logs that request as an error.
+  page.removeAllListeners('console')
   await button('Set up a model').click()
   await page.getByLabel('Key', { exact: true }).fill('made-up-key-77aa')
   await page.keyboard.press('Enter')
@@ -227,6 +229,35 @@ test('a key entered on the page is stored, used, and never sent back', async (co
   expect(here.read('../home/credentials.env')).toContain('made-up-key-77aa')
   const log = backend.pool.events(backend.pool.sessions.list()[0].header.id)
   expect((await page.content()) + JSON.stringify(log)).not.toContain('made-up-key-77aa')
+})
+
+test('a corrected key takes effect in the open session', async (context) => {
+  const keys = []
+  const baseUrl = await serve((request, response) => {
+    if (request.method === 'POST') keys.push(request.headers.authorization)
+    response.writeHead(request.method === 'POST' ? 401 : 200, { 'content-type': 'application/json' })
+    response.end(JSON.stringify({ data: [{ id: 'other' }] }))
+  })
+  const { page, say, shows, button } = await web(context, [], { baseUrl })
+  await say('Hi')
+  await shows('.log', 'did not finish')
+  await button('Keys').click()
+  await page.getByLabel('Key', { exact: true }).fill('made-up-key-88bb')
+  await button('Save key').click()
+  await shows('dialog', 'The key is saved')
+  await button('deepseek/other').click()
+  await button('Use this model').click()
+  await shows('.banner', 'now deepseek/other')
+  await say('Again')
+  await poll(() => keys.at(-1)).toBe('Bearer made-up-key-88bb')
+})
+
+test('/diff shows what the session changed', async (context) => {
+  const { say, shows } = await web(context, [write('a.txt', 'fresh'), 'Done.'])
+  await say('Go')
+  await shows('.log', 'Changed 1 file')
+  await say('/diff')
+  await shows('dialog .added', '+fresh')
 })
 
 test('/resume opens a picker that works by keyboard', async (context) => {
@@ -287,6 +318,15 @@ await tools.write({ file_path: '.env', content: 'PORT=8080\\n' })`
   await shows('.processes', 'job')
   await page.setViewportSize({ width: 390, height: 800 })
   expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(390)
+  expect((await page.locator('.log').boundingBox()).height).toBeGreaterThan(100)
   await button('Allow once').press('Enter')
   await shows('.markdown', 'The port is set.')
+})
+
+test('at 390 px the list of sessions unfolds on request', async (context) => {
+  const { page, button, shows } = await web(context)
+  await page.setViewportSize({ width: 390, height: 800 })
+  expect(await page.getByLabel('Search sessions').isVisible()).toBe(false)
+  await button('Sessions').press('Enter')
+  await shows('.sidebar', 'No sessions yet')
 })

@@ -30,6 +30,7 @@ export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspac
 
   function submit(queue: boolean): Promise<unknown> {
     dispatchEvent(new Event('message-sent'))
+    field.current?.focus()
     if (!id || draft.text.trim() !== '/undo') return draft.submit(queue)
     setText('')
     return offerUndo(live)
@@ -56,9 +57,11 @@ export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspac
       {problem && (
         <p class="banner denied">
           <span class="said">{plain(problem)}</span>
-          <button type="button" class="primary" onClick={setUp}>
-            Set up a model
-          </button>
+          {!status?.readOnly && (
+            <button type="button" class="primary" onClick={setUp}>
+              Set up a model
+            </button>
+          )}
         </p>
       )}
       {status?.planning && <p class="banner running">Plan mode is on: nothing is changed until you approve a plan.</p>}

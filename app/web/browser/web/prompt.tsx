@@ -71,7 +71,10 @@ function Request({ prompt: { line, source, args, diff } }: { prompt: Prompt & { 
         <div class="diff">
           <DiffLines
             lines={plain(diff)
-              .replace(/^--- .*\n\+{3} (.*)\n/, '$1\n')
+              .replace(
+                /^--- (?:a\/)?(.*)\n\+{3} (?:\/dev\/null|(?:b\/)?(.*))\n/,
+                (_, before, after) => `${after ?? before}\n`,
+              )
               .trimEnd()
               .split('\n')}
           />

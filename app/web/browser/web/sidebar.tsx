@@ -10,6 +10,9 @@ const pageSessions = 100
 export function Sidebar({ live, onLeave }: { live: Live; onLeave(): void }): VNode {
   const [typed, setTyped] = useState('')
   const [limit, setLimit] = useState(pageSessions)
+  // On a narrow screen the list is folded away until it is asked for.
+  const [isUnfolded, setUnfolded] = useState(false)
+  useLayoutEffect(() => setUnfolded(false), [live.id])
   const search = useThrottled(typed.trim(), 250)
   const version = useThrottled(`${live.id} ${live.listVersion} ${live.status?.busy}`, 1000)
   const { value: sessions } = useLoaded(
@@ -23,6 +26,9 @@ export function Sidebar({ live, onLeave }: { live: Live; onLeave(): void }): VNo
       </button>
       <header>
         <b>dsh</b>
+        <button type="button" class="unfold" aria-expanded={isUnfolded} onClick={() => setUnfolded(!isUnfolded)}>
+          Sessions {live.waiting.some((id) => id !== live.id) && <span class="badge waiting">one waits</span>}
+        </button>
         <button type="button" class="primary" onClick={() => [onLeave(), location.assign('#/chat/')]}>
           New session
         </button>
