@@ -54,7 +54,7 @@ export class Feed {
 
   #draw(entry: Item | Note, frame: Frame): string[] {
     const body = rowsOf(entry, frame).map((row) => clip(row, frame.width))
-    if (body.length > 0 && this.#isUndone(entry)) body.push(clip(paint('↶ undone', 'yellow'), frame.width))
+    if (body.length > 0 && this.#isUndone(entry)) body.unshift(clip(paint('↶ undone', 'yellow'), frame.width))
     const rows = body.length > 0 ? [...body, ''] : []
     const changing = entry.kind === 'assistant' ? !entry.done : entry.kind === 'call' && !entry.record.result
     if (!changing) this.#drawn.set(entry, rows)

@@ -19,5 +19,6 @@ export async function confirmUndo({ session, dialogs, feed }: Screen, force: boo
     const title = "Forcing also reverts the changes that may not be the agent's. Go on?"
     if (!(await dialogs.pick(title, choices))) return feed.note('Nothing was undone.')
   }
-  feed.note(`${describeUndo(await session.undo({ force: force || overwrites }))}\n/redo takes the undo back.`)
+  const undone = await session.undo({ force: force || overwrites, from: preview.from })
+  feed.note(`${describeUndo(undone)}\n/redo takes the undo back.`)
 }

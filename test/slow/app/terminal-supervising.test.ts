@@ -99,6 +99,28 @@ test('always for a prefix covers the next command that has it', async () => {
   await press('c\r', 'Over')
 })
 
+test('always for a host covers another command that asks for it', async () => {
+  const ask = (command) =>
+    `await tools.bash({ command: '${command}', escalate: { reason: 'a test', hosts: ['packages.example.test'] } })`
+  const { press } = await start([{ code: `${ask('true')}\n${ask('echo')}` }, 'Over'])
+  await press('go\r', '[h] always for packages.example.test')
+  await press('h\r', 'Over')
+})
+
+test('an approval is shown again if its file changes meanwhile', async () => {
+  const { press, at } = await start([edit, 'Over'], { files: { ...askFor('write'), 'a.txt': 'old\n' } })
+  await press('go\r', '-old')
+  at.write('a.txt', 'mine\n')
+  await press('y\r', 'The file changed', '-mine')
+  expect(at.read('a.txt')).toBe('mine\n')
+})
+
+test('/diff shows what the session changed', async () => {
+  const { press } = await start([edit, 'Over'])
+  await press('go\r', 'Changed 1 file')
+  await press('/diff\r', '+++ b/a.txt')
+})
+
 test('a direct call shows its result', async () => {
   const read = { calls: [{ name: 'read', args: '{"file_path":"a.txt"}' }] }
   const { press } = await start([read, 'Over'], { files: { 'a.txt': 'inside\n' }, args: ['--preset', 'standard'] })
@@ -131,6 +153,8 @@ test('undo shows the turn and its files first, marks what is undone, and offers 
   expect(at.read('a.txt')).toBe('new\n')
   await press('\r', '↶ undone', '/redo takes')
   expect(at.read('a.txt')).toBe(null)
+  await press('/redo\r', 'Took back the undo')
+  expect(at.read('a.txt')).toBe('new\n')
 })
 
 test('undo overwrites a later change only when force is picked', async () => {
