@@ -13,13 +13,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import { stampOf } from '../base/file-stamp.ts'
-import { type Context, definePlugin, Loader, messageOf, type Plugin, type Row } from '../kernel/index.ts'
+import { type Context, codeOf, definePlugin, Loader, messageOf, type Plugin, type Row } from '../kernel/index.ts'
 import type { Environment } from '../seams/environment.ts'
 import type { Modules, RowState, Rows } from '../seams/modules.ts'
 import { addedFoldersOf } from './added-folders.ts'
 import { configFiles, configure, presetLayers, type Settings } from './configure.ts'
 import { type ComposedRow, type Layer, layerOf } from './layers.ts'
 import { pluginOf } from './plugins.ts'
+import { isTrusted, trustFileIn } from './trust.ts'
 
 export interface RowOptions extends Settings {
   /** Mounted after the configured rows. */
@@ -30,6 +31,9 @@ export interface RowOptions extends Settings {
 
 /** Reloading these rows would end the open sessions, so a change to one waits for the next start. */
 const needRestart = ['secrets', 'sessions', 'agents']
+
+/** These plugins learn which folders are trusted when they start, so they start again when that changes. */
+const readTrust = ['authored-tools', 'saved-programs', 'mcp']
 
 /** Keeps the tree of plugins equal to what the layers of configuration say. */
 export class LiveRows implements Rows {
@@ -42,6 +46,10 @@ export class LiveRows implements Rows {
   #layers = new Map<string, Layer[]>()
   #composed: ComposedRow[] = []
   #problems: string[] = []
+  /** Why the configuration on disk is not the one in use, and the rows that it asks for. */
+  #rejection?: { error: unknown; rows: ComposedRow[] }
+  /** The rows that were last tried. */
+  #tried: ComposedRow[] = []
   /** The state of the configuration's files at the last refresh. */
   #stamp = ''
   /** How many model requests and top-level tool calls are under way. */
@@ -69,6 +77,27 @@ export class LiveRows implements Rows {
     }))
   }
 
+  rejected(): RowState[] {
+    const { error, rows = [] } = this.#rejection ?? {}
+    const message = messageOf(error)
+    const fault = codeOf(error) === 'plugin-pending' ? 'waiting for a service' : 'failed'
+    const sameAs = (row: ComposedRow) => (old: ComposedRow) =>
+      isDeepStrictEqual([old.id, old.use, old.config, old.disabled], [row.id, row.use, row.config, row.disabled])
+    return rows
+      .filter((row) => !this.#composed.some(sameAs(row)))
+      .map(({ id, use, layers }) => {
+        const state = message.includes(id) || message.includes(use) ? fault : 'not applied'
+        const oldRuns = this.#loader.fibers.get(id)?.state === 'active'
+        return {
+          id,
+          use,
+          state: oldRuns ? `${state}; its last good version is active` : state,
+          inject: [],
+          layers: layers.map(({ name }) => name),
+        }
+      })
+  }
+
   async boot(): Promise<void> {
     await this.#apply(this.#layers)
     this.#stamp = this.#currentStamp()
@@ -79,9 +108,17 @@ export class LiveRows implements Rows {
       const stamp = this.#currentStamp()
       if (this.#busy > 0 || (stamp === this.#stamp && this.#problems.length === 0)) return
       this.#stamp = stamp
-      await this.#apply(this.#layers).catch((error) =>
-        this.#ctx.emit('warning', `${messageOf(error)}\nThe last good configuration stays in use.`),
-      )
+      this.#tried = []
+      try {
+        await this.#followTrust()
+        await this.#apply(this.#layers)
+        this.#rejection = undefined
+      } catch (error) {
+        this.#rejection = { error, rows: this.#tried }
+        this.#ctx.emit('warning', rejectionText(error))
+        // A rejected plugin's own file is part of the stamp, so that mending it is noticed.
+        this.#stamp = this.#currentStamp()
+      }
     })
   }
 
@@ -105,7 +142,10 @@ export class LiveRows implements Rows {
     ctx.provide('modules', this.#modules)
     ctx.provide('rows', this)
     ctx.on('files/changed', () => this.refresh())
-    ctx.on('files/watched', (paths) => void paths.push(...this.#files(), ...this.#modules.inputs))
+    ctx.on('files/watched', (paths) => void paths.push(...this.#files(), trustFileIn(this.#environment.home), ...this.#modules.inputs))
+    ctx.on('problems/present', (problems) => {
+      problems.push(...this.#problems, ...(this.#rejection ? [rejectionText(this.#rejection.error)] : []))
+    })
     ctx.on('files/protected', (paths) => void paths.push(...this.#files(), ...this.#modules.packages))
     ctx.on('llm/stream', (_, next) => this.#whileBusy(next))
     ctx.on('tools/execute', (call, next) => (call.parent ? next() : this.#whileBusy(next)))
@@ -116,10 +156,22 @@ export class LiveRows implements Rows {
     return work().finally(() => this.#busy--)
   }
 
+  /** Takes up a `dsh trust` that was run since the start. The flag `--trust` holds for the whole run. */
+  async #followTrust(): Promise<void> {
+    const environment = this.#environment
+    if (this.#options.trust !== undefined) return
+    const projects = environment.projects.map(({ folder }) => ({ folder, trusted: isTrusted(environment.home, folder) }))
+    if (isDeepStrictEqual(projects, environment.projects)) return
+    await this.#loader.reconcile(this.#rowsOf(this.#composed.filter(({ use }) => !readTrust.includes(use))))
+    Object.assign(environment, { projects, trusted: isTrusted(environment.home, environment.cwd) })
+    await this.#loader.reconcile(this.#rowsOf(this.#composed))
+  }
+
   async #apply(layers: Map<string, Layer[]>): Promise<void> {
     const fresh = await configure(this.#options, this.#environment, [...layers.values()].flat())
     this.#environment.addedFolders ??= addedFoldersOf(fresh, this.#environment, this.#options.only !== undefined)
     const composed = fresh.map((row) => this.#keepUntilRestart(row))
+    this.#tried = composed
     await this.#loader.reconcile(this.#rowsOf(composed))
     try {
       this.#loader.assertActive()
@@ -169,6 +221,9 @@ export class LiveRows implements Rows {
 
   #currentStamp(): string {
     const inputs = this.#composed.some(({ use }) => use.startsWith('/')) ? this.#modules.inputs : []
-    return [...this.#files(), ...inputs].map(stampOf).join()
+    const rejected = this.#rejection?.rows.map(({ use }) => use).filter((use) => use.startsWith('/')) ?? []
+    return [...this.#files(), trustFileIn(this.#environment.home), ...inputs, ...rejected].map(stampOf).join()
   }
 }
+
+const rejectionText = (error: unknown): string => `${messageOf(error)}\nThe last good configuration stays in use.`

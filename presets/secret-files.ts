@@ -1,13 +1,20 @@
-import { existsSync } from 'node:fs'
+import { existsSync, globSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { expandHome } from '../base/paths.ts'
 import { projectRoot } from '../base/projects.ts'
 import { realPath } from '../providers/disk.ts'
 import { defaultSecrets, SecretFiles } from '../tools/policy/paths.ts'
+import { Survey } from '../tools/policy/survey.ts'
 import { configure, environmentOf, type Settings } from './configure.ts'
 
-/** Tells whether policy, as configured for the workspace `cwd`, holds a file to be secret. */
-export async function secretTest(settings: Settings, cwd: string): Promise<(path: string) => boolean> {
+export interface WorkspaceSecrets {
+  isSecret(path: string): boolean
+  /** The secret paths that exist now in these folders, beside them, and in fixed places such as `~/.aws`. */
+  find(folders: string[]): string[]
+}
+
+/** The files that policy, as configured for the workspace `cwd`, holds to be secret. */
+export async function secretsOf(settings: Settings, cwd: string): Promise<WorkspaceSecrets> {
   const environment = environmentOf({ ...settings, ...(existsSync(cwd) && { cwd }) })
   const policy = (await configure(settings, environment)).find(({ id }) => id === 'policy')
   const { secrets = [] } = (policy?.config ?? {}) as { secrets?: string[] }
@@ -26,9 +33,17 @@ export async function secretTest(settings: Settings, cwd: string): Promise<(path
     }
   }
 
-  return (path) => {
+  function isSecret(path: string): boolean {
     const secret = known.get(path) ?? holdsSecrets(resolve(cwd, expandHome(path)))
     known.set(path, secret)
     return secret
   }
+
+  function find(folders: string[]): string[] {
+    const named = folders.flatMap((folder) => new Survey(folder, (path) => files.has(path)).find())
+    const inPlaces = files.places.flatMap((place) => globSync('{*,*/*}', { cwd: place }).map((name) => resolve(place, name)))
+    return [...new Set([...named, ...files.places, ...inPlaces])]
+  }
+
+  return { isSecret, find }
 }

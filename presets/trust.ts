@@ -6,8 +6,8 @@ import { ModuleFiles } from '../providers/modules/index.ts'
 import type { Environment } from '../seams/environment.ts'
 import { reach } from '../tools/policy/survey.ts'
 
-const fileIn = (home: string): string => join(home, 'trusted.json')
-const trustedIn = (home: string): string[] => readJsonFile(fileIn(home), z.array(z.string())) ?? []
+export const trustFileIn = (home: string): string => join(home, 'trusted.json')
+const trustedIn = (home: string): string[] => readJsonFile(trustFileIn(home), z.array(z.string())) ?? []
 
 /** Trust is for one folder. A repository cloned inside it does not inherit it. */
 export function isTrusted(home: string, cwd: string): boolean {
@@ -15,7 +15,7 @@ export function isTrusted(home: string, cwd: string): boolean {
 }
 
 export function setTrust(home: string, cwd: string, trusted: boolean): void {
-  writeJsonFile(fileIn(home), [...trustedIn(home).filter((path) => path !== cwd), ...(trusted ? [cwd] : [])])
+  writeJsonFile(trustFileIn(home), [...trustedIn(home).filter((path) => path !== cwd), ...(trusted ? [cwd] : [])])
 }
 
 /** Lets tools and plugins load with the changes that the agent made to their imports. Names the changed files. */

@@ -34,6 +34,8 @@ export interface RowState {
 /** The configured plugins of a running harness. */
 export interface Rows {
   list(): RowState[]
+  /** The rows that the latest change to the configuration added or changed, if that change could not be applied. */
+  rejected?(): RowState[]
   /** Applies changes to the files of configuration and plugins, unless a call or a request is under way. */
   refresh(): Promise<void>
   /** Sets, or without `source` removes, a layer above all others. It throws and changes nothing if a row fails. */
@@ -50,6 +52,8 @@ declare module '../kernel/types.ts' {
     'files/protected'(paths: string[]): void
     /** Add the files and folders to watch. They need not exist. */
     'files/watched'(paths: string[]): void
+    /** Collects what is wrong at present. Unlike a warning, a problem goes away once it is mended. */
+    'problems/present'(problems: string[]): void
     'files/changed'(): void | Promise<void>
     'rows/changed'(): void
   }

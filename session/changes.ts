@@ -105,6 +105,8 @@ function madeBy({ type, data }: SessionEvent, calls: Map<number, CallRecord>, ow
   return [...folders, { kind: 'file', change: data, owner, byTool, uncertain }]
 }
 
+export const interruptedGap = 'What the shell changed just before dsh was interrupted is not recorded.'
+
 function shellGaps(events: SessionEvent[]): string[] {
   const [open, gaps] = [new Set<number>(), [] as string[]]
   for (const { seq, type, data } of events) {
@@ -113,7 +115,7 @@ function shellGaps(events: SessionEvent[]): string[] {
     if (data.closes) open.delete(data.closes)
     else if (!data.problem) open.add(seq)
   }
-  if (open.size > 0) gaps.push('What the shell changed just before dsh was interrupted is not recorded.')
+  if (open.size > 0) gaps.push(interruptedGap)
   return gaps
 }
 

@@ -79,6 +79,11 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
     return member.session
   }
 
+  /** The session, if it is open here. */
+  peek(id: string): SessionController | undefined {
+    return this.#members.get(id)?.session
+  }
+
   /** Keys may be unmasked. */
   events(id: string, fromSeq = 1): SessionEvent[] {
     const open = this.#members.get(id)?.session

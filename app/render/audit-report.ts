@@ -25,6 +25,7 @@ export interface ReportProgram extends Omit<AuditProgram, 'calls'> {
 export interface Report {
   session: string
   parent?: Audit['parent']
+  filter?: string
   /** Why some of the session's changes are not among `changes`. */
   gaps?: string[]
   programs: ReportProgram[]
@@ -39,13 +40,16 @@ export interface PageData {
   /** By step. */
   scopes: Record<number, Scope>
   masked: boolean
+  /** What was masked, for the badge. */
+  masking?: { summary: string; details: string }
   firstStep?: number
 }
 
-export function reportOf({ session, parent, programs, calls }: Audit, changes: Change[], gaps: string[] = []): Report {
+export function reportOf({ session, parent, filter, programs, calls }: Audit, changes: Change[], gaps: string[] = []): Report {
   return {
     session,
     parent,
+    filter,
     gaps: gaps.length > 0 ? gaps : undefined,
     programs: programs.map((program) => ({ ...program, calls: program.calls.map(reportCall) })),
     calls: calls.map(reportCall),

@@ -26,16 +26,27 @@ const foldAbove = 8
 
 export function auditText(audit: Audit, changes: Change[], style: AuditStyle): string {
   const { paint } = style
-  const blocks = [
-    ...audit.programs.map((program, index) => ({ id: program.id, lines: programLines(program, index + 1, style) })),
-    ...audit.calls.map((call) => ({ id: call.id, lines: callLines(call, style) })),
-  ].sort((a, b) => a.id - b.id)
-  const body = blocks.length > 0 ? blocks.map(({ lines }) => lines.join('\n')) : ['No programs or calls.']
+  const blocks = blocksOf(audit, style)
+  const body = blocks.length > 0 ? blocks.map((lines) => lines.join('\n')) : ['No programs or calls.']
   const { gaps = [] } = style
   // With a gap in the record, an empty list of changes proves nothing.
   const changed = changes.length === 0 && gaps.length > 0 ? [] : changedLines(changes, style)
   const summary = [...changed, ...gaps.map((gap) => paint(gap, 'yellow'))].join('\n')
-  return [paint(`Session ${audit.session}`, 'bold'), ...body, summary].join('\n\n')
+  const heading = [
+    paint(`Session ${audit.session}`, 'bold'),
+    ...(audit.parent ? [paint(`A subagent. Its parent's log: dsh audit ${audit.parent.session}`, 'cyan')] : []),
+    ...(audit.filter ? [paint(audit.filter, 'yellow')] : []),
+  ]
+  return [heading.join('\n'), ...body, summary].join('\n\n')
+}
+
+/** The lines of each program and direct call, in order. */
+function blocksOf({ programs, calls }: Audit, style: AuditStyle): string[][] {
+  const blocks = [
+    ...programs.map((program, index) => ({ id: program.id, lines: programLines(program, index + 1, style) })),
+    ...calls.map((call) => ({ id: call.id, lines: callLines(call, style) })),
+  ]
+  return blocks.sort((a, b) => a.id - b.id).map(({ lines }) => lines)
 }
 
 function programLines(program: AuditProgram, number: number, style: AuditStyle): string[] {
@@ -101,6 +112,7 @@ function callLines(call: AuditCall, style: AuditStyle): string[] {
   const details = [
     `${paint(`(${facts})`, 'dim')} ${result}`,
     ...(call.session ? [paint(`Its own log: dsh audit ${call.session}`, 'cyan')] : []),
+    ...(call.subagent ? indent(blocksOf(call.subagent, style).flat(), `${paint('│', 'cyan')} `) : []),
     ...(changes[0]?.shared ? [paint('Changed by this command or one that ran beside or just before it:', 'dim')] : []),
     ...changes.slice(0, all ? undefined : 5).flatMap((change) => diffLines(diffOf(change), paint, all ? Infinity : 20)),
     ...(!all && changes.length > 5 ? [paint(`… and ${plural(changes.length - 5, 'more file')}`, 'dim')] : []),

@@ -14,7 +14,7 @@ import type { UndoPreview } from '../../session/undo.ts'
 import type { Scope } from '../../session/views/scope.ts'
 import type { SessionSummary } from '../../session/views/summary.ts'
 import type { Wait } from '../../session/waits.ts'
-import type { ReportChange } from '../render/audit-report.ts'
+import type { Report, ReportChange } from '../render/audit-report.ts'
 
 export interface Choices {
   preset: string
@@ -36,6 +36,24 @@ export interface Workspace {
   rows: RowState[]
   /** The latest, oldest first. */
   warnings: string[]
+}
+
+/** What the agent of one session has to work with at present. */
+export interface Setup {
+  preset: string
+  sdk: string
+  /** With the rows that the configuration asks for, and that could not start. */
+  rows: RowState[]
+  problems: string[]
+}
+
+/** What a session did that its own events do not tell. */
+export interface Effects {
+  changes: ReportChange[]
+  /** Why some changes are not among `changes`. */
+  gaps: string[]
+  /** By the id of the call that started each. */
+  subagents: Record<number, Report>
 }
 
 export type Prompt = { id: number } & (
@@ -136,8 +154,15 @@ export interface Routes {
   'POST /api/sessions/:id/replay': [undefined, ({ id: number } & Replay)[]]
   /** What the session has changed in all, subagents included. */
   'GET /api/sessions/:id/changes': [undefined, ReportChange[]]
+  'GET /api/sessions/:id/effects': [undefined, Effects]
+  /** What a subagent did for the call with this id. */
+  'GET /api/sessions/:id/subagents/:call': [undefined, Report | null]
+  /** For a subagent, the call that started it. */
+  'GET /api/sessions/:id/parent': [undefined, { session: string; call: number } | null]
+  /** Takes `?session=`. Without it, the answer is for a new session. */
+  'GET /api/setup': [undefined, Setup]
   /** `:call` is the call's id, not its step. */
   'GET /api/sessions/:id/variables/:call': [undefined, Scope]
-  /** `:seq` is that of a `step/start` or of any event in its step. */
+  /** `:seq` is that of a `step/start` or of any event in its step, or that of a `request/aside`. */
   'GET /api/sessions/:id/requests/:seq': [undefined, ModelRequest]
 }

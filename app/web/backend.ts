@@ -10,12 +10,14 @@ import { isCutOff } from '../../session/unfinished.ts'
 import { openInteractive } from '../cli/interactive.ts'
 import { warn } from '../render/style.ts'
 import type { Choices, Prompt, Status, Workspace } from './api.ts'
+import { Setups } from './setup.ts'
 
 const keptWarnings = 20
 
 /** What the routes work with: a pool of sessions, put into the shapes of `api.ts`. */
 export class Backend extends EventEmitter<{ workspace: [] }> {
   pool!: SessionPool
+  setups!: Setups
   readonly #options: OpenOptions
   readonly #warnings: string[] = []
 
@@ -35,6 +37,7 @@ export class Backend extends EventEmitter<{ workspace: [] }> {
       modelFlag: settings.model,
       idleMs,
     })
+    backend.setups = new Setups(backend.pool, options)
     for (const event of ['tools/changed', 'rows/changed'] as const)
       backend.harness.ctx.on(event, () => void backend.emit('workspace'))
     return backend

@@ -11,6 +11,7 @@ import { inspectCall } from '../../session/views/inspect.ts'
 import { summariseSession } from '../../session/views/summary.ts'
 import { reportChange } from '../render/audit-report.ts'
 import type { Routes } from './api.ts'
+import { auditing } from './audit-routes.ts'
 import type { Backend } from './backend.ts'
 import type { Handlers } from './handlers.ts'
 import { Revisions } from './revisions.ts'
@@ -27,6 +28,7 @@ export function apiRoutes(backend: Backend): Hono {
     ...talking(backend),
     ...settingUp(backend),
     ...reading(backend),
+    ...auditing(backend),
   } satisfies Handlers)) {
     const [method = '', path = ''] = route.split(' ')
     api.on(method, path, async (c) => {
@@ -83,6 +85,11 @@ function reading(backend: Backend) {
       ),
     'GET /api/sessions/:id/requests/:seq'(id, request) {
       const events = backend.pool.events(id)
+      const named = events[Number(request.param('seq')) - 1]
+      if (named?.type === 'request/aside') {
+        const { model, system, text } = named.data
+        return { model, system, tools: [], messages: [{ role: 'user', text }] } as Routes['GET /api/sessions/:id/requests/:seq'][1]
+      }
       const start = events.findLastIndex(
         ({ seq, type }) => seq <= Number(request.param('seq')) && type === 'step/start',
       )

@@ -71,6 +71,8 @@ export interface Audit {
   session: string
   /** For a subagent: the session and the id of the call that started it. */
   parent?: { session: string; call: number }
+  /** If calls were left out, a sentence that says which. */
+  filter?: string
   programs: AuditProgram[]
   /** The calls that the model made without a program. */
   calls: AuditCall[]
@@ -174,13 +176,34 @@ export function stepsOf<Call extends { step: number; calls?: Call[] }>(audit: {
   return flatten([...audit.programs.flatMap(({ calls }) => calls), ...audit.calls]).sort((a, b) => a.step - b.step)
 }
 
-/** The calls that fit, each with all under it, and the calls that lead to them. */
-export function keepCalls<Call extends { calls?: Call[] }>(calls: Call[], fits: (call: Call) => boolean): Call[] {
+interface HasCalls<Call> {
+  programs: { calls: Call[] }[]
+  calls: Call[]
+}
+
+interface Nesting<Call> {
+  step: number
+  calls?: Call[]
+  subagent?: HasCalls<Call>
+}
+
+/** The calls that fit, each with all under it, and the calls that lead to them, through subagents too. */
+export function keepCalls<Call extends Nesting<Call>>(calls: Call[], fits: (call: Call) => boolean): Call[] {
   return calls.flatMap((call) => {
     if (fits(call)) return [call]
     const inner = keepCalls(call.calls ?? [], fits)
-    return inner.length > 0 ? [{ ...call, calls: inner }] : []
+    const subagent = call.subagent && keepCallsOf(call.subagent, fits)
+    const leadsToOne = inner.length > 0 || (subagent && stepsOf(subagent).length > 0)
+    return leadsToOne ? [{ ...call, calls: inner, subagent }] : []
   })
+}
+
+export function keepCallsOf<Call extends Nesting<Call>, Whole extends HasCalls<Call>>(
+  audit: Whole & HasCalls<Call>,
+  fits: (call: Call) => boolean,
+): Whole {
+  const programs = audit.programs.map((program) => ({ ...program, calls: keepCalls(program.calls, fits) }))
+  return { ...audit, programs, calls: keepCalls(audit.calls, fits) }
 }
 
 export function pathsOf({ args, changes = [] }: { args: Json; changes?: { path: string }[] }): string[] {

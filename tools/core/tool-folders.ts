@@ -39,6 +39,7 @@ export class ToolFolders {
     ctx.on('tools/refresh', () => this.refresh())
     ctx.on('files/changed', () => this.refresh())
     ctx.on('files/watched', (paths) => void paths.push(...folders))
+    ctx.on('problems/present', (problems) => void problems.push(...this.#problems))
     ctx.prompt.section(ctx, {
       name: `faulty ${title}`,
       order: 85,

@@ -12,11 +12,13 @@ import {
   answerOf,
   auditOf,
   descriptionOf,
-  keepCalls,
+  keepCallsOf,
   pathsOf,
   stepsOf,
 } from '../../../session/views/audit.ts'
 import { inspectCall } from '../../../session/views/inspect.ts'
+import { nestSubagents } from '../../../session/views/subagents.ts'
+import { replayVerdicts } from '../../render/replay.ts'
 import { auditText } from '../../render/audit.ts'
 import { reportCall, reportOf } from '../../render/audit-report.ts'
 import { plainJson } from '../../render/plain.ts'
@@ -44,7 +46,7 @@ export function audit(prefix: string | undefined, flags: AuditFlags): Promise<nu
       const id = sessions.resolve(prefix)
       const { header, events } = sessions.read(id)
       const tree = new CallTree(events)
-      const whole = auditOf(id, tree.roots)
+      const whole = nestSubagents(auditOf(id, tree.roots), tree, sessions)
       if (flags.step !== undefined && flags.html === undefined) return showStep(harness, tree, whole, flags)
       const effects = collectEffects(events, sessions, tree)
       const changes = netChanges(effects.changes)
@@ -58,11 +60,11 @@ export function audit(prefix: string | undefined, flags: AuditFlags): Promise<nu
           header,
           tree,
           audit: shown,
-          changes,
+          report: reportOf(shown, changes, effects.gaps),
           records: effects.calls,
           first,
         })
-      } else if (flags.json) print(plainJson(reportOf(shown, changes)))
+      } else if (flags.json) print(plainJson(reportOf(shown, changes, effects.gaps)))
       else
         print(
           auditText(shown, changes, { paint: painter(process.stdout), all: flags.all ?? false, gaps: effects.gaps }),
@@ -81,8 +83,10 @@ function filtered(whole: Audit, { tool, status, path }: AuditFlags): Audit {
     isTool(call.tool) &&
     (!status || call.status === status) &&
     (!path || pathsOf(call).some((own) => isPath(own.replace(/^\.\//, ''))))
-  const programs = whole.programs.map((program) => ({ ...program, calls: keepCalls(program.calls, fits) }))
-  return { ...whole, programs, calls: keepCalls(whole.calls, fits) }
+  const kept: Audit = keepCallsOf(whole, fits)
+  const given = Object.entries({ tool, status, path }).flatMap(([name, value]) => (value ? `--${name} ${value}` : []))
+  const share = `${stepsOf(kept).length} of ${plural(stepsOf(whole).length, 'call')}`
+  return { ...kept, filter: `Filtered by ${given.join(' ')}: ${share} shown.` }
 }
 
 function callAt(steps: AuditCall[], index: number, session: string): AuditCall {
@@ -118,12 +122,6 @@ export function replay(prefix: string | undefined, flags: Flags): Promise<number
       const session = sessions.resolve(prefix)
       const signal = interruption()
       const paint = painter(process.stdout)
-      const words = {
-        same: 'identical',
-        'cut-off': 'identical up to where it was cut off',
-        'not-run': 'never ran',
-        diverged: 'DIVERGED',
-      }
       const programs = []
       for (const record of walk(new CallTree(sessions.read(session, { unmask: true }).events).roots)) {
         if (!record.program) continue
@@ -131,7 +129,7 @@ export function replay(prefix: string | undefined, flags: Flags): Promise<number
         const { answer } = answerOf(record)
         programs.push({ id: record.id, calls: record.children.length, ...result, answer })
         const name = record.call.tool === runCodeName ? brief(descriptionOf(record) ?? '', 60) : record.call.tool
-        const verdict = paint(words[result.status], result.status === 'diverged' ? 'red' : 'green')
+        const verdict = paint(replayVerdicts[result.status], result.status === 'diverged' ? 'red' : 'green')
         if (!flags.json)
           print(
             `Program ${programs.length}${name && paint(` (${name})`)}, ${plural(record.children.length, 'call')}: ${verdict}${result.message ? `\n${paint(result.message)}` : ''}`,

@@ -1,9 +1,7 @@
-// Finds what secret files held, and hides it wherever it turns up.
+// Hides what secret files held, wherever it turns up.
 
-import { argsOf } from '../../../base/call-tree.ts'
 import { isObject } from '../../../base/json.ts'
 import type { Json } from '../../../seams/json.ts'
-import type { CallRecord } from '../../../seams/records.ts'
 
 export const masked = '[masked]'
 
@@ -23,31 +21,6 @@ const keyShapes = [
   /(?<=(?:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key)\\?["']? ?[:=] ?\\?["']?)(?=[\w+/-]{0,200}\d)[\w+/=-]{8,}(?![\w(.])/gi,
 ]
 const keyName = /(?:secret|token|passw(?:or)?d|(?:api|access|secret|private)[_-]?key|authorization)$/i
-
-/** The texts that these calls read from secret files or wrote to them. */
-export function secretTexts(records: CallRecord[], isSecret: (path: string) => boolean): Set<string> {
-  const found = new Set<string>()
-  const namesSecret = (value: Json | undefined): boolean =>
-    isObject(value) && [value.file_path, value.path].some((path) => typeof path === 'string' && isSecret(path))
-
-  function gather(value: Json | undefined, secret: boolean): void {
-    if (typeof value === 'string' && secret) found.add(value)
-    if (typeof value !== 'object' || value === null) return
-    const inside = secret || namesSecret(value)
-    for (const [key, member] of Object.entries(value))
-      if (!/^(file_path|paths?|pattern|include)$/.test(key)) gather(member, inside)
-  }
-
-  for (const record of records) {
-    const args = argsOf(record)
-    const words = isObject(args) && typeof args.command === 'string' ? args.command.split(/[\s"'`<>|;&()=]+/) : []
-    gather(args, false)
-    gather(record.result?.data.value, namesSecret(args) || words.some((word) => word !== '' && isSecret(word)))
-    for (const { path, before, after } of record.changes)
-      if (isSecret(path)) gather([before?.text ?? '', after?.text ?? ''], true)
-  }
-  return found
-}
 
 /** Hides the given secrets, and strings that look like keys. Line breaks stay, and so line numbers hold. */
 export class Mask {

@@ -2,12 +2,13 @@ import { cutMiddle } from '../../../base/text.ts'
 import type { Json } from '../../../seams/json.ts'
 import { stepsOf } from '../../../session/views/audit.ts'
 import type { Scope } from '../../../session/views/scope.ts'
-import type { PageData, ReportCall, ReportChange, ReportProgram } from '../../render/audit-report.ts'
+import type { PageData, Report, ReportCall, ReportChange, ReportProgram } from '../../render/audit-report.ts'
 import { type Mask, masked } from './mask.ts'
 
 export interface Masking {
   mask: Mask
   isSecret(path: string): boolean
+  description: NonNullable<PageData['masking']>
 }
 
 /** The calls of a page share about this many characters for each of arguments, results and diffs. */
@@ -50,6 +51,7 @@ export function prepare(data: Omit<PageData, 'masked'>, masking: Masking | undef
     code: optional(given.code),
     changes: given.changes?.map((one) => change(one, callRoom)),
     calls: given.calls?.map(call),
+    subagent: given.subagent && session(given.subagent),
   })
   const program = (given: ReportProgram): ReportProgram => ({
     ...given,
@@ -64,6 +66,14 @@ export function prepare(data: Omit<PageData, 'masked'>, masking: Masking | undef
     error: given.error && { ...given.error, message: text(given.error.message) },
     calls: given.calls.map(call),
   })
+  const session = (given: Report): Report => ({
+    ...given,
+    filter: optional(given.filter),
+    gaps: given.gaps?.map(text),
+    programs: given.programs.map(program),
+    calls: given.calls.map(call),
+    changes: given.changes.map((one) => change(one, roomOf(given.changes.length))),
+  })
   const scope = ({ variables, problem }: Scope): Scope => ({
     variables: variables && (masking ? (masking.mask.json(variables) as Scope['variables']) : variables),
     problem: optional(problem),
@@ -72,13 +82,9 @@ export function prepare(data: Omit<PageData, 'masked'>, masking: Masking | undef
   return {
     ...data,
     masked: masking !== undefined,
+    masking: masking?.description,
     scopes: Object.fromEntries(Object.entries(scopes).map(([step, one]) => [step, scope(one)])),
-    report: {
-      session: report.session,
-      programs: report.programs.map(program),
-      calls: report.calls.map(call),
-      changes: report.changes.map((one) => change(one, roomOf(report.changes.length))),
-    },
+    report: session(report),
   }
 }
 

@@ -13,15 +13,16 @@ const listMoves: Record<string, number> = {
   End: Infinity,
 }
 
-/** Left and right step from anywhere but a field. The other keys go on scrolling any other pane that has the focus. */
+/** Left and right step from anywhere but a field. The other keys go on scrolling any other pane of the view that has the focus. */
 export function useStepKeys(root: RefObject<HTMLElement | null>, move: (by: number) => void): void {
   useLayoutEffect(() => {
     function onKey(event: KeyboardEvent): void {
       const target = event.target as HTMLElement
       if (event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return
-      const unfocused = target === document.body
-      if (!unfocused && (!root.current?.contains(target) || target.closest('input, select, textarea'))) return
-      const by = moves[event.key] ?? (unfocused || target.closest('.timeline') ? listMoves[event.key] : undefined)
+      if (target.closest('input, select, textarea, dialog')) return
+      // After a change of view, the focus is still on the link that led here.
+      const unfocused = !root.current?.contains(target)
+      const by = moves[event.key] ?? (unfocused || target.closest('.timeline, .rows') ? listMoves[event.key] : undefined)
       if (by === undefined) return
       event.preventDefault()
       move(by)

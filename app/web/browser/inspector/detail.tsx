@@ -4,13 +4,14 @@ import { decisionText, duration } from '../../../../session/views/audit.ts'
 import type { Scope } from '../../../../session/views/scope.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
-import type { Place } from './model.ts'
+import type { LinkTo, Place } from './model.ts'
+import { SubagentCalls } from './subagent.tsx'
 import { Diffs, Fields, Part, Text, Value } from './pieces.tsx'
 
 /** `signal` aborts once another call is chosen. */
 export type ScopeOf = (call: ReportCall, signal: AbortSignal) => Promise<Scope>
 
-export function Detail({ place: { call, line } }: { place: Place }): VNode {
+export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo: LinkTo }): VNode {
   const { submittedArgs, decision, result, error, changes, session, durationMs } = call
   const facts = [line > 0 && `line ${line}`, decisionText(call), durationMs !== undefined && duration(durationMs)]
   return (
@@ -48,6 +49,11 @@ export function Detail({ place: { call, line } }: { place: Place }): VNode {
       {result !== undefined && (
         <Part title="Result">
           <Value value={result} />
+        </Part>
+      )}
+      {call.subagent && (
+        <Part title="Subagent">
+          <SubagentCalls report={call.subagent} linkTo={linkTo} />
         </Part>
       )}
       {session && (

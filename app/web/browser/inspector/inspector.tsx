@@ -5,10 +5,10 @@ import type { Report, ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import { Filters, Stepper, useStepKeys } from './controls.tsx'
 import { Detail, type ScopeOf, Variables } from './detail.tsx'
-import type { Listing, Section } from './model.ts'
+import type { LinkTo, Listing, Section } from './model.ts'
 import { Ending, Heading, Outline, SessionChanges } from './outline.tsx'
 import { Source } from './source.tsx'
-import { type Stepping, useStepping } from './stepping.ts'
+import { type Address, type Stepping, useStepping } from './stepping.ts'
 import { Timeline } from './timeline.tsx'
 import './inspector.css'
 
@@ -18,18 +18,19 @@ export interface InspectorProps {
   scopeOf: ScopeOf
   /** Shown at the end of the top bar. */
   actions?: ComponentChildren
-  firstStep?: number
-  /** The id of the program to open, if no step is given. */
-  firstSection?: number
-  onStep?(step: number): void
+  address: Address
+  linkTo: LinkTo
+  /** Shown under the top bar. */
+  note?: string
 }
 
 /** Fills its parent, and takes its colours from theme.css. */
-export function Inspector({ report, scopeOf, actions, firstStep, firstSection, onStep }: InspectorProps): VNode {
+export function Inspector({ report, scopeOf, actions, address, linkTo, note }: InspectorProps): VNode {
   const root = useRef<HTMLDivElement>(null)
-  const stepping = useStepping(report, { step: firstStep, section: firstSection }, onStep)
+  const stepping = useStepping(report, address)
   const { sections, places, kept, section } = stepping
   const tools = useMemo(() => [...new Set([...places.values()].map(({ call }) => call.tool))].sort(), [places])
+  const parentLink = report.parent && linkTo(report.parent.session, report.parent.call)
   useStepKeys(root, stepping.move)
   return (
     <div class="inspector" ref={root}>
@@ -40,14 +41,20 @@ export function Inspector({ report, scopeOf, actions, firstStep, firstSection, o
         <span class="faint">
           {plural(report.programs.length, 'program')} · {plural(places.size, 'call')}
         </span>
+        {parentLink && <a href={parentLink}>↑ The call that started this subagent</a>}
         <div class="actions">{actions}</div>
       </header>
+      {[note, ...(report.gaps ?? [])].filter(Boolean).map((text) => (
+        <p key={text} class="note denied" role="note">
+          {plain(text ?? '')}
+        </p>
+      ))}
       <div class="panes">
         <Outline sections={sections} kept={kept} current={section} changes={report.changes} onOpen={stepping.open} />
         {section ? (
           <>
             <ProgramPane scopeOf={scopeOf} section={section} stepping={stepping} />
-            <CallsPane section={section} stepping={stepping} tools={tools} />
+            <CallsPane section={section} stepping={stepping} tools={tools} linkTo={linkTo} />
           </>
         ) : (
           <SessionChanges changes={report.changes} />
@@ -101,7 +108,7 @@ function ProgramPane({
   )
 }
 
-function CallsPane({ section, stepping, tools }: PaneProps & { tools: string[] }): VNode {
+function CallsPane({ section, stepping, tools, linkTo }: PaneProps & { tools: string[]; linkTo: LinkTo }): VNode {
   const { place, places, filter } = stepping
   const calls = stepping.kept.get(section) ?? []
   const none =
@@ -113,11 +120,11 @@ function CallsPane({ section, stepping, tools }: PaneProps & { tools: string[] }
         <Stepper step={place?.call.step} total={[...places.keys()].at(-1) ?? 0} move={stepping.move} />
       </header>
       {calls.length > 0 ? (
-        <Timeline calls={calls} step={place?.call.step} onChoose={stepping.choose} />
+        <Timeline calls={calls} step={place?.call.step} onChoose={stepping.choose} linkTo={linkTo} />
       ) : (
         <p class="empty">{section.calls.length > 0 ? 'No call passes the filter.' : none}</p>
       )}
-      {place && <Detail key={place.call.id} place={place} />}
+      {place && <Detail key={place.call.id} place={place} linkTo={linkTo} />}
     </div>
   )
 }

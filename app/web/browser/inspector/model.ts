@@ -1,5 +1,5 @@
 // What the inspector draws, worked out from a report.
-import { keepCalls, pathsOf } from '../../../../session/views/audit.ts'
+import { keepCalls, pathsOf, stepsOf } from '../../../../session/views/audit.ts'
 import type { Report, ReportCall, ReportProgram } from '../../../render/audit-report.ts'
 
 /** A program, or a run of calls that the model made without one. */
@@ -26,6 +26,9 @@ export interface Place {
   line: number
 }
 
+/** The address of a session, or of a call in it by its id. There is none for a session that the page does not hold. */
+export type LinkTo = (session: string, call?: number) => string | undefined
+
 export interface Filter {
   tool: string
   status: string
@@ -43,6 +46,8 @@ export interface Row {
   /** Set if the row stands for a whole loop, which starts at `call`. */
   loop?: Loop
   open?: boolean
+  /** Set if the call is a subagent's. */
+  session?: string
 }
 
 const foldAbove = 12
@@ -118,6 +123,7 @@ export function rowsOf(calls: ReportCall[], opened: ReadonlySet<number>, step = 
   const withInner = (call: ReportCall, at: number): Row[] => [
     { depth: at, call },
     ...(call.calls ? rowsOf(call.calls, opened, step, at + 1) : []),
+    ...subagentRows(call, at + 1),
   ]
   const isChosen = (call: ReportCall): boolean => call.step === step || (call.calls?.some(isChosen) ?? false)
   return loopsOf(calls).flatMap((loop) => {
@@ -127,6 +133,18 @@ export function rowsOf(calls: ReportCall[], opened: ReadonlySet<number>, step = 
     const shown = open ? loop.calls : loop.calls.filter((call) => failures.includes(call) || isChosen(call))
     return [{ depth, call: loop.first, loop, open }, ...shown.flatMap((call) => withInner(call, depth + 1))]
   })
+}
+
+function subagentRows({ subagent }: ReportCall, depth: number): Row[] {
+  if (!subagent) return []
+  const { session } = subagent
+  return previewCalls(stepsOf(subagent)).flatMap((call) => [{ depth, call, session }, ...subagentRows(call, depth + 1)])
+}
+
+/** The first calls and the first failures. */
+export function previewCalls(calls: ReportCall[]): ReportCall[] {
+  const failures = calls.filter((call) => toneOf(call) !== 'ok').slice(0, 3)
+  return calls.filter((call, index) => index < foldAbove || failures.includes(call))
 }
 
 export function endOf({ calledAt, startedAt = calledAt, durationMs = 0 }: ReportCall): number {

@@ -1,12 +1,22 @@
-import { useMemo, useState } from 'preact/hooks'
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks'
+import { useAddressChange } from './address.ts'
 import { flatten } from '../../../../session/views/audit.ts'
 import type { Report, ReportCall } from '../../../render/audit-report.ts'
 import { applyFilter, type Filter, type Place, placesOf, type Section, sectionsOf } from './model.ts'
 
-interface Chosen {
+export interface Chosen {
   step?: number
   section?: number | 'changes'
 }
+
+/** How the page's address names what the inspector shows. */
+export interface Address {
+  read(): Chosen
+  /** Without a section, the session's changes are shown. */
+  write(shown: { section?: Section; call?: ReportCall }): void
+}
+
+const noFilter: Filter = { tool: '', status: '', path: '' }
 
 export interface Stepping {
   sections: Section[]
@@ -24,11 +34,11 @@ export interface Stepping {
 }
 
 /** What is chosen. It is held by ids, so that it outlasts a newer report. */
-export function useStepping(report: Report, first: Chosen, onStep?: (step: number) => void): Stepping {
+export function useStepping(report: Report, address: Address): Stepping {
   const sections = useMemo(() => sectionsOf(report), [report])
   const places = useMemo(() => placesOf(sections), [sections])
-  const [filter, setFilter] = useState<Filter>({ tool: '', status: '', path: '' })
-  const [chosen, setChosen] = useState(first)
+  const [filter, setFilter] = useState(noFilter)
+  const [chosen, setChosen] = useState(address.read)
   const kept = useMemo(() => new Map(sections.map((one) => [one, applyFilter(one.calls, filter)])), [sections, filter])
   const passing = useMemo(() => flatten([...kept.values()].flat()), [kept])
 
@@ -38,10 +48,14 @@ export function useStepping(report: Report, first: Chosen, onStep?: (step: numbe
   const passes = passing.some(({ step }) => step === chosen.step)
   const place = passes ? wanted : places.get((section && kept.get(section)?.[0]?.step) ?? 0)
 
-  function choose(step: number): void {
-    setChosen({ step })
-    onStep?.(step)
-  }
+  const choose = (step: number): void => setChosen({ step })
+
+  useLayoutEffect(() => address.write({ section, call: place?.call }), [chosen, section?.id, place?.call.id])
+  useAddressChange(() => {
+    const next = address.read()
+    if (!passing.some(({ step }) => step === next.step)) setFilter(noFilter)
+    setChosen(next)
+  })
 
   function move(by: number): void {
     const from = section?.id ?? Infinity

@@ -5,7 +5,7 @@ import { duration, tally } from '../../../../session/views/audit.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import { subjectOf } from '../../../render/preview.ts'
-import { endOf, type Row, rowsOf } from './model.ts'
+import { endOf, type LinkTo, type Row, rowsOf, toneOf } from './model.ts'
 import { Mark } from './pieces.tsx'
 
 /** As in the style sheet. */
@@ -18,6 +18,7 @@ interface Props {
   calls: ReportCall[]
   step?: number
   onChoose(step: number): void
+  linkTo: LinkTo
 }
 
 function spanOf(calls: ReportCall[]): Span {
@@ -26,7 +27,7 @@ function spanOf(calls: ReportCall[]): Span {
 }
 
 /** Only the rows in sight are drawn. */
-export function Timeline({ calls, step, onChoose }: Props): VNode {
+export function Timeline({ calls, step, onChoose, linkTo }: Props): VNode {
   const box = useRef<HTMLDivElement>(null)
   const [opened, setOpened] = useState<ReadonlySet<number>>(new Set())
   const [top, setTop] = useState(0)
@@ -34,7 +35,7 @@ export function Timeline({ calls, step, onChoose }: Props): VNode {
   const whole = useMemo(() => spanOf(calls), [calls])
   useLayoutEffect(() => {
     const list = box.current
-    const at = rows.findIndex((row) => !row.loop && row.call.step === step) * rowPx
+    const at = rows.findIndex((row) => !row.loop && !row.session && row.call.step === step) * rowPx
     if (!list) return
     if (at >= 0) list.scrollTop = Math.min(at, Math.max(list.scrollTop, at + rowPx - list.clientHeight))
     if (at >= 0 && list.contains(document.activeElement)) list.focus()
@@ -67,6 +68,10 @@ export function Timeline({ calls, step, onChoose }: Props): VNode {
           {inSight.map((row) =>
             row.loop ? (
               <LoopRow key={-row.call.step} row={row} calls={row.loop.calls} whole={whole} onClick={toggle} />
+            ) : row.session ? (
+              <a key={`${row.session} ${row.call.id}`} class="row nested" href={linkTo(row.session, row.call.id)} title="Open this call of the subagent">
+                <CallCells row={row} whole={whole} />
+              </a>
             ) : (
               <CallRow key={row.call.step} row={row} chosen={row.call.step === step} whole={whole} onClick={onChoose} />
             ),
@@ -83,27 +88,35 @@ interface RowProps {
   onClick(step: number): void
 }
 
-function CallRow({ row: { call, depth }, chosen, whole, onClick }: RowProps & { chosen: boolean }): VNode {
-  const startedAt = call.startedAt ?? call.calledAt
+function CallRow({ row, chosen, whole, onClick }: RowProps & { chosen: boolean }): VNode {
   return (
     <button
       type="button"
       class="row call"
       aria-current={chosen}
       tabIndex={chosen ? 0 : -1}
-      onClick={() => onClick(call.step)}
+      onClick={() => onClick(row.call.step)}
     >
+      <CallCells row={row} whole={whole} />
+    </button>
+  )
+}
+
+function CallCells({ row: { call, depth, session }, whole }: Omit<RowProps, 'onClick'>): VNode {
+  const startedAt = call.startedAt ?? call.calledAt
+  return (
+    <>
       <span class="what" style={{ paddingLeft: `${depth * 16}px` }}>
-        <Mark status={call.status} /> <span class="faint">{call.step}</span> <b>{plain(call.tool)}</b>{' '}
+        <Mark status={toneOf(call)} /> <span class="faint">{session ? '↳' : call.step}</span> <b>{plain(call.tool)}</b>{' '}
         <code>{plain(subjectOf(call, 80))}</code>
       </span>
       <span class="faint">{call.line || ''}</span>
       <span class="track">
         {startedAt > call.calledAt && <Bar tone="waiting" span={[call.calledAt, startedAt]} whole={whole} />}
-        <Bar tone={call.status} span={[startedAt, endOf(call)]} whole={whole} />
+        <Bar tone={toneOf(call)} span={[startedAt, endOf(call)]} whole={whole} />
       </span>
       <span class="faint">{call.durationMs === undefined ? '' : duration(call.durationMs)}</span>
-    </button>
+    </>
   )
 }
 

@@ -5,41 +5,58 @@ import type { SessionEvent } from '../../../../seams/events.ts'
 import type { Json } from '../../../../seams/json.ts'
 import { plain, plainJson } from '../../../render/plain.ts'
 import { previewValue } from '../../../render/preview.ts'
+import { lastOf } from '../../../../base/events.ts'
+import { useAddressChange } from '../inspector/address.ts'
+import { useStepKeys } from '../inspector/controls.tsx'
+import { readPosition, writePosition } from './position.ts'
 import { Part, Text, Value } from '../inspector/pieces.tsx'
 import { useLoaded } from './hooks.ts'
 import { api, type ViewProps } from './server.ts'
 
 /** As in the style sheet. */
 const rowPx = 26
-const moves: Record<string, number> = {
-  ArrowUp: -1,
-  ArrowDown: 1,
-  PageUp: -20,
-  PageDown: 20,
-  Home: -Infinity,
-  End: Infinity,
-}
 
 function sourceOf({ type, data }: SessionEvent): string {
   return (type === 'user/message' && data.source) || type.replace(/\/.*/, '')
 }
 
-export function Trajectory({ live: { id, events }, at }: ViewProps): VNode {
+/** The event that stands for the request that `chosen` belongs to, and the words that say which request it is. */
+function requestOf(events: SessionEvent[], chosen: SessionEvent): { seq: number; occasion: string } | undefined {
+  const earlier = events.filter(({ seq }) => seq <= chosen.seq)
+  const turn = `turn ${lastOf(earlier, 'turn/start')?.data.turn ?? 1}`
+  const purpose =
+    chosen.type === 'context/summary' ? 'summary' : chosen.type === 'usage/extra' ? chosen.data.source : undefined
+  const aside = earlier.findLast(
+    (event) => event.type === 'request/aside' && (event === chosen || event.data.purpose === purpose),
+  )
+  if (aside?.type === 'request/aside') return { seq: aside.seq, occasion: `for the ${aside.data.purpose}, in ${turn}` }
+  const step = earlier.findLast(({ type }) => type === 'step/start' || type.startsWith('turn/'))
+  return step?.type === 'step/start' ? { seq: step.seq, occasion: `in ${turn}, step ${step.data.step}` } : undefined
+}
+
+export function Trajectory({ live: { id, events } }: ViewProps): VNode {
   const [source, setSource] = useState('')
-  const [seq, setSeq] = useState(at)
+  const named = () => ({ seq: Number(readPosition('trajectory', id)) })
+  const [wanted, setWanted] = useState(named)
+  const choose = (seq: number): void => setWanted({ seq })
   const sources = useMemo(() => [...new Set(events.map(sourceOf))].sort(), [events.length])
   const shown = useMemo(() => events.filter((event) => !source || sourceOf(event) === source), [events.length, source])
-  const chosen = shown.find((event) => event.seq === seq) ?? shown.find(({ type }) => type === 'step/start') ?? shown[0]
+  const chosen = shown.find((event) => event.seq === wanted.seq) ?? shown.find(({ type }) => type === 'step/start') ?? shown[0]
+  const root = useRef<HTMLDivElement>(null)
+  useLayoutEffect(() => chosen && writePosition('trajectory', id, chosen.seq), [wanted, chosen?.seq])
+  useAddressChange(() => {
+    setSource('')
+    setWanted(named())
+  })
+  useStepKeys(root, (by) => {
+    const index = chosen ? shown.indexOf(chosen) + by : 0
+    choose(shown[Math.max(0, Math.min(shown.length - 1, index))]?.seq ?? 0)
+  })
   if (!chosen) return <p class="empty">Every event of a session appears here, with what the model was sent.</p>
-  const step = events.findLast((event) => event.seq <= chosen.seq && /^(step|turn)\/start$/.test(event.type))
-
-  function choose(next: number): void {
-    setSeq(next)
-    history.replaceState(null, '', `#/trajectory/${id}/${next}`)
-  }
+  const request = requestOf(events, chosen)
 
   return (
-    <div class="split">
+    <div class="split" ref={root}>
       <div class="events">
         <header>
           <select aria-label="Source" value={source} onChange={(event) => setSource(event.currentTarget.value)}>
@@ -57,7 +74,7 @@ export function Trajectory({ live: { id, events }, at }: ViewProps): VNode {
           {plain(chosen.type)} <small class="faint">{new Date(chosen.time).toLocaleString()}</small>
         </h2>
         <Value value={chosen.data as Json} />
-        {step?.type === 'step/start' && <Request key={step.seq} id={id} step={step} />}
+        {request && <Request key={request.seq} id={id} {...request} />}
       </section>
     </div>
   )
@@ -82,14 +99,6 @@ function Rows({
     list?.scrollTo(0, Math.min(index * rowPx, Math.max(list.scrollTop, (index + 1) * rowPx - list.clientHeight)))
   }, [index])
 
-  function onKey(event: KeyboardEvent): void {
-    const by = moves[event.key]
-    if (!by) return
-    event.preventDefault()
-    box.current?.focus()
-    onChoose(events[Math.max(0, Math.min(events.length - 1, index + by))]?.seq ?? 0)
-  }
-
   return (
     <div
       class="rows"
@@ -97,7 +106,6 @@ function Rows({
       aria-label="Events"
       tabIndex={0}
       ref={box}
-      onKeyDown={onKey}
       onScroll={(event) => setTop(event.currentTarget.scrollTop)}
     >
       <div style={{ height: `${events.length * rowPx}px`, paddingTop: `${first * rowPx}px` }}>
@@ -119,15 +127,15 @@ function Rows({
   )
 }
 
-function Request({ id, step }: { id: string; step: SessionEvent<'step/start'> }): VNode {
-  const { value, problem } = useLoaded(() => api('GET /api/sessions/:id/requests/:seq', { id, seq: step.seq }), [])
+function Request({ id, seq, occasion }: { id: string; seq: number; occasion: string }): VNode {
+  const { value, problem } = useLoaded(() => api('GET /api/sessions/:id/requests/:seq', { id, seq }), [])
   const [raw, setRaw] = useState(false)
   if (!value) return <p class="faint">{plain(problem ?? 'Loading…')}</p>
   const { system, messages, tools, ...settings } = value
   return (
     <section class="request" aria-label="What the model was sent">
       <h2>
-        What the model was sent at step {step.data.step}
+        What the model was sent {plain(occasion)}
         <button type="button" onClick={() => setRaw(!raw)}>
           {raw ? 'Show as text' : 'Show as JSON'}
         </button>

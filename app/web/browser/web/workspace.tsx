@@ -3,24 +3,34 @@ import type { VNode } from 'preact'
 import { plain } from '../../../render/plain.ts'
 import { Text } from '../inspector/pieces.tsx'
 import { Code } from './program.tsx'
-import type { ViewProps } from './server.ts'
+import type { Setup } from '../../api.ts'
+import { useLoaded } from './hooks.ts'
+import { useTicks } from './subagents.tsx'
+import { api, type ViewProps } from './server.ts'
 
-export function Sdk({ workspace: { sdk, warnings } }: ViewProps): VNode {
+function useSetup(session: string): Partial<Setup> {
+  const { value, problem } = useLoaded(() => api('GET /api/setup', { session }), [useTicks(true)])
+  return problem ? { problems: [problem] } : (value ?? {})
+}
+
+export function Sdk({ live }: ViewProps): VNode {
+  const { preset, sdk = '', problems = [] } = useSetup(live.id)
   return (
-    <section class="page" aria-label="SDK">
-      <h2>What a program can call</h2>
+    <section class="page" aria-label="SDK" tabIndex={0}>
+      <h2>What a program can call <Preset name={preset} /></h2>
       <p class="faint">Save a tool file, and its declaration appears here.</p>
-      <Warnings warnings={warnings} />
+      <Warnings warnings={problems} />
       <Code code={sdk} />
     </section>
   )
 }
 
-export function Plugins({ workspace: { rows, warnings } }: ViewProps): VNode {
+export function Plugins({ live }: ViewProps): VNode {
+  const { preset, rows = [], problems = [] } = useSetup(live.id)
   return (
     <section class="page" aria-label="Plugins">
-      <h2>Plugins, by the layer that adds them</h2>
-      <Warnings warnings={warnings} />
+      <h2>Plugins, by the layer that adds them <Preset name={preset} /></h2>
+      <Warnings warnings={problems} />
       {[...Map.groupBy(rows, ({ layers }) => layers[0] ?? '')].map(([layer, own]) => (
         <details key={layer} open>
           <summary>
@@ -29,7 +39,7 @@ export function Plugins({ workspace: { rows, warnings } }: ViewProps): VNode {
           {own.map(({ id, use, state, inject, layers }) => (
             <div key={id} class="plugin">
               <code title={use}>{plain(id)}</code>
-              <span class={state === 'active' ? 'ok' : state.startsWith('failed') ? 'error' : 'faint'}>
+              <span class={state === 'active' ? 'ok' : state.startsWith('failed') ? 'error' : state.startsWith('waiting') ? 'denied' : 'faint'}>
                 {plain(state)}
               </span>
               <span class="faint">
@@ -48,6 +58,10 @@ export function Plugins({ workspace: { rows, warnings } }: ViewProps): VNode {
       ))}
     </section>
   )
+}
+
+function Preset({ name }: { name?: string }): VNode | null {
+  return name ? <span class="badge">preset {plain(name)}</span> : null
 }
 
 function Warnings({ warnings }: { warnings: string[] }): VNode | null {
