@@ -13,6 +13,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import { stampOf } from '../base/file-stamp.ts'
+import { projectRoot } from '../base/projects.ts'
 import { type Context, codeOf, definePlugin, Loader, messageOf, type Plugin, type Row } from '../kernel/index.ts'
 import type { Environment } from '../seams/environment.ts'
 import type { Modules, RowState, Rows } from '../seams/modules.ts'
@@ -48,6 +49,7 @@ export class LiveRows implements Rows {
   #problems: string[] = []
   /** Why the configuration on disk is not the one in use, and the rows that it asks for. */
   #rejection?: { error: unknown; rows: ComposedRow[] }
+  #trustWaits = false
   /** The rows that were last tried. */
   #tried: ComposedRow[] = []
   /** The state of the configuration's files at the last refresh. */
@@ -144,6 +146,7 @@ export class LiveRows implements Rows {
     ctx.on('files/changed', () => this.refresh())
     ctx.on('files/watched', (paths) => void paths.push(...this.#files(), trustFileIn(this.#environment.home), ...this.#modules.inputs))
     ctx.on('problems/present', (problems) => {
+      if (this.#trustWaits) problems.push('Trust in a folder above the workspace has changed. That applies when dsh next starts.')
       problems.push(...this.#problems, ...(this.#rejection ? [rejectionText(this.#rejection.error)] : []))
     })
     ctx.on('files/protected', (paths) => void paths.push(...this.#files(), ...this.#modules.packages))
@@ -161,7 +164,9 @@ export class LiveRows implements Rows {
     const environment = this.#environment
     if (this.#options.trust !== undefined) return
     const projects = environment.projects.map(({ folder }) => ({ folder, trusted: isTrusted(environment.home, folder) }))
-    if (isDeepStrictEqual(projects, environment.projects)) return
+    // Policy and the sandbox are built around the outermost trusted folder, so that one cannot change while dsh runs.
+    this.#trustWaits = projectRoot({ ...environment, projects }) !== projectRoot(environment)
+    if (this.#trustWaits || isDeepStrictEqual(projects, environment.projects)) return
     await this.#loader.reconcile(this.#rowsOf(this.#composed.filter(({ use }) => !readTrust.includes(use))))
     Object.assign(environment, { projects, trusted: isTrusted(environment.home, environment.cwd) })
     await this.#loader.reconcile(this.#rowsOf(this.#composed))

@@ -7,8 +7,10 @@ import {
   byLine,
   decisionText,
   duration,
+  outcomeOf,
   tally,
 } from '../../session/views/audit.ts'
+import { commandOutputOf, lastLinesOf, resultText } from '../../session/views/results.ts'
 import { diffLines, indent, margin, mark, sourceLines } from './pieces.ts'
 import { previewValue } from './preview.ts'
 import type { Paint } from './style.ts'
@@ -67,7 +69,7 @@ function programLines(program: AuditProgram, number: number, style: AuditStyle):
     ...annotated(program.code, calls, style),
     ...(program.texts ?? []).flatMap((text, index) => section(`texts[${index}]`, text)),
     ...(logs.length > 0 ? section('Output', logs.join('\n')) : []),
-    ...(value === undefined ? [] : section('Value', typeof value === 'string' ? value : JSON.stringify(value))),
+    ...(value === undefined ? [] : section('Value', resultText(value))),
     ...(program.answer === undefined ? [] : section('Answer', program.answer)),
     ...(program.expected ? section('Expected to fail', program.expected.join('\n')) : []),
     ...(program.heldBack ? section('Its answer was held back, because', program.heldBack, 'red') : []),
@@ -88,7 +90,7 @@ function folded(calls: AuditCall[], style: AuditStyle): string[] {
   if (style.all || calls.length <= foldAbove) return calls.flatMap((call) => callLines(call, style))
   const shown = new Set([
     ...calls.slice(0, 2),
-    ...calls.filter(({ status }) => status !== 'ok').slice(0, 3),
+    ...calls.filter((call) => outcomeOf(call) !== 'ok').slice(0, 3),
     ...calls.slice(-1),
   ])
   const summary = `▸ ${plural(calls.length, 'call')}, #${calls[0]?.step} to #${calls.at(-1)?.step}: ${tally(calls)}. ${shown.size} shown; open with --all or --step N`
@@ -100,17 +102,14 @@ function folded(calls: AuditCall[], style: AuditStyle): string[] {
 
 function callLines(call: AuditCall, style: AuditStyle): string[] {
   const { paint, all } = style
-  const facts = [call.status, decisionText(call), call.durationMs !== undefined && duration(call.durationMs)]
+  const facts = [call.failure ?? call.status, decisionText(call), call.durationMs !== undefined && duration(call.durationMs)]
     .filter(Boolean)
     .join(', ')
-  const result = call.error
-    ? paint(brief(call.error.message, 300), 'red')
-    : call.status === 'ok'
-      ? paint(`→ ${previewValue(call.result, 110)}`)
-      : ''
+  const result = resultLines(call, style)
   const changes = call.changes ?? []
   const details = [
-    `${paint(`(${facts})`, 'dim')} ${result}`,
+    `${paint(`(${facts})`, 'dim')} ${result[0] ?? ''}`,
+    ...result.slice(1),
     ...(call.session ? [paint(`Its own log: dsh audit ${call.session}`, 'cyan')] : []),
     ...(call.subagent ? indent(blocksOf(call.subagent, style).flat(), `${paint('│', 'cyan')} `) : []),
     ...(changes[0]?.shared ? [paint('Changed by this command or one that ran beside or just before it:', 'dim')] : []),
@@ -119,9 +118,23 @@ function callLines(call: AuditCall, style: AuditStyle): string[] {
     ...(call.code === undefined ? folded(call.calls ?? [], style) : annotated(call.code, call.calls ?? [], style)),
   ]
   return [
-    `${mark(call.status, paint)} ${paint(`#${call.step}`, 'dim')} ${paint(call.tool, 'bold')} ${paint(previewValue(call.args, 110))}`,
+    `${mark(outcomeOf(call), paint)} ${paint(`#${call.step}`, 'dim')} ${paint(call.tool, 'bold')} ${paint(previewValue(call.args, 110))}`,
     ...indent(details, '  '),
   ]
+}
+
+/** The first line follows the call's facts, and is empty if the result needs lines of its own. */
+function resultLines({ error, failure, status, result }: AuditCall, { paint, all }: AuditStyle): string[] {
+  if (error) return [paint(brief(error.message, 300), 'red')]
+  if (status !== 'ok' || result === undefined) return []
+  const lines = (failure ? commandOutputOf(result) : resultText(result)).trimEnd().split('\n')
+  if (!failure && lines.length === 1) return [paint(`→ ${all ? lines[0] : brief(lines[0] ?? '', 200)}`)]
+  const some = failure ? lastLinesOf(result) : lines.slice(0, 6).map((line) => line.slice(0, 200).toWellFormed())
+  const shown = (all ? lines : some).map((line) => `  ${paint(line, failure ? 'red' : undefined)}`)
+  const left = lines.length - shown.length
+  if (all || left <= 0 || some.length === 0) return ['', ...shown]
+  const note = paint(`  … ${plural(left, failure ? 'earlier line' : 'more line')} (--all)`, 'dim')
+  return failure ? ['', note, ...shown] : ['', ...shown, note]
 }
 
 function changedLines(changes: Change[], { paint, all }: AuditStyle): string[] {

@@ -1,6 +1,7 @@
 import { emitKeypressEvents } from 'node:readline'
 import { diffOf } from '../../base/diff.ts'
-import { type AuditCall, decisionText, duration } from '../../session/views/audit.ts'
+import { type AuditCall, decisionText, duration, outcomeOf } from '../../session/views/audit.ts'
+import { resultText } from '../../session/views/results.ts'
 import { diffLines, indent, mark, sourceLines } from './pieces.ts'
 import type { Paint } from './style.ts'
 
@@ -23,12 +24,12 @@ export function stepLines({ call, total, code, variables, problem }: StepDetail,
     .slice(Math.max(0, call.line - 4), call.line + 3)
   const facts = [
     call.line > 0 && `line ${call.line}`,
-    call.status,
+    call.failure ?? call.status,
     decisionText(call),
     call.durationMs !== undefined && duration(call.durationMs),
   ]
   return [
-    `${mark(call.status, paint)} ${paint(`Step ${call.step} of ${total}: ${call.tool}`, 'bold')}  ${paint(facts.filter(Boolean).join(', '), 'dim')}`,
+    `${mark(outcomeOf(call), paint)} ${paint(`Step ${call.step} of ${total}: ${call.tool}`, 'bold')}  ${paint(facts.filter(Boolean).join(', '), 'dim')}`,
     ...(code === undefined ? [] : ['', ...around]),
     ...section(
       'Variables',
@@ -39,7 +40,7 @@ export function stepLines({ call, total, code, variables, problem }: StepDetail,
     ...section('Arguments', json(call.args)),
     ...section('Arguments as submitted', json(call.submittedArgs)),
     ...section('Why it was asked or denied', call.decision?.reason ? [paint(call.decision.reason)] : []),
-    ...section('Result', json(call.result)),
+    ...section('Result', call.result === undefined ? [] : [paint(resultText(call.result))]),
     ...section('Error', call.error ? [paint(call.error.message, 'red')] : []),
     ...section(
       'Changes',

@@ -54,6 +54,7 @@ export interface Effects {
   gaps: string[]
   /** By the id of the call that started each. */
   subagents: Record<number, Report>
+  parent?: Report['parent']
 }
 
 export type Prompt = { id: number } & (

@@ -206,6 +206,11 @@ export function keepCallsOf<Call extends Nesting<Call>, Whole extends HasCalls<C
   return { ...audit, programs, calls: keepCalls(audit.calls, fits) }
 }
 
+/** A call's status, with a command that failed counted as an error. */
+export function outcomeOf({ status, failure }: Pick<AuditCall, 'status' | 'failure'>): CallStatus {
+  return failure ? 'error' : status
+}
+
 export function pathsOf({ args, changes = [] }: { args: Json; changes?: { path: string }[] }): string[] {
   const named = isObject(args) ? [args.file_path, args.path, args.workdir] : []
   return [...named.filter((path) => typeof path === 'string'), ...changes.map(({ path }) => path)]

@@ -48,6 +48,9 @@ export default definePlugin({
     ctx.on('tools/unlisted', (namespaces) => {
       for (const { name, state } of servers.status()) if (state !== 'ready') namespaces.push(name)
     })
+    ctx.on('problems/present', (problems) => {
+      for (const { name, problem } of servers.status()) if (problem) problems.push(`MCP server ${name}: ${problem}`)
+    })
     ctx.on('files/changed', () => servers.reloadIfStarted())
     ctx.on('files/protected', (paths) => void paths.push(...all))
     ctx.on('files/watched', (paths) => void paths.push(...files))

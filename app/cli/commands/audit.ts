@@ -13,6 +13,7 @@ import {
   auditOf,
   descriptionOf,
   keepCallsOf,
+  outcomeOf,
   pathsOf,
   stepsOf,
 } from '../../../session/views/audit.ts'
@@ -81,7 +82,7 @@ function filtered(whole: Audit, { tool, status, path }: AuditFlags): Audit {
   const isPath = picomatch(path ? [path, `${path.replace(/\/$/, '')}/**`, `**/${path}`] : '**', { dot: true })
   const fits = (call: AuditCall): boolean =>
     isTool(call.tool) &&
-    (!status || call.status === status) &&
+    (!status || outcomeOf(call) === status) &&
     (!path || pathsOf(call).some((own) => isPath(own.replace(/^\.\//, ''))))
   const kept: Audit = keepCallsOf(whole, fits)
   const given = Object.entries({ tool, status, path }).flatMap(([name, value]) => (value ? `--${name} ${value}` : []))

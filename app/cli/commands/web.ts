@@ -28,6 +28,7 @@ export async function web(flags: Flags & { port: number; open: boolean }): Promi
     await stopped
     close()
   } finally {
+    await backend.setups.close()
     await backend.pool.close()
   }
   return 0

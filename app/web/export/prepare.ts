@@ -48,6 +48,7 @@ export function prepare(data: Omit<PageData, 'masked'>, masking: Masking | undef
       reason: optional(given.decision.reason),
     },
     error: given.error && { ...given.error, message: cut(text(given.error.message), callRoom) },
+    failure: optional(given.failure),
     code: optional(given.code),
     changes: given.changes?.map((one) => change(one, callRoom)),
     calls: given.calls?.map(call),

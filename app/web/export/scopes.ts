@@ -1,6 +1,6 @@
 import type { CallTree } from '../../../base/call-tree.ts'
 import type { Programs } from '../../../seams/tools.ts'
-import { type Audit, type AuditCall, byLine, flatten } from '../../../session/views/audit.ts'
+import { type Audit, type AuditCall, byLine, flatten, outcomeOf } from '../../../session/views/audit.ts'
 import { inspectCalls } from '../../../session/views/inspect.ts'
 import type { Scope } from '../../../session/views/scope.ts'
 
@@ -12,7 +12,7 @@ const maxMs = 30_000
 function byInterest({ programs }: Audit): AuditCall[] {
   const lines = programs.flatMap(({ calls }) => [...byLine(flatten(calls)).values()])
   const all = programs.flatMap(({ calls }) => flatten(calls))
-  const failed = ({ status }: AuditCall): boolean => status !== 'ok'
+  const failed = (call: AuditCall): boolean => outcomeOf(call) !== 'ok'
   const ranked = new Set([
     ...lines.flatMap((calls) => [calls[0], calls.find(failed)]),
     ...lines.map((calls) => calls.at(-1)),

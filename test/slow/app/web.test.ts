@@ -88,7 +88,7 @@ test('a task with an approval, a reload, a steer, an inspection and an undo', { 
   await shows('.line[aria-current=true]', 'tools.write')
   await shows('.variables', 'b.txt')
   await click('Replay')
-  await shows('.banner', '1 of 1 program replayed the same')
+  await shows('.banner', 'Program 1: identical')
   await click('Undo')
   await click('Undo these changes')
   await shows('.banner', 'Undid the changes')

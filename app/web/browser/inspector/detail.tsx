@@ -1,6 +1,7 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
-import { decisionText, duration } from '../../../../session/views/audit.ts'
+import { decisionText, duration, outcomeOf } from '../../../../session/views/audit.ts'
+import { commandOutputOf, lastLinesOf, resultText } from '../../../../session/views/results.ts'
 import type { Scope } from '../../../../session/views/scope.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
@@ -18,7 +19,7 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
     <section class="detail" aria-label="Chosen call">
       <header aria-live="polite">
         <h2>{plain(call.tool)}</h2>
-        <span class={`badge ${call.status}`}>{call.status}</span>
+        <span class={`badge ${outcomeOf(call)}`}>{plain(call.failure ?? call.status)}</span>
         <span class="faint">{plain(facts.filter(Boolean).join(' · '))}</span>
       </header>
       {error && (
@@ -26,6 +27,7 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
           <Text text={error.message} tone="error" />
         </Part>
       )}
+      {call.failure && <FailedOutput call={call} />}
       {decision?.reason && (
         <Part title="Why it was asked or denied">
           <Text text={decision.reason} />
@@ -48,7 +50,7 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
       )}
       {result !== undefined && (
         <Part title="Result">
-          <Value value={result} />
+          <Text text={resultText(result)} />
         </Part>
       )}
       {call.subagent && (
@@ -62,6 +64,22 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
         </Part>
       )}
     </section>
+  )
+}
+
+function FailedOutput({ call: { result } }: { call: ReportCall }): VNode {
+  const last = lastLinesOf(result).join('\n')
+  const whole = commandOutputOf(result)
+  return (
+    <Part title="Last lines">
+      <Text text={last || 'It printed nothing.'} tone="error" />
+      {whole !== last && (
+        <details class="whole">
+          <summary>Whole output</summary>
+          <Text text={whole} />
+        </details>
+      )}
+    </Part>
   )
 }
 

@@ -1,5 +1,5 @@
 // What the inspector draws, worked out from a report.
-import { keepCalls, pathsOf, stepsOf } from '../../../../session/views/audit.ts'
+import { outcomeOf, keepCalls, pathsOf, stepsOf } from '../../../../session/views/audit.ts'
 import type { Report, ReportCall, ReportProgram } from '../../../render/audit-report.ts'
 
 /** A program, or a run of calls that the model made without one. */
@@ -93,7 +93,7 @@ export function applyFilter(calls: ReportCall[], { tool, status, path }: Filter)
     calls,
     (call) =>
       (!tool || call.tool === tool) &&
-      (!status || call.status === status) &&
+      (!status || outcomeOf(call) === status) &&
       (!path || pathsOf(call).some((own) => own.toLowerCase().includes(path.toLowerCase()))),
   )
 }
@@ -129,7 +129,7 @@ export function rowsOf(calls: ReportCall[], opened: ReadonlySet<number>, step = 
   return loopsOf(calls).flatMap((loop) => {
     if (loop.calls.length <= foldAbove) return loop.calls.flatMap((call) => withInner(call, depth))
     const open = opened.has(loop.first.step)
-    const failures = loop.calls.filter(({ status }) => status !== 'ok').slice(0, 3)
+    const failures = loop.calls.filter((call) => outcomeOf(call) !== 'ok').slice(0, 3)
     const shown = open ? loop.calls : loop.calls.filter((call) => failures.includes(call) || isChosen(call))
     return [{ depth, call: loop.first, loop, open }, ...shown.flatMap((call) => withInner(call, depth + 1))]
   })
@@ -143,7 +143,7 @@ function subagentRows({ subagent }: ReportCall, depth: number): Row[] {
 
 /** The first calls and the first failures. */
 export function previewCalls(calls: ReportCall[]): ReportCall[] {
-  const failures = calls.filter((call) => toneOf(call) !== 'ok').slice(0, 3)
+  const failures = calls.filter((call) => outcomeOf(call) !== 'ok').slice(0, 3)
   return calls.filter((call, index) => index < foldAbove || failures.includes(call))
 }
 

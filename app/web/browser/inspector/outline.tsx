@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useEffect, useRef } from 'preact/hooks'
 import { plural } from '../../../../base/text.ts'
-import { duration } from '../../../../session/views/audit.ts'
+import { duration, flatten } from '../../../../session/views/audit.ts'
 import { resultText } from '../../../../session/views/results.ts'
 import type { ReportCall, ReportChange, ReportProgram } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
@@ -28,11 +28,12 @@ export function Outline({ sections, kept, current, changes, onOpen }: Props): VN
       {sections.map((section) => {
         const shown = kept.get(section)?.length ?? 0
         const all = section.calls.length
+        const failed = flatten(section.calls).filter(({ failure }) => failure).length
         return (
           <button key={section.id} type="button" aria-current={section === current} onClick={() => onOpen(section)}>
             {section.program ? <Mark status={section.program.status} /> : <span class="mark">→</span>}
             <span>{plain(section.title)}</span>
-            <small>{`${shown < all ? `${shown.toLocaleString('en-US')} of ` : ''}${plural(all, 'call')}`}</small>
+            <small>{`${shown < all ? `${shown.toLocaleString('en-US')} of ` : ''}${plural(all, 'call')}`}{failed > 0 && <span class="error"> · {plural(failed, 'failed command')}</span>}</small>
           </button>
         )
       })}

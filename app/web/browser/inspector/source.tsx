@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useEffect, useMemo, useRef } from 'preact/hooks'
 import { plural } from '../../../../base/text.ts'
-import { byLine, tally } from '../../../../session/views/audit.ts'
+import { byLine, outcomeOf, tally } from '../../../../session/views/audit.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { highlight } from '../../../render/highlight.ts'
 import { plain } from '../../../render/plain.ts'
@@ -36,7 +36,7 @@ export function Source({ listing: { code, calls }, line, errorLine, onPick }: Pr
     box.current?.children[(line ?? errorLine ?? 1) - 1]?.scrollIntoView({ block: 'nearest' })
   }, [line, errorLine, code])
   return (
-    <div class="source" ref={box}>
+    <div class="source" tabIndex={0} ref={box}>
       {texts.map((text, index) => {
         const count = counts.get(index + 1)
         return (
@@ -56,5 +56,5 @@ export function Source({ listing: { code, calls }, line, errorLine, onPick }: Pr
 }
 
 function toneOf(calls: ReportCall[]): string {
-  return calls.find(({ status }) => status !== 'ok')?.status ?? ''
+  return calls.map(outcomeOf).find((outcome) => outcome !== 'ok') ?? ''
 }

@@ -1,10 +1,10 @@
 import type { VNode } from 'preact'
 import { plural } from '../../../../base/text.ts'
-import { stepsOf } from '../../../../session/views/audit.ts'
+import { outcomeOf, stepsOf } from '../../../../session/views/audit.ts'
 import type { Report } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import { subjectOf } from '../../../render/preview.ts'
-import { type LinkTo, previewCalls, toneOf } from './model.ts'
+import { type LinkTo, previewCalls } from './model.ts'
 import { Mark } from './pieces.tsx'
 
 /** What a subagent did for one call. Each of its calls leads to that call in the subagent's own session. */
@@ -19,7 +19,7 @@ export function SubagentCalls({ report, linkTo }: { report: Report; linkTo: Link
       {shown.map((call) => (
         <div key={call.id}>
           <a class="nested" href={linkTo(report.session, call.id)}>
-            <Mark status={toneOf(call)} /> <b>{plain(call.tool)}</b> <code>{plain(subjectOf(call, 80))}</code>
+            <Mark status={outcomeOf(call)} /> <b>{plain(call.tool)}</b> <code>{plain(subjectOf(call, 80))}</code>
           </a>
           {call.subagent && <SubagentCalls report={call.subagent} linkTo={linkTo} />}
         </div>

@@ -1,11 +1,11 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { plural } from '../../../../base/text.ts'
-import { duration, tally } from '../../../../session/views/audit.ts'
+import { outcomeOf, duration, tally } from '../../../../session/views/audit.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import { subjectOf } from '../../../render/preview.ts'
-import { endOf, type LinkTo, type Row, rowsOf, toneOf } from './model.ts'
+import { endOf, type LinkTo, type Row, rowsOf } from './model.ts'
 import { Mark } from './pieces.tsx'
 
 /** As in the style sheet. */
@@ -107,13 +107,13 @@ function CallCells({ row: { call, depth, session }, whole }: Omit<RowProps, 'onC
   return (
     <>
       <span class="what" style={{ paddingLeft: `${depth * 16}px` }}>
-        <Mark status={toneOf(call)} /> <span class="faint">{session ? '↳' : call.step}</span> <b>{plain(call.tool)}</b>{' '}
+        <Mark status={outcomeOf(call)} /> <span class="faint">{session ? '↳' : call.step}</span> <b>{plain(call.tool)}</b>{' '}
         <code>{plain(subjectOf(call, 80))}</code>
       </span>
       <span class="faint">{call.line || ''}</span>
       <span class="track">
         {startedAt > call.calledAt && <Bar tone="waiting" span={[call.calledAt, startedAt]} whole={whole} />}
-        <Bar tone={toneOf(call)} span={[startedAt, endOf(call)]} whole={whole} />
+        <Bar tone={outcomeOf(call)} span={[startedAt, endOf(call)]} whole={whole} />
       </span>
       <span class="faint">{call.durationMs === undefined ? '' : duration(call.durationMs)}</span>
     </>

@@ -20,7 +20,7 @@ function reportNow({ id, transcript: { calls }, status }: Live, effects?: Effect
   for (const part of status?.busy ? [...report.programs, ...stepsOf(report)] : [])
     if (part.id > current && !calls.byId.get(part.id)?.result) Object.assign(part, { status: 'running' })
   for (const call of stepsOf(report)) if (call.session) call.subagent = effects?.subagents[call.id]
-  return { ...report, changes: effects?.changes ?? [], gaps: effects?.gaps }
+  return { ...report, changes: effects?.changes ?? [], gaps: effects?.gaps, parent: effects?.parent }
 }
 
 async function replay(id: string): Promise<string> {

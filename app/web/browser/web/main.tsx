@@ -13,6 +13,7 @@ import { Chat } from './chat.tsx'
 import { Inspection } from './inspection.tsx'
 import { type Live, useLive } from './server.ts'
 import { Sidebar } from './sidebar.tsx'
+import { ParentLink } from './subagents.tsx'
 import { Trajectory } from './trajectory.tsx'
 import { Plugins, Sdk } from './workspace.tsx'
 import './web.css'
@@ -78,6 +79,7 @@ function App(): VNode {
             </button>
           </div>
         )}
+        {view === 'chat' && live.status?.problem && <ParentLink session={id} />}
         <div class="view" key={id}>
           {ready ? <View live={live} workspace={ready} at={at} /> : !live.trouble && <p class="empty">Loading…</p>}
         </div>

@@ -25,6 +25,7 @@ import { subjectOf } from '../../../render/preview.ts'
 import { Ending } from '../inspector/outline.tsx'
 import { Diffs, Mark, Text } from '../inspector/pieces.tsx'
 import { Outcomes } from './outcomes.tsx'
+import { Subagent } from './subagents.tsx'
 
 const maxDiffs = 5
 
@@ -115,6 +116,7 @@ export function CallCard({ record, session, busy }: Props): VNode {
       {isProgram && <Code code={sourceOf(record)} line={program?.end?.error?.line} beside={beside} />}
       {error && <Text text={error.message} tone="error" />}
       <Outcomes record={record} />
+      {[...walk([record])].map((one) => one.session && <Subagent key={one.id} record={one} session={session} busy={busy} />)}
       <Diffs changes={changes.slice(0, maxDiffs).map(reportChange)} />
       {changes.length > maxDiffs && <p class="faint">and {plural(changes.length - maxDiffs, 'more file')}</p>}
       {program && (
