@@ -20,6 +20,7 @@ const eventNames = Object.keys({
   'files/changed': true,
   'files/protected': true,
   'files/watched': true,
+  'problems/present': true,
   'fs/hidden': true,
   'kernel/error': true,
   'kernel/listening': true,

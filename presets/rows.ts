@@ -144,9 +144,13 @@ export class LiveRows implements Rows {
     ctx.provide('modules', this.#modules)
     ctx.provide('rows', this)
     ctx.on('files/changed', () => this.refresh())
-    ctx.on('files/watched', (paths) => void paths.push(...this.#files(), trustFileIn(this.#environment.home), ...this.#modules.inputs))
+    ctx.on(
+      'files/watched',
+      (paths) => void paths.push(...this.#files(), trustFileIn(this.#environment.home), ...this.#modules.inputs),
+    )
     ctx.on('problems/present', (problems) => {
-      if (this.#trustWaits) problems.push('Trust in a folder above the workspace has changed. That applies when dsh next starts.')
+      if (this.#trustWaits)
+        problems.push('Trust in a folder above the workspace has changed. That applies when dsh next starts.')
       problems.push(...this.#problems, ...(this.#rejection ? [rejectionText(this.#rejection.error)] : []))
     })
     ctx.on('files/protected', (paths) => void paths.push(...this.#files(), ...this.#modules.packages))
@@ -163,7 +167,10 @@ export class LiveRows implements Rows {
   async #followTrust(): Promise<void> {
     const environment = this.#environment
     if (this.#options.trust !== undefined) return
-    const projects = environment.projects.map(({ folder }) => ({ folder, trusted: isTrusted(environment.home, folder) }))
+    const projects = environment.projects.map(({ folder }) => ({
+      folder,
+      trusted: isTrusted(environment.home, folder),
+    }))
     // Policy and the sandbox are built around the outermost trusted folder, so that one cannot change while dsh runs.
     this.#trustWaits = projectRoot({ ...environment, projects }) !== projectRoot(environment)
     if (this.#trustWaits || isDeepStrictEqual(projects, environment.projects)) return

@@ -1,4 +1,4 @@
-import { existsSync, globSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { expandHome } from '../base/paths.ts'
 import { projectRoot } from '../base/projects.ts'
@@ -40,9 +40,8 @@ export async function secretsOf(settings: Settings, cwd: string): Promise<Worksp
   }
 
   function find(folders: string[]): string[] {
-    const named = folders.flatMap((folder) => new Survey(folder, (path) => files.has(path)).find())
-    const inPlaces = files.places.flatMap((place) => globSync('{*,*/*}', { cwd: place }).map((name) => resolve(place, name)))
-    return [...new Set([...named, ...files.places, ...inPlaces])]
+    const surveys = [...folders, ...files.places].map((folder) => new Survey(folder, (path) => files.has(path)))
+    return [...new Set([...files.places, ...surveys.flatMap((survey) => survey.find())])]
   }
 
   return { isSecret, find }

@@ -45,7 +45,11 @@ export interface PageData {
   firstStep?: number
 }
 
-export function reportOf({ session, parent, filter, programs, calls }: Audit, changes: Change[], gaps: string[] = []): Report {
+export function reportOf(
+  { session, parent, filter, programs, calls }: Audit,
+  changes: Change[],
+  gaps: string[] = [],
+): Report {
   return {
     session,
     parent,

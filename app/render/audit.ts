@@ -102,7 +102,11 @@ function folded(calls: AuditCall[], style: AuditStyle): string[] {
 
 function callLines(call: AuditCall, style: AuditStyle): string[] {
   const { paint, all } = style
-  const facts = [call.failure ?? call.status, decisionText(call), call.durationMs !== undefined && duration(call.durationMs)]
+  const facts = [
+    call.failure ?? call.status,
+    decisionText(call),
+    call.durationMs !== undefined && duration(call.durationMs),
+  ]
     .filter(Boolean)
     .join(', ')
   const result = resultLines(call, style)

@@ -29,7 +29,12 @@ export function auditing({ pool, setups }: Backend) {
       }
       // While a turn runs, the recording of its commands is still open, which looks like an interruption.
       const lasting = pool.peek(id)?.busy ? gaps.filter((gap) => gap !== interruptedGap) : gaps
-      return { changes: netChanges(changes).map(reportChange), gaps: lasting, subagents, parent: pool.sessions.header(id).parent }
+      return {
+        changes: netChanges(changes).map(reportChange),
+        gaps: lasting,
+        subagents,
+        parent: pool.sessions.header(id).parent,
+      }
     },
     'GET /api/sessions/:id/subagents/:call': (id: string, request: Request) =>
       subagentReport(new CallTree(pool.events(id)).byId.get(Number(request.param('call')))),

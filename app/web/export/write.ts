@@ -1,5 +1,4 @@
 import { writeFileSync } from 'node:fs'
-import { collectEffects, readIfThere } from '../../../session/changes.ts'
 import type { CallTree } from '../../../base/call-tree.ts'
 import { plural } from '../../../base/text.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
@@ -8,15 +7,16 @@ import { secretsOf } from '../../../presets/secret-files.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import type { CallRecord } from '../../../seams/records.ts'
 import type { SessionHeader } from '../../../seams/session.ts'
+import { collectEffects, readIfThere } from '../../../session/changes.ts'
 import { type Audit, type AuditCall, stepsOf } from '../../../session/views/audit.ts'
 import type { Report } from '../../render/audit-report.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { print } from '../../render/style.ts'
 import { pageHtml } from './html.ts'
 import { Mask } from './mask.ts'
-import { readSecretFiles, secretTexts } from './secrets.ts'
 import { type Masking, prepare } from './prepare.ts'
 import { gatherScopes } from './scopes.ts'
+import { readSecretFiles, secretTexts } from './secrets.ts'
 
 export interface PageSource {
   harness: Harness

@@ -22,7 +22,8 @@ export function useStepKeys(root: RefObject<HTMLElement | null>, move: (by: numb
       if (target.closest('input, select, textarea, dialog')) return
       // After a change of view, the focus is still on the link that led here.
       const unfocused = !root.current?.contains(target)
-      const by = moves[event.key] ?? (unfocused || target.closest('.timeline, .rows') ? listMoves[event.key] : undefined)
+      const by =
+        moves[event.key] ?? (unfocused || target.closest('.timeline, .rows') ? listMoves[event.key] : undefined)
       if (by === undefined) return
       event.preventDefault()
       move(by)

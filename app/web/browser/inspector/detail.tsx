@@ -6,8 +6,8 @@ import type { Scope } from '../../../../session/views/scope.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import type { LinkTo, Place } from './model.ts'
-import { SubagentCalls } from './subagent.tsx'
 import { Diffs, Fields, Part, Text, Value } from './pieces.tsx'
+import { SubagentCalls } from './subagent.tsx'
 
 /** `signal` aborts once another call is chosen. */
 export type ScopeOf = (call: ReportCall, signal: AbortSignal) => Promise<Scope>

@@ -1,5 +1,5 @@
 // What the inspector draws, worked out from a report.
-import { outcomeOf, keepCalls, pathsOf, stepsOf } from '../../../../session/views/audit.ts'
+import { keepCalls, outcomeOf, pathsOf, stepsOf } from '../../../../session/views/audit.ts'
 import type { Report, ReportCall, ReportProgram } from '../../../render/audit-report.ts'
 
 /** A program, or a run of calls that the model made without one. */

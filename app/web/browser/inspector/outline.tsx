@@ -33,7 +33,10 @@ export function Outline({ sections, kept, current, changes, onOpen }: Props): VN
           <button key={section.id} type="button" aria-current={section === current} onClick={() => onOpen(section)}>
             {section.program ? <Mark status={section.program.status} /> : <span class="mark">→</span>}
             <span>{plain(section.title)}</span>
-            <small>{`${shown < all ? `${shown.toLocaleString('en-US')} of ` : ''}${plural(all, 'call')}`}{failed > 0 && <span class="error"> · {plural(failed, 'failed command')}</span>}</small>
+            <small>
+              {`${shown < all ? `${shown.toLocaleString('en-US')} of ` : ''}${plural(all, 'call')}`}
+              {failed > 0 && <span class="error"> · {plural(failed, 'failed command')}</span>}
+            </small>
           </button>
         )
       })}

@@ -36,7 +36,7 @@ export function Source({ listing: { code, calls }, line, errorLine, onPick }: Pr
     box.current?.children[(line ?? errorLine ?? 1) - 1]?.scrollIntoView({ block: 'nearest' })
   }, [line, errorLine, code])
   return (
-    <div class="source" tabIndex={0} ref={box}>
+    <div class="source" ref={box}>
       {texts.map((text, index) => {
         const count = counts.get(index + 1)
         return (

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks'
-import { useAddressChange } from './address.ts'
 import { flatten } from '../../../../session/views/audit.ts'
 import type { Report, ReportCall } from '../../../render/audit-report.ts'
+import { useAddressChange } from './address.ts'
 import { applyFilter, type Filter, type Place, placesOf, type Section, sectionsOf } from './model.ts'
 
 export interface Chosen {

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { plural } from '../../../../base/text.ts'
-import { outcomeOf, duration, tally } from '../../../../session/views/audit.ts'
+import { duration, outcomeOf, tally } from '../../../../session/views/audit.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
 import { subjectOf } from '../../../render/preview.ts'
@@ -69,7 +69,12 @@ export function Timeline({ calls, step, onChoose, linkTo }: Props): VNode {
             row.loop ? (
               <LoopRow key={-row.call.step} row={row} calls={row.loop.calls} whole={whole} onClick={toggle} />
             ) : row.session ? (
-              <a key={`${row.session} ${row.call.id}`} class="row nested" href={linkTo(row.session, row.call.id)} title="Open this call of the subagent">
+              <a
+                key={`${row.session} ${row.call.id}`}
+                class="row nested"
+                href={linkTo(row.session, row.call.id)}
+                title="Open this call of the subagent"
+              >
                 <CallCells row={row} whole={whole} />
               </a>
             ) : (
@@ -107,8 +112,8 @@ function CallCells({ row: { call, depth, session }, whole }: Omit<RowProps, 'onC
   return (
     <>
       <span class="what" style={{ paddingLeft: `${depth * 16}px` }}>
-        <Mark status={outcomeOf(call)} /> <span class="faint">{session ? '↳' : call.step}</span> <b>{plain(call.tool)}</b>{' '}
-        <code>{plain(subjectOf(call, 80))}</code>
+        <Mark status={outcomeOf(call)} /> <span class="faint">{session ? '↳' : call.step}</span>{' '}
+        <b>{plain(call.tool)}</b> <code>{plain(subjectOf(call, 80))}</code>
       </span>
       <span class="faint">{call.line || ''}</span>
       <span class="track">

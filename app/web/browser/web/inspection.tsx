@@ -3,15 +3,15 @@ import { useContext, useMemo } from 'preact/hooks'
 import { plural } from '../../../../base/text.ts'
 import { auditOf, stepsOf } from '../../../../session/views/audit.ts'
 import { type Report, reportOf } from '../../../render/audit-report.ts'
-import type { Effects } from '../../api.ts'
 import { replayVerdicts } from '../../../render/replay.ts'
-import type { Address } from '../inspector/stepping.ts'
-import { inspectorLink, readPosition, writePosition } from './position.ts'
-import { useTicks } from './subagents.tsx'
+import type { Effects } from '../../api.ts'
 import { Inspector } from '../inspector/inspector.tsx'
+import type { Address } from '../inspector/stepping.ts'
 import { Attempt } from './actions.ts'
 import { useLoaded, useThrottled } from './hooks.ts'
+import { inspectorLink, readPosition, writePosition } from './position.ts'
 import { api, type Live, type ViewProps } from './server.ts'
+import { useTicks } from './subagents.tsx'
 
 /** The log alone cannot tell what is still running from what was cut off. */
 function reportNow({ id, transcript: { calls }, status }: Live, effects?: Effects): Report {
@@ -52,7 +52,10 @@ export function Inspection({ live }: ViewProps): VNode {
   const attempt = useContext(Attempt)
   const version = useThrottled(`${events.length} ${status?.busy}`, events.length > 5000 ? 2000 : 400)
   const ticks = useTicks(Boolean(status?.busy) && events.some(({ type }) => type === 'tool/session'))
-  const effects = useLoaded(async () => (id ? api('GET /api/sessions/:id/effects', { id }) : undefined), [version, ticks]).value
+  const effects = useLoaded(
+    async () => (id ? api('GET /api/sessions/:id/effects', { id }) : undefined),
+    [version, ticks],
+  ).value
   const report = useMemo(() => reportNow(live, effects), [version, effects])
   if (report.programs.length + report.calls.length === 0)
     return <p class="empty">Once the agent has run a program, you can step through its calls here.</p>

@@ -19,7 +19,15 @@ export function useTicks(active: boolean): number {
 }
 
 /** The calls of the subagent that `record` started. */
-export function Subagent({ record, session, busy }: { record: CallRecord; session: string; busy: boolean }): VNode | null {
+export function Subagent({
+  record,
+  session,
+  busy,
+}: {
+  record: CallRecord
+  session: string
+  busy: boolean
+}): VNode | null {
   const running = busy && !record.result
   const ticks = useTicks(running)
   const { value } = useLoaded(

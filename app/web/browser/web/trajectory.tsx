@@ -1,16 +1,16 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { lastOf } from '../../../../base/events.ts'
 import { plural } from '../../../../base/text.ts'
 import type { SessionEvent } from '../../../../seams/events.ts'
 import type { Json } from '../../../../seams/json.ts'
 import { plain, plainJson } from '../../../render/plain.ts'
 import { previewValue } from '../../../render/preview.ts'
-import { lastOf } from '../../../../base/events.ts'
 import { useAddressChange } from '../inspector/address.ts'
 import { useStepKeys } from '../inspector/controls.tsx'
-import { readPosition, writePosition } from './position.ts'
 import { Part, Text, Value } from '../inspector/pieces.tsx'
 import { useLoaded } from './hooks.ts'
+import { readPosition, writePosition } from './position.ts'
 import { api, type ViewProps } from './server.ts'
 
 /** As in the style sheet. */
@@ -41,7 +41,8 @@ export function Trajectory({ live: { id, events } }: ViewProps): VNode {
   const choose = (seq: number): void => setWanted({ seq })
   const sources = useMemo(() => [...new Set(events.map(sourceOf))].sort(), [events.length])
   const shown = useMemo(() => events.filter((event) => !source || sourceOf(event) === source), [events.length, source])
-  const chosen = shown.find((event) => event.seq === wanted.seq) ?? shown.find(({ type }) => type === 'step/start') ?? shown[0]
+  const chosen =
+    shown.find((event) => event.seq === wanted.seq) ?? shown.find(({ type }) => type === 'step/start') ?? shown[0]
   const root = useRef<HTMLDivElement>(null)
   useLayoutEffect(() => chosen && writePosition('trajectory', id, chosen.seq), [wanted, chosen?.seq])
   useAddressChange(() => {

@@ -1,12 +1,12 @@
 // What the agent has to work with. Both views follow the files on disk.
 import type { VNode } from 'preact'
 import { plain } from '../../../render/plain.ts'
-import { Text } from '../inspector/pieces.tsx'
-import { Code } from './program.tsx'
 import type { Setup } from '../../api.ts'
+import { Text } from '../inspector/pieces.tsx'
 import { useLoaded } from './hooks.ts'
-import { useTicks } from './subagents.tsx'
+import { Code } from './program.tsx'
 import { api, type ViewProps } from './server.ts'
+import { useTicks } from './subagents.tsx'
 
 function useSetup(session: string): Partial<Setup> {
   const { value, problem } = useLoaded(() => api('GET /api/setup', { session }), [useTicks(true)])
@@ -16,8 +16,10 @@ function useSetup(session: string): Partial<Setup> {
 export function Sdk({ live }: ViewProps): VNode {
   const { preset, sdk = '', problems = [] } = useSetup(live.id)
   return (
-    <section class="page" aria-label="SDK" tabIndex={0}>
-      <h2>What a program can call <Preset name={preset} /></h2>
+    <section class="page" aria-label="SDK">
+      <h2>
+        What a program can call <Preset name={preset} />
+      </h2>
       <p class="faint">Save a tool file, and its declaration appears here.</p>
       <Warnings warnings={problems} />
       <Code code={sdk} />
@@ -29,7 +31,9 @@ export function Plugins({ live }: ViewProps): VNode {
   const { preset, rows = [], problems = [] } = useSetup(live.id)
   return (
     <section class="page" aria-label="Plugins">
-      <h2>Plugins, by the layer that adds them <Preset name={preset} /></h2>
+      <h2>
+        Plugins, by the layer that adds them <Preset name={preset} />
+      </h2>
       <Warnings warnings={problems} />
       {[...Map.groupBy(rows, ({ layers }) => layers[0] ?? '')].map(([layer, own]) => (
         <details key={layer} open>
@@ -39,7 +43,17 @@ export function Plugins({ live }: ViewProps): VNode {
           {own.map(({ id, use, state, inject, layers }) => (
             <div key={id} class="plugin">
               <code title={use}>{plain(id)}</code>
-              <span class={state === 'active' ? 'ok' : state.startsWith('failed') ? 'error' : state.startsWith('waiting') ? 'denied' : 'faint'}>
+              <span
+                class={
+                  state === 'active'
+                    ? 'ok'
+                    : state.startsWith('failed')
+                      ? 'error'
+                      : state.startsWith('waiting')
+                        ? 'denied'
+                        : 'faint'
+                }
+              >
                 {plain(state)}
               </span>
               <span class="faint">
