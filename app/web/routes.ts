@@ -88,12 +88,7 @@ function reading(backend: Backend) {
       const named = events[Number(request.param('seq')) - 1]
       if (named?.type === 'request/aside') {
         const { model, system, text } = named.data
-        return {
-          model,
-          system,
-          tools: [],
-          messages: [{ role: 'user', text }],
-        } as Routes['GET /api/sessions/:id/requests/:seq'][1]
+        return { model, system, vision: false, tools: [], messages: [{ role: 'user' as const, text }] }
       }
       const start = events.findLastIndex(
         ({ seq, type }) => seq <= Number(request.param('seq')) && type === 'step/start',
