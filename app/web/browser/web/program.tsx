@@ -116,7 +116,9 @@ export function CallCard({ record, session, busy }: Props): VNode {
       {isProgram && <Code code={sourceOf(record)} line={program?.end?.error?.line} beside={beside} />}
       {error && <Text text={error.message} tone="error" />}
       <Outcomes record={record} />
-      {[...walk([record])].map((one) => one.session && <Subagent key={one.id} record={one} session={session} busy={busy} />)}
+      {[...walk([record])].map(
+        (one) => one.session && <Subagent key={one.id} record={one} session={session} busy={busy} />,
+      )}
       <Diffs changes={changes.slice(0, maxDiffs).map(reportChange)} />
       {changes.length > maxDiffs && <p class="faint">and {plural(changes.length - maxDiffs, 'more file')}</p>}
       {program && (
