@@ -5,6 +5,7 @@ import { plural } from '../../base/text.ts'
 import type { FileChange, SessionEvent } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
+import type {} from '../../seams/subagents.ts'
 
 /** What a turn changed and cost, its subagents included. */
 export interface TurnSummary {
