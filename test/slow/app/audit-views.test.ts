@@ -14,7 +14,7 @@ async function recorded(options = {}) {
   const at = place({ 'a.txt': 'alpha\n', 'b.txt': 'beta\n' })
   const code = `await tools.read({ file_path: 'a.txt' })
 await tools.bash({ command: 'seq 101 130; exit 226' })
-await tools.subagent({ description: 'Look', prompt: 'Read b.txt' })`
+await tools.subagent({ prompt: 'Read b.txt' })`
   const script = [{ code }, { code: `await tools.read({ file_path: 'b.txt' })` }, 'Read.', 'Done.']
   const { id, controller, harness, agent, close } = await open(at, { script, mode: 'full-access', ...options })
   await controller.ask({ text: 'Look around' })
