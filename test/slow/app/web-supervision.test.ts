@@ -137,6 +137,23 @@ test('cancel gives queued text and attachments back', async (context) => {
   await shows('.composer', image.name)
 })
 
+test('discard gives queued text and attachments back', async (context) => {
+  const { page, backend, box, say, attach, shows, button } = await web(context, [never])
+  await say('Go')
+  await shows('.working', 'to answer')
+  await attach(note)
+  await say('later', 'Alt+Enter')
+  // A copy of the log in the middle of a turn is what a crash leaves.
+  const { session } = (await backend.pool.get(page.url().split('/')[5])).agent
+  session.flush()
+  const cutOff = backend.pool.sessions.fork(session.header.id, session.lastSeq)
+  cutOff.close()
+  await page.evaluate(`location.hash = '#/chat/${cutOff.header.id}'`)
+  await button('Discard').click()
+  await poll(() => box.inputValue()).toBe('later')
+  await shows('.composer', note.name)
+})
+
 test('text typed just after a first message stays whole, in the same session', async (context) => {
   const { page, box, backend, shows } = await web(context, [never])
   await box.fill('first')
