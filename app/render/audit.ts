@@ -10,7 +10,7 @@ import {
   outcomeOf,
   tally,
 } from '../../session/views/audit.ts'
-import { commandOutputOf, lastLinesOf, resultText } from '../../session/views/results.ts'
+import { commandOutputOf, exactResultText, lastLinesOf } from '../../session/views/results.ts'
 import { diffLines, indent, margin, mark, sourceLines } from './pieces.ts'
 import { previewValue } from './preview.ts'
 import type { Paint } from './style.ts'
@@ -69,7 +69,7 @@ function programLines(program: AuditProgram, number: number, style: AuditStyle):
     ...annotated(program.code, calls, style),
     ...(program.texts ?? []).flatMap((text, index) => section(`texts[${index}]`, text)),
     ...(logs.length > 0 ? section('Output', logs.join('\n')) : []),
-    ...(value === undefined ? [] : section('Value', resultText(value))),
+    ...(value === undefined ? [] : section('Value', exactResultText(value))),
     ...(program.answer === undefined ? [] : section('Answer', program.answer)),
     ...(program.expected ? section('Expected to fail', program.expected.join('\n')) : []),
     ...(program.heldBack ? section('Its answer was held back, because', program.heldBack, 'red') : []),
@@ -131,7 +131,7 @@ function callLines(call: AuditCall, style: AuditStyle): string[] {
 function resultLines({ error, failure, status, result }: AuditCall, { paint, all }: AuditStyle): string[] {
   if (error) return [paint(brief(error.message, 300), 'red')]
   if (status !== 'ok' || result === undefined) return []
-  const lines = (failure ? commandOutputOf(result) : resultText(result)).trimEnd().split('\n')
+  const lines = (failure ? commandOutputOf(result) : exactResultText(result)).trimEnd().split('\n')
   if (!failure && lines.length === 1) return [paint(`→ ${all ? lines[0] : brief(lines[0] ?? '', 200)}`)]
   const some = failure ? lastLinesOf(result) : lines.slice(0, 6).map((line) => line.slice(0, 200).toWellFormed())
   const shown = (all ? lines : some).map((line) => `  ${paint(line, failure ? 'red' : undefined)}`)

@@ -1,7 +1,7 @@
 import { emitKeypressEvents } from 'node:readline'
 import { diffOf } from '../../base/diff.ts'
 import { type AuditCall, decisionText, duration, outcomeOf } from '../../session/views/audit.ts'
-import { resultText } from '../../session/views/results.ts'
+import { exactResultText } from '../../session/views/results.ts'
 import { diffLines, indent, mark, sourceLines } from './pieces.ts'
 import type { Paint } from './style.ts'
 
@@ -40,7 +40,7 @@ export function stepLines({ call, total, code, variables, problem }: StepDetail,
     ...section('Arguments', json(call.args)),
     ...section('Arguments as submitted', json(call.submittedArgs)),
     ...section('Why it was asked or denied', call.decision?.reason ? [paint(call.decision.reason)] : []),
-    ...section('Result', call.result === undefined ? [] : [paint(resultText(call.result))]),
+    ...section('Result', call.result === undefined ? [] : [paint(exactResultText(call.result))]),
     ...section('Error', call.error ? [paint(call.error.message, 'red')] : []),
     ...section(
       'Changes',

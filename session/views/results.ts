@@ -42,3 +42,8 @@ export function resultText(value: Json, budget = Infinity): string {
   if (budget === Infinity) return joinSections(sections)
   return fitSections(sections, budget, ({ length }) => `… ${plural(length, 'more character')}`)
 }
+
+/** The layout of `resultText` with terminal codes left in, for an audit, which spells them out. */
+export function exactResultText(value: Json): string {
+  return typeof value === 'string' ? value : joinSections(valueSections(value, (text) => text))
+}

@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { decisionText, duration, outcomeOf } from '../../../../session/views/audit.ts'
-import { commandOutputOf, lastLinesOf, resultText } from '../../../../session/views/results.ts'
+import { commandOutputOf, exactResultText, lastLinesOf } from '../../../../session/views/results.ts'
 import type { Scope } from '../../../../session/views/scope.ts'
 import type { ReportCall } from '../../../render/audit-report.ts'
 import { plain } from '../../../render/plain.ts'
@@ -50,7 +50,7 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
       )}
       {result !== undefined && (
         <Part title="Result">
-          <Text text={resultText(result)} />
+          <Text text={exactResultText(result)} />
         </Part>
       )}
       {call.subagent && (
