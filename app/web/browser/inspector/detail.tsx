@@ -50,7 +50,7 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
       )}
       {result !== undefined && (
         <Part title="Result">
-          <Text text={exactResultText(result)} />
+          {hasTerminalCodes(result) ? <Value value={result} /> : <Text text={exactResultText(result)} />}
         </Part>
       )}
       {call.subagent && (
@@ -66,6 +66,9 @@ export function Detail({ place: { call, line }, linkTo }: { place: Place; linkTo
     </section>
   )
 }
+
+/** The report's layout would bury these in JSON escapes, so such a result is shown field by field. */
+const hasTerminalCodes = (result: ReportCall['result']): boolean => JSON.stringify(result).includes('\\u001b')
 
 function FailedOutput({ call: { result } }: { call: ReportCall }): VNode {
   const last = lastLinesOf(result).join('\n')
