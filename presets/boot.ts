@@ -21,6 +21,7 @@ export interface BootOptions
     | 'maxCost'
     | 'patch'
     | 'mcpConfig'
+    | 'openapi'
     | 'addDir'
     | 'trust'
   > {
@@ -41,7 +42,7 @@ export interface Dsh {
 /** Every setting that a flag can give is accepted, including those that `BootOptions` leaves out. */
 const optionKeys =
   `cwd home preset model baseUrl mode engine timeout maxSteps maxTokens maxCost patch mcpConfig trust addDir here
-  tools plugins profile plan remote dryRun only`.split(/\s+/)
+  tools plugins profile plan remote dryRun only openapi`.split(/\s+/)
 
 const warn = (message: string): void => process.emitWarning(message, 'dsh')
 
@@ -50,7 +51,7 @@ function checkOptions(options: BootOptions): void {
   if (!isObject(options)) throw new DshError('usage', `${subject} must be an object of options, such as { cwd }.`)
   for (const warning of checkKeys(options, optionKeys, subject, 'usage')) warn(warning)
   assertSwitches(options, ['trust', 'plan', 'dryRun'], subject, 'usage')
-  for (const key of ['tools', 'plugins', 'patch', 'mcpConfig', 'addDir'] as const) {
+  for (const key of ['tools', 'plugins', 'patch', 'mcpConfig', 'openapi', 'addDir'] as const) {
     if (options[key] !== undefined && !Array.isArray(options[key]))
       throw new DshError('usage', `${subject} has a ${key} of type ${typeof options[key]}. Expected an array.`)
   }

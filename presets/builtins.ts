@@ -54,6 +54,7 @@ import webSearch from '../tools/builtin/web/search.ts'
 import tools from '../tools/core/registry.ts'
 import subagents from '../tools/delegation/index.ts'
 import mcp from '../tools/mcp/index.ts'
+import openapi from '../tools/openapi/index.ts'
 import approval from '../tools/policy/approval.ts'
 import policy from '../tools/policy/index.ts'
 import plan from '../tools/policy/plan.ts'
@@ -84,6 +85,7 @@ const plugins = [
   loop,
   lsp,
   mcp,
+  openapi,
   messagesModels,
   minimalTools,
   overlay,

@@ -32,7 +32,7 @@ export const bundles = {
     'read-image',
     'skills',
   ),
-  extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'find-tools'),
+  extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'openapi', 'find-tools'),
   delegation: rows('subagents', 'child-agents', 'external-agents'),
   extras: rows(
     'terminals',

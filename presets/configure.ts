@@ -12,6 +12,7 @@ import type { Engine } from '../seams/code-runtime.ts'
 import type { Environment } from '../seams/environment.ts'
 import { bundles, presets, profiles } from './bundles.ts'
 import { type ComposedRow, compose, type Layer, layerOf, type Patch, readYaml } from './layers.ts'
+import { apisOfFlags } from './openapi-flag.ts'
 import { anchorLayer, findYaml, foldersFromRoot, yamlSpellings } from './projects.ts'
 import { isTrusted } from './trust.ts'
 
@@ -31,6 +32,8 @@ export interface Settings {
   maxTokens?: number
   maxCost?: number
   mcpConfig?: string[]
+  /** Each is `NAME=FILE_OR_URL`. */
+  openapi?: string[]
   addDir?: string[]
   /** Goes on in `cwd` with a stored session whose own folder has gone. */
   here?: boolean
@@ -159,6 +162,7 @@ function flagPatch(settings: Settings): Patch {
     plan: { start: settings.plan },
     budget: { maxTokens, maxCost },
     mcp: { files: mcpConfig?.map((file) => resolve(file)) },
+    openapi: { apis: settings.openapi && apisOfFlags(settings.openapi) },
     'code-runtime': { engine, timeoutSeconds: timeout },
   }
   const given = Object.entries(configs).filter(([, config]) =>

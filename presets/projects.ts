@@ -5,6 +5,7 @@ import { expandHome } from '../base/paths.ts'
 import { DshError } from '../kernel/index.ts'
 import { reach } from '../tools/policy/survey.ts'
 import type { Layer } from './layers.ts'
+import { anchorDocument } from './openapi-flag.ts'
 
 /**
  * The folders whose `.dsh/` and `.mcp.json` apply in `cwd`, from the root of its repository down. A worktree, a
@@ -44,5 +45,9 @@ export function anchorLayer(layer: Layer, folder: string): Layer {
   const mcp = patch.mcp?.config
   if (Array.isArray(mcp?.files))
     mcp.files = mcp.files.map((file) => (typeof file === 'string' ? resolve(folder, file) : file))
+  const apis = patch.openapi?.config?.apis
+  for (const api of isObject(apis) ? Object.values(apis) : []) {
+    if (isObject(api) && typeof api.document === 'string') api.document = anchorDocument(api.document, folder)
+  }
   return { ...layer, patch }
 }

@@ -39,6 +39,7 @@ export const commonOptions = [
   flag('--remote <url>', 'work on another machine: ssh://[user@]host[:port]/path'),
   repeated('--attach <file>', 'an image or a text file to send with the task'),
   repeated('--mcp-config <file>', 'MCP servers, as mcpServers JSON'),
+  repeated('--openapi <name=file-or-url>', 'an OpenAPI document, as tools.NAME'),
   repeated('--add-dir <folder>', 'open another folder to the file tools, the sandbox and undo'),
   flag('--here', 'go on in this folder with a session whose own was moved'),
   flag('--trust', "load this workspace's own tools and configuration, this once"),

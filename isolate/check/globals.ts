@@ -1,5 +1,5 @@
 /** What a program has beyond ES2023 and `tools`. Shown to the model, so it is kept short. */
-export const globals: string = `declare class ToolCallError extends Error { toolName: string; code: string }
+export const globals: string = `declare class ToolCallError extends Error { toolName: string; code: string; status?: number }
 declare const console: Record<'log' | 'info' | 'warn' | 'error' | 'debug', (...values: unknown[]) => void>
 /** Gives the turn's final answer. The option lists results of commands whose failure is no fault. */
 declare function finish(answer: unknown, options?: { expected?: unknown[] }): void

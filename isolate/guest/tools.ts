@@ -19,6 +19,11 @@ export class ToolCallError extends NativeError {
     this.toolName = toolName
     this.code = code
   }
+
+  /** The status of an HTTP error, whose code is such as `http-404`. */
+  get status(): number | undefined {
+    return /^http-\d+$/.test(this.code) ? Number(this.code.slice('http-'.length)) : undefined
+  }
 }
 define(ToolCallError, 'name', 'ToolCallError')
 define(ToolCallError.prototype, 'name', 'ToolCallError')

@@ -58,6 +58,13 @@ export const steps = {
     assert.match(page.content, /# Title/)
   },
 
+  async 'an OpenAPI document in YAML is parsed and called'(workspace) {
+    const url = await workspace.serve((request, response) => response.end(request.url))
+    workspace.write('api.yaml', `openapi: 3.1.0\nservers: [{ url: '${url}' }]\npaths: { /pets: { get: {} } }\n`)
+    const flags = ['--mode', 'full-access', '--openapi', 'shop=api.yaml']
+    assert.equal(await workspace.run('return tools.shop.get_pets({})', flags), '/pets')
+  },
+
   async 'a language server answers'(workspace) {
     const command = join(workspace.modules, '.bin/tsc')
     // The sandbox has a temporary folder of its own, in which the install is missing.

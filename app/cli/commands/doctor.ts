@@ -11,12 +11,13 @@ import { unusedFiles } from '../../../presets/unused-files.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import { plainJson } from '../../render/plain.ts'
 import { painter, print } from '../../render/style.ts'
+import { apiFindings } from './doctor-openapi.ts'
 import { describeHomeSize } from './home-size.ts'
 import { type Flags, interruption } from './shared.ts'
 
 /** dsh works in spite of a warning. The text of a warning or a failure says what to do. */
 type Verdict = [status: 'ok' | 'warning' | 'failed', text: string]
-type Finding = { name: string; status: Verdict[0]; text: string }
+export type Finding = { name: string; status: Verdict[0]; text: string }
 type Check = (harness: Harness, signal: AbortSignal) => Verdict | Promise<Verdict>
 
 const checks: Record<string, Check> = {
@@ -142,7 +143,11 @@ async function examine(flags: Flags): Promise<Finding[]> {
     return { name, status, text }
   }
   try {
-    return [...(await Promise.all(Object.entries(checks).map(run))), ...(await servers(harness))]
+    return [
+      ...(await Promise.all(Object.entries(checks).map(run))),
+      ...(await servers(harness)),
+      ...(await apiFindings(harness)),
+    ]
   } finally {
     await harness.dispose()
   }

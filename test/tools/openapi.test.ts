@@ -1,0 +1,185 @@
+import { text } from 'node:stream/consumers'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { stringify } from 'yaml'
+import { serve } from '../support/chat-server.ts'
+import { open } from '../support/harness.ts'
+import { hasSandbox, place } from '../support/place.ts'
+import { guarded } from '../support/policy.ts'
+
+const json = (schema: object) => ({ content: { 'application/json': { schema } } })
+const documentOf = (paths: object, rest = {}) => JSON.stringify({ openapi: '3.0.3', paths, ...rest })
+const configOf = (api: object) => JSON.stringify({ openapi: { config: { apis: { api } } } })
+const parameter = (name: string, location: string, rest = {}) => ({ name, in: location, ...rest })
+
+/** Answers with the request. `?status=` and `?location=` set those of the response. */
+async function echo() {
+  const seen: { url?: string; headers: Record<string, unknown> }[] = []
+  const served = await serve(async (request, response) => {
+    const { url, method, headers } = request
+    const query = new URL(String(url), 'http://localhost').searchParams
+    seen.push({ url, headers })
+    const body = await text(request)
+    const location = query.get('location') ?? ''
+    response.writeHead(Number(query.get('status') ?? 200), { 'content-type': 'application/json', location })
+    response.end(JSON.stringify({ url, method, headers, body }))
+  })
+  return { seen, url: served }
+}
+
+async function withApi(paths: object, settings = {}, rest = {}) {
+  const server = await echo()
+  const here = place({
+    'api.json': documentOf(paths, { servers: [{ url: server.url }], ...rest }),
+    '../home/config.yaml': configOf({ document: 'api.json', baseUrl: server.url, ...settings }),
+  })
+  const opened = await guarded(here, { mode: 'full-access' })
+  await opened.harness.service('tools').refresh(opened.agent)
+  return { ...opened, ...server, here }
+}
+
+test('parameters follow their styles, and cannot leave their place', async () => {
+  const parameters = [
+    parameter('id', 'query'),
+    parameter('body', 'query'),
+    parameter('tags', 'query', { explode: false }),
+    parameter('pipe', 'query', { style: 'pipeDelimited' }),
+    parameter('deep', 'query', { style: 'deepObject' }),
+    parameter('X-Note', 'header'),
+    parameter('Host', 'header'),
+    parameter('taste', 'cookie'),
+  ]
+  const { value, call, seen } = await withApi({
+    '/pets/{id}': { parameters, put: { operationId: 'put', requestBody: json({}) } },
+  })
+  const query = { query_id: [1, 2], query_body: 'a&b', tags: ['x,y', 'z'], pipe: [1, 2], deep: { a: { b: 1 } } }
+  expect(await value('api.put', { id: '../a?b', ...query, 'X-Note': 'hi', taste: 'a;b', body: [1] })).toMatchObject({
+    url: '/pets/..%2Fa%3Fb?id=1&id=2&body=a%26b&tags=x%2Cy,z&pipe=1|2&deep%5Ba%5D%5Bb%5D=1',
+    headers: { 'x-note': 'hi', cookie: 'taste=a%3Bb', 'content-type': 'application/json' },
+    body: '[1]',
+  })
+  for (const args of [{ id: '..' }, { id: '.' }, { id: '' }, { id: 1, 'X-Note': 'a\r\nb: c' }, { id: 1, Host: 'a' }])
+    expect((await call('api.put', args)).error.code).toBe('invalid-arguments')
+  expect(seen).toHaveLength(1)
+})
+
+test('every operation gets a name, and forms, files and text are sent as such', async () => {
+  const sending = (type: string, schema = {}) => ({ requestBody: { content: { [type]: { schema } } } })
+  const upload = sending('multipart/form-data', { properties: { file: { type: 'string', format: 'binary' } } })
+  const { value } = await withApi({
+    '/a/b': { post: sending('application/x-www-form-urlencoded') },
+    '/text': { post: { operationId: 'send', ...sending('text/plain') } },
+    '/file': { post: { operationId: 'send', ...upload } },
+  })
+  expect((await value('api.post_a_b', { body: { a: 'é &', b: [1, 2] } })).body).toBe('a=%C3%A9%20%26&b=1&b=2')
+  expect((await value('api.send', { body: 'a "b"' })).body).toBe('a "b"')
+  expect((await value('api.send_2', { body: { file: 'content' } })).body).toMatch(/filename="file".*content/s)
+})
+
+test('a YAML document in parts is typed, recursion and nullable included, and an error has its status', async () => {
+  const { url } = await echo()
+  const tree = { $ref: 'my parts/tré.yaml#/Tree' }
+  const post = { operationId: 'plant', parameters: [parameter('status', 'query')], requestBody: json(tree) }
+  const responses = { 200: json({ type: 'object', required: ['body'], properties: { body: { type: 'string' } } }) }
+  const servers = [{ url: `${url}/{version}/`, variables: { version: { default: 'v1' } } }]
+  const document = stringify({ openapi: '3.0.3', servers, paths: { '/trees': { post: { ...post, responses } } } })
+  const part = (type: string) => `Tree:
+  type: object
+  required: [id, name]
+  properties:
+    id: { type: integer, readOnly: true }
+    name: { type: ${type}, nullable: true }
+    children: { type: array, items: { $ref: '#/Tree' } }\n`
+  const here = place({
+    'é a/api.yml': `\uFEFF${document.replaceAll('\n', '\r\n')}`,
+    'é a/my parts/tré.yaml': part('string'),
+  })
+  const start = () => open(here, { mode: 'full-access', openapi: [`api=${here.cwd}/é a/api.yml`] })
+  const { run, warnings } = await start()
+  const planted = await run(`const { body } = await tools.api.plant({ body: { name: null, children: [{ name: 'a' }] } })
+    try { await tools.api.plant({ status: 404 }) } catch (error) {
+      if (error instanceof ToolCallError) return [body.length, error.status, error.code, error.message]
+    }`)
+  expect(planted.value).toEqual([39, 404, 'http-404', expect.stringContaining('/v1/trees?status=404')])
+  expect(warnings).toEqual([])
+  const numbered = 'await tools.api.plant({ body: { name: null, children: [{ name: 1 }] } })'
+  expect((await run(numbered)).error?.kind).toBe('type')
+  here.write('é a/my parts/tré.yaml', part('number'))
+  expect((await (await start()).run(numbered)).ok).toBe(true)
+})
+
+test('a credential goes to baseUrl alone, and comes back to nobody', async () => {
+  const token = 'marmot/"secret"+1'
+  vi.stubEnv('PETS_LOGIN', token)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const other = await echo()
+  const parameters = [parameter('status', 'query'), parameter('location', 'query')]
+  const servers = [{ url: other.url }]
+  const components = {
+    securitySchemes: { oauth: { type: 'oauth2' }, key: { type: 'apiKey', in: 'query', name: 'key' } },
+  }
+  const paths = {
+    '/a': { get: { operationId: 'get', parameters, servers } },
+    '/b': { get: { operationId: 'keyed', security: [{ key: [] }] } },
+  }
+  const { call, value, bash, seen, agent } = await withApi(
+    paths,
+    { tokenVariable: 'PETS_LOGIN' },
+    { servers, components },
+  )
+  expect((await value('api.get', { status: 307, location: '/moved' })).headers.authorization).toBe('Bearer (hidden)')
+  expect(seen[1]).toMatchObject({ url: '/moved', headers: { authorization: `Bearer ${token}` } })
+  expect((await value('api.keyed', {})).url).toBe('/b?key=(hidden)')
+  expect((await call('api.get', { status: 401 })).error.message).toContain('Bearer (hidden)')
+  expect((await call('api.get', { status: 302, location: other.url })).error.code).toBe('http-302')
+  expect(other.seen).toEqual([])
+  if (hasSandbox) expect((await bash('env')).stdout).not.toContain('PETS_LOGIN')
+  expect(JSON.stringify(agent.session.read())).not.toContain('marmot')
+  await expect(withApi(paths, { tokenVariable: 'PETS_LOGIN', baseUrl: undefined })).rejects.toThrow('needs a baseUrl')
+})
+
+test.each([
+  [false, {}, 'ask', 'ask'],
+  [true, {}, 'allow', 'ask'],
+  [false, { mode: 'read-only' }, 'deny', 'deny'],
+  [true, { mode: 'read-only' }, 'allow', 'deny'],
+  [true, { dryRun: true }, 'allow', 'deny'],
+] as const)('with trusted %s and %o, GET gets %s and POST %s', async (trusted, options, get, post) => {
+  const { here } = await withApi({ '/a': { get: {}, post: {} } }, { trusted })
+  const { verdict, harness, agent } = await guarded(here, options)
+  await harness.service('tools').refresh(agent)
+  expect([await verdict('api.get_a', {}), await verdict('api.post_a', {})]).toEqual([get, post])
+})
+
+test('a $ref reaches no other host, folder or secret, and the files that are read are protected', async () => {
+  const other = await echo()
+  const refused = [`${other.url}/a.json`, '../outside.json', 'link.json', '.env', 'missing.json', '#/nothing']
+  const schema = { allOf: [...refused, 'part.json'].map(($ref) => ({ $ref })) }
+  const secret = '{ "description": "marmot", "enum": ["marmot"] }'
+  const here = place({
+    'api/api.json': documentOf({ '/a': { post: { requestBody: json(schema) } } }),
+    'api/part.json': '{ "type": "string" }',
+    'api/link.json': { symlink: '../outside.json' },
+    'api/.env': secret,
+    'outside.json': secret,
+  })
+  const { harness, agent, warnings, verdict } = await guarded(here, { openapi: [`api=${here.cwd}/api/api.json`] })
+  const tools = harness.service('tools')
+  await tools.refresh(agent)
+  expect(await tools.declare(tools.list(agent))).not.toContain('marmot')
+  expect(other.seen).toEqual([])
+  expect(warnings.join('\n')).toMatch(/another host.*outside.*outside.*secret.*missing.*1 more.*baseUrl/s)
+  for (const file_path of ['api/api.json', 'api/part.json'])
+    expect(await verdict('write', { file_path, content: '' })).toBe('ask')
+})
+
+test('a document at a URL may have a relative server, and a faulty file is named', async () => {
+  const document = documentOf({ '/a': { get: {} } }, { servers: [{ url: '/v2' }] })
+  const url = await serve((request, response) => response.end(request.url === '/api.json' ? document : request.url))
+  const here = place({ 'old.json': '{ "swagger": "2.0" }' })
+  const { run } = await open(here, { mode: 'full-access', openapi: [`api=${url}/api.json`] })
+  expect((await run('return tools.api.get_a({})')).value).toBe('/v2/a')
+  const old = await open(here, { openapi: [`api=${here.cwd}/old.json`] })
+  expect((await old.run('return 1')).error?.message).toMatch(/old.json.*Swagger 2/)
+  await expect(open(here, { openapi: ['api.json'] })).rejects.toThrow('NAME=FILE_OR_URL')
+  await expect(open(here, { openapi: ['api=none.json'] })).rejects.toThrow('there is no file')
+})

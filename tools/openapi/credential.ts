@@ -1,0 +1,38 @@
+import { isObject } from '../../base/json.ts'
+import type { Json } from '../../seams/json.ts'
+import type { Security } from './catalog.ts'
+import { addPairs, type Draft } from './request.ts'
+
+const base64Of = (text: string): string => Buffer.from(text).toString('base64')
+
+export function addCredential(draft: Draft, security: Security, token: string): void {
+  const { name, scheme } = security
+  if (security.in === 'query') addPairs(draft, 'query', [`${encodeURIComponent(name)}=${encodeURIComponent(token)}`])
+  else if (security.in === 'cookie') addPairs(draft, 'cookie', [`${name}=${token}`])
+  else if (scheme === 'Basic') draft.headers.set(name, `Basic ${base64Of(token)}`)
+  else draft.headers.set(name, scheme && !token.includes(' ') ? `${scheme} ${token}` : token)
+}
+
+/** Takes a credential out of a text, in each form in which it was sent or a server is likely to echo it. */
+export function hideInText(text: string, token: string | undefined): string {
+  if (!token) return text
+  // The last part is the secret of `user:password` and of `Token abc`.
+  const secrets = [token, token.replace(/^[^: ]*[: ]/, '')].filter((it) => it === token || it.length >= 8)
+  const forms = secrets.flatMap((secret) => {
+    const escaped = JSON.stringify(secret).slice(1, -1)
+    return [base64Of(secret), encodeURIComponent(secret), escaped.replaceAll('/', '\\/'), escaped, secret]
+  })
+  return [...new Set(forms)].reduce((rest, form) => rest.replaceAll(form, '(hidden)'), text)
+}
+
+export function hideInJson(value: Json, token: string | undefined): Json {
+  if (!token) return value
+  // A quick look at the whole spares the walk for nearly every response.
+  const text = JSON.stringify(value)
+  if (hideInText(text, token) === text) return value
+  if (Array.isArray(value)) return value.map((item) => hideInJson(item, token))
+  if (!isObject(value)) return hideInText(String(value), token)
+  return Object.fromEntries(
+    Object.entries(value).map(([key, it]) => [hideInText(key, token), hideInJson(it ?? null, token)]),
+  )
+}

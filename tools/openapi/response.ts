@@ -1,0 +1,38 @@
+import { parseJson } from '../../base/json.ts'
+import { DshError } from '../../kernel/index.ts'
+import type { Json } from '../../seams/json.ts'
+import { isJsonType, type Operation } from './catalog.ts'
+import { hideInJson, hideInText } from './credential.ts'
+import { bodyOf } from './http.ts'
+
+const maxErrorChars = 4000
+const textType = /^$|^text\/|[/+](json|xml|yaml)\b|ndjson|javascript|urlencoded|charset=/i
+
+/** JSON is parsed, text is a string, other bytes are base64, and no content is null. `token` is in none of them. */
+export async function resultOf(response: Response, operation: Operation, token?: string): Promise<Json> {
+  const bytes = await bodyOf(response)
+  const type = response.headers.get('content-type') ?? ''
+  const text = new TextDecoder(/charset="?(iso-8859-1|windows-1252)/i.test(type) ? 'latin1' : 'utf-8').decode(bytes)
+  const mayBeJson = !response.ok || isJsonType(type) || isJsonType(operation.accept ?? '')
+  const json = mayBeJson ? parseJson(text) : undefined
+  if (!response.ok) {
+    const detail = json === undefined ? hideInText(text, token) : JSON.stringify(hideInJson(json, token))
+    throw httpError(response, operation, detail.slice(0, maxErrorChars))
+  }
+  if (json !== undefined) return hideInJson(json, token)
+  if (bytes.length === 0) return operation.output?.type === 'string' ? '' : null
+  if (textType.test(type)) return hideInText(text, token)
+  return Buffer.from(hideInText(bytes.toString('latin1'), token), 'latin1').toString('base64')
+}
+
+function httpError({ status, headers }: Response, { method, path }: Operation, detail: string): DshError {
+  const location = status < 400 && headers.get('location')
+  const retryAfter = headers.get('retry-after')
+  const parts = [
+    `HTTP ${status} from ${method} ${path}.`,
+    location && `The redirect to ${location} is not followed.`,
+    retryAfter && `Retry-After: ${retryAfter}.`,
+    detail,
+  ]
+  return new DshError(`http-${status}`, parts.filter(Boolean).join(' '))
+}

@@ -1,0 +1,91 @@
+import { isObject } from '../../base/json.ts'
+import { brief } from '../../base/text.ts'
+import type { Json, JsonObject } from '../../seams/json.ts'
+import { type Definitions, type Direction, namesUsedBy } from './catalog.ts'
+import { type Document, listOf, objectOf } from './document.ts'
+
+const shapeKeywords = ['type', 'enum', 'const']
+/** A response is not held to these, since its type does not depend on them and servers often stray from them. */
+const requestKeywords =
+  'default format pattern minimum maximum minLength maxLength minItems maxItems uniqueItems'.split(' ')
+
+/** Rewrites a document's schemas as JSON Schema 2020-12, for one direction. Each `$ref` becomes a definition. */
+export class Schemas {
+  readonly definitions: Definitions = {}
+  readonly #document: Document
+  readonly #isRequest: boolean
+  readonly #names = new Map<string, string>()
+
+  constructor(document: Document, direction: Direction) {
+    this.#document = document
+    this.#isRequest = direction === 'request'
+  }
+
+  convert(node: Json | undefined): JsonObject {
+    if (node === false) return { not: {} }
+    if (!isObject(node)) return {}
+    const schema = { ...this.#constraints(node), ...this.#members(node), ...this.#branches(node) }
+    if (typeof node.$ref === 'string') schema.$ref = `#/$defs/${this.#define(node.$ref)}`
+    const description: JsonObject =
+      typeof node.description === 'string' ? { description: brief(node.description, 400) } : {}
+    return { ...(node.nullable === true ? { anyOf: [schema, { type: 'null' }] } : schema), ...description }
+  }
+
+  #constraints(node: JsonObject): JsonObject {
+    const kept = this.#isRequest ? [...shapeKeywords, ...requestKeywords] : shapeKeywords
+    const schema = Object.fromEntries(Object.entries(node).filter(([keyword]) => kept.includes(keyword)))
+    if (!this.#isRequest) return schema
+    for (const [exclusive, bound] of [
+      ['exclusiveMinimum', 'minimum'],
+      ['exclusiveMaximum', 'maximum'],
+    ] as const) {
+      // In 3.0 the keyword is a switch on the bound. In 3.1 it is the bound.
+      const limit = node[exclusive] === true ? node[bound] : node[exclusive]
+      if (typeof limit === 'number') schema[exclusive] = limit
+    }
+    return schema
+  }
+
+  #members(node: JsonObject): JsonObject {
+    const schema: JsonObject = {}
+    const properties = objectOf(node.properties)
+    if (isObject(node.properties)) schema.properties = this.#convertEach(properties)
+    if (isObject(node.patternProperties)) schema.patternProperties = this.#convertEach(node.patternProperties)
+    const otherDirection = this.#isRequest ? 'readOnly' : 'writeOnly'
+    const isAbsent = (key: string): boolean =>
+      [objectOf(properties[key]), this.#document.follow(properties[key])].some((it) => it[otherDirection] === true)
+    const required = listOf(node.required).filter((key) => typeof key === 'string' && !isAbsent(key))
+    if (required.length > 0) schema.required = required
+    if (isObject(node.additionalProperties)) schema.additionalProperties = this.convert(node.additionalProperties)
+    if (node.additionalProperties === false && this.#isRequest) schema.additionalProperties = false
+    if (node.items !== undefined) schema.items = this.convert(node.items)
+    if (Array.isArray(node.prefixItems)) schema.prefixItems = node.prefixItems.map((item) => this.convert(item))
+    return schema
+  }
+
+  /** `oneOf` is read as `anyOf`: documents tell branches apart by a discriminator, and a value often fits several. */
+  #branches(node: JsonObject): JsonObject {
+    const convertAll = (list: Json | undefined): JsonObject[] => listOf(list).map((item) => this.convert(item))
+    const [anyOf, second] = [convertAll(node.anyOf), convertAll(node.oneOf)].filter((list) => list.length > 0)
+    const allOf = [...convertAll(node.allOf), ...(second ? [{ anyOf: second }] : [])]
+    return { ...(anyOf && { anyOf }), ...(allOf.length > 0 && { allOf }) }
+  }
+
+  #convertEach(schemas: JsonObject): JsonObject {
+    return Object.fromEntries(Object.entries(schemas).map(([key, schema]) => [key, this.convert(schema)]))
+  }
+
+  #define($ref: string): string {
+    const known = this.#names.get($ref)
+    if (known) return known
+    const stem = $ref.replace(/.*\/|\.(json|ya?ml)$/g, '').replace(/\W/g, '_') || 'Schema'
+    let name = stem
+    for (let count = 2; name in this.definitions; count++) name = `${stem}_${count}`
+    // The name is taken before the conversion, which may come back to this schema.
+    this.#names.set($ref, name)
+    this.definitions[name] = { schema: {}, uses: [] }
+    const schema = this.convert(this.#document.follow({ $ref }))
+    this.definitions[name] = { schema, uses: namesUsedBy(schema) }
+    return name
+  }
+}
