@@ -1,7 +1,7 @@
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { place, root } from '../../support/place.ts'
+import { installed, place, root } from '../../support/place.ts'
 import { guarded } from '../../support/policy.ts'
 
 const modules = realpathSync(join(root, 'node_modules'))
@@ -44,6 +44,33 @@ test("TypeScript's server answers, follows edits, and shows nothing of a secret 
   await expect(value('lsp.hover', at)).rejects.toThrow('has 1 line')
   await expect(value('lsp.diagnostics', { file_path: 'tsconfig.json' })).rejects.toThrow('only for .ts')
 })
+
+const realServer = installed('typescript-language-server')
+
+// It needs TypeScript 5 beside it, whose `tsc` would clash with the project's own, so it is taken from PATH.
+test.skipIf(!realServer)(
+  'typescript-language-server sees all files at once, and answers about a clean file twice',
+  async () => {
+    const ts = { command: realServer, args: ['--stdio'], extensions: ['.ts'], sandbox: false }
+    const here = place({
+      ...configured({ servers: { ts }, timeoutMs: 20_000 }),
+      'tsconfig.json': '{ "compilerOptions": { "strict": true, "lib": ["es5"], "types": [] } }',
+      'é b.ts': 'export const twice = (n: number) => n * 2\n',
+      'main.ts': "import { twice } from './é b'\nexport const four: number = twice(2)\n",
+    })
+    const { value } = await guarded(here)
+    const users = async () =>
+      (await value('lsp.references', { file_path: 'é b.ts', line: 1, symbol: 'twice' })).locations
+    const problems = async () => (await value('lsp.diagnostics', { file_path: 'main.ts' })).diagnostics
+    expect(await users()).toMatchObject([{ path: 'main.ts' }, { path: 'main.ts' }, { path: 'é b.ts' }])
+    expect(await problems()).toEqual([])
+    expect(await problems()).toEqual([])
+    here.write('é b.ts', 'export const twice = (n: number) => String(n)\n')
+    expect(await problems()).toMatchObject([{ line: 2, column: 14, severity: 'error', code: '2322' }])
+    here.write('new.ts', "export { twice } from './é b'\n")
+    expect(await users()).toContainEqual(expect.objectContaining({ path: 'new.ts' }))
+  },
+)
 
 /** Scripted: it publishes a file's text as a warning, after a stale list, and exits once on the text "crash". */
 const pushing = `

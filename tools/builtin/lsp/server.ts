@@ -8,6 +8,7 @@ import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Process } from '../../../seams/subprocess.ts'
 import { followFrames, maxMessageMb } from './message-limit.ts'
 import * as protocol from './protocol.ts'
+import * as tsserver from './tsserver.ts'
 
 /** A server may publish several times for one change: syntax first, then types. */
 const settleMs = 300
@@ -71,6 +72,7 @@ export class Server {
       rootUri: uriOf(root),
       workspaceFolders: [{ uri: uriOf(root), name: posix.basename(root) }],
       capabilities: protocol.capabilities,
+      initializationOptions: tsserver.initializationOptions,
     })
     this.#capabilities = protocol.initialized.parse(answer).capabilities
     await this.#connection.sendNotification('initialized', {})
@@ -123,6 +125,7 @@ export class Server {
       type: now.has(path) ? (before.has(path) ? changed : created) : deleted,
     }))
     await this.#connection.sendNotification('workspace/didChangeWatchedFiles', { changes })
+    if (tsserver.isBehind(this.#capabilities)) await tsserver.reload(this.#connection)
   }
 
   async show(path: string, languageId: string, text: string): Promise<void> {
@@ -152,6 +155,7 @@ export class Server {
 
   async diagnostics(): Promise<protocol.Diagnostic[]> {
     if (this.supports('diagnostic')) return protocol.pulled.parse(await this.ask('diagnostic')).items
+    if (tsserver.isBehind(this.#capabilities)) return tsserver.diagnostics(this.#connection, uriOf(this.#path))
     while (!this.#published || Date.now() - this.#published.at < settleMs) {
       if (!this.running) throw new Error('no diagnostics were published')
       await setTimeout(20)
