@@ -6,6 +6,7 @@ import { DshError } from '../kernel/index.ts'
 import type { SessionEvent } from '../seams/events.ts'
 import type { JsonObject } from '../seams/json.ts'
 import type { Image, Message, ModelRequest, RequestSettings } from '../seams/llm.ts'
+import { applyOmissions } from './omissions.ts'
 
 /** The request that a log stands for. Nothing else may be sent to a model. */
 export function deriveRequest(history: readonly SessionEvent[]): ModelRequest {
@@ -21,13 +22,15 @@ export function deriveRequest(history: readonly SessionEvent[]): ModelRequest {
 }
 
 export function deriveMessages(
-  history: readonly SessionEvent[],
+  logged: readonly SessionEvent[],
   settings: Pick<RequestSettings, 'model' | 'vision'>,
 ): Message[] {
+  const history = applyOmissions(logged)
   const summary = lastOf(history, 'context/summary')
   const events = history.slice(history.findLastIndex(({ seq }) => seq < (summary?.data.before ?? 0)) + 1)
   const shorten = lastOf(events, 'context/shorten')
-  const restart = Math.max(summary?.seq ?? 0, shorten?.seq ?? 0, toolsChangedAt(events))
+  const omit = lastOf(events, 'context/omit')
+  const restart = Math.max(summary?.seq ?? 0, shorten?.seq ?? 0, omit?.seq ?? 0, toolsChangedAt(events))
   const messages: Message[] = summary ? [{ role: 'user', text: summary.data.text.toWellFormed() }] : []
   const show = (text: string, images?: Image[]): { text: string; images?: Image[] } => {
     if (!images?.length) return { text: text.toWellFormed() }

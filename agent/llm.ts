@@ -162,7 +162,11 @@ class Models implements Llm {
       }
       agent.session.flush()
       const streamed = await this.adapter(request.model)
-        .stream(split(request.model).name, request, { signal, onChunk: limited(onChunk, request.model) })
+        .stream(split(request.model).name, request, {
+          signal,
+          sessionId: agent.session.header.id,
+          onChunk: limited(onChunk, request.model),
+        })
         .finally(() => chunks?.flush())
       return mendReply(streamed)
     })

@@ -9,6 +9,7 @@ import llm from '../agent/llm.ts'
 import loop from '../agent/loop.ts'
 import persona from '../agent/persona.ts'
 import prompt from '../agent/prompt.ts'
+import refusals from '../agent/refusals.ts'
 import repeats from '../agent/repeats.ts'
 import retry from '../agent/retry.ts'
 import findTools from '../code-mode/find-tools.ts'
@@ -73,6 +74,7 @@ const plugins = [
   codeRuntime,
   commands,
   compaction,
+  refusals,
   creator,
   disk,
   externalAgents,

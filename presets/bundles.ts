@@ -16,6 +16,7 @@ export const bundles = {
     'budget',
     'repeats',
     'compaction',
+    'refusals',
   ),
   tools: rows(
     'tools',

@@ -15,6 +15,7 @@ const eventNames = Object.keys({
   'agent/pre-step': true,
   'agent/request': true,
   'agent/request-failed': true,
+  'agent/summarising': true,
   'agent/turn-stopping': true,
   'approval/ask': true,
   'files/changed': true,

@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { readAtMost } from '../base/bounded.ts'
 import { parseJson } from '../base/json.ts'
+import { proxyFetch } from '../base/proxy.ts'
 import { DshError, definePlugin, messageOf } from '../kernel/index.ts'
 import type { Secrets } from '../seams/environment.ts'
 import type { SearchResult } from '../seams/web.ts'
@@ -48,7 +49,7 @@ const maxAnswerMb = 8
 
 export default definePlugin({
   name: 'search-engines',
-  inject: ['secrets'],
+  inject: ['secrets', 'environment'],
   config: z
     .strictObject({
       engine: z.enum(['searxng', 'brave']).optional(),
@@ -60,6 +61,7 @@ export default definePlugin({
   apply(ctx, { engine: name, url: base, timeoutMs }) {
     if (!name) return
     const engine = name === 'brave' ? brave(ctx.secrets, base) : searxng(base ?? '')
+    const fetch = proxyFetch(ctx.environment.variables)
     ctx.provide('webSearch', {
       async search(query, { count, signal }) {
         const { url, headers } = engine.request(query, count)

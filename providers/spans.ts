@@ -2,6 +2,9 @@ import type * as Api from '@opentelemetry/api'
 import type { SessionEvent } from '../seams/events.ts'
 import type { SessionHeader } from '../seams/session.ts'
 
+/** The names that OpenTelemetry's conventions give to providers, where they differ from dsh's. */
+const providerNames: Record<string, string> = { gemini: 'gcp.gemini', azure: 'azure.ai.openai', bedrock: 'aws.bedrock' }
+
 /** Turns logged events into nested spans. */
 export class Spans {
   readonly #api: typeof Api
@@ -42,17 +45,24 @@ export class Spans {
         above.map((key) => open.get(key)).find(Boolean) ??
         this.#callers.get(id) ??
         (parent && this.#open.get(parent.session)?.get(`call ${parent.call}`))
-      const options = { startTime: time, attributes: { 'session.id': id, ...attributes } }
+      const options = { startTime: time, attributes: { 'session.id': id, 'gen_ai.conversation.id': id, ...attributes } }
       open.set(key, this.#tracer.startSpan(name, options, span ? trace.setSpan(ROOT_CONTEXT, span) : ROOT_CONTEXT))
     }
     if (type === 'tool/session') this.#callers.set(data.session, open.get(`call ${data.call}`))
-    if (type === 'turn/start') start('turn', 'turn', [], { 'dsh.turn': data.turn })
-    if (type === 'step/start') start('step', 'step', ['turn'], { 'dsh.step': data.step })
+    if (type === 'turn/start')
+      start('turn', 'turn', [], { 'gen_ai.operation.name': 'invoke_agent', 'dsh.turn': data.turn })
+    if (type === 'step/start')
+      start('step', 'step', ['turn'], { 'gen_ai.operation.name': 'chat', 'dsh.step': data.step })
     if (type === 'program/start')
       start(`program ${data.call}`, 'program', [`call ${data.call}`, 'step', 'turn'], { 'dsh.engine': data.engine })
     if (type === 'tool/call') {
       const above = [`program ${data.parent}`, `call ${data.parent}`, 'step', 'turn']
-      start(`call ${seq}`, `call ${data.tool}`, above, { 'gen_ai.tool.name': data.tool, 'dsh.line': data.line })
+      start(`call ${seq}`, `call ${data.tool}`, above, {
+        'gen_ai.operation.name': 'execute_tool',
+        'gen_ai.tool.name': data.tool,
+        'gen_ai.tool.call.id': data.modelCallId,
+        'dsh.line': data.line,
+      })
     }
   }
 
@@ -62,8 +72,16 @@ export class Spans {
     if (type === 'tool/result') this.#content(open.get(`call ${data.call}`), 'dsh.result', data.value)
     if (type !== 'assistant/message') return
     this.#content(open.get('step'), 'dsh.output', data.text)
+    const [provider = '', ...name] = data.model.split('/')
+    const providerName = providerNames[provider] ?? provider
+    open.get('turn')?.setAttribute('gen_ai.provider.name', providerName)
     open.get('step')?.setAttributes({
-      'gen_ai.request.model': data.model,
+      'dsh.model': data.model,
+      'gen_ai.provider.name': providerName,
+      'gen_ai.request.model': name.join('/'),
+      'gen_ai.response.finish_reasons': [data.finish],
+      'gen_ai.usage.cache_read.input_tokens': data.usage?.cacheReadTokens,
+      'gen_ai.usage.cache_creation.input_tokens': data.usage?.cacheWriteTokens,
       'gen_ai.usage.input_tokens': data.usage?.inputTokens,
       'gen_ai.usage.output_tokens': data.usage?.outputTokens,
     })
@@ -73,6 +91,7 @@ export class Spans {
     const end = (key: string, status: string, error?: { message?: string }): void => {
       const span = open.get(key)?.setAttribute('dsh.status', status)
       if (error) span?.setStatus({ code: this.#api.SpanStatusCode.ERROR, message: this.#mask?.(error.message ?? '') })
+      if (error) span?.setAttribute('error.type', status)
       span?.end(time)
       open.delete(key)
     }

@@ -119,6 +119,8 @@ declare module '../kernel/types.ts' {
     'agent/over-budget'(agent: Agent, model: string, signal: AbortSignal): Promise<string | undefined>
     /** Return true after mending the cause, to have the request made again. */
     'agent/request-failed'(agent: Agent, error: unknown, signal: AbortSignal): Promise<true | undefined>
+    /** Return text that must survive compaction. It is added to the summary. */
+    'agent/summarising'(agent: Agent): string | undefined
     /** Return input to get another step. */
     'agent/turn-stopping'(agent: Agent): Input | undefined | Promise<Input | undefined>
     /** Awaited before the agent's session closes. */

@@ -120,6 +120,11 @@ export interface SessionEvents {
   'context/shorten': { before: number; length: number }
   /** From here on, `text` stands for all messages before `before`. */
   'context/summary': { before: number; text: string }
+  /**
+   * From here on, the messages with these `seq`s are left out, wholly or only their images, because a provider refused
+   * them. It replaces the event of this type before it. `notice` is for the user.
+   */
+  'context/omit': { messages: number[]; images: number[]; notice: string }
   /** Tokens spent for this session outside its own steps. */
   'usage/extra': { source: string; usage: Usage }
 

@@ -78,6 +78,8 @@ export interface Chunk {
 }
 
 export interface ModelStream {
+  /** The session that asks, for a provider that routes requests to its caches by a key. */
+  sessionId?: string
   signal: AbortSignal
   onChunk(chunk: Chunk): void
 }

@@ -1,6 +1,8 @@
 import { parseJson } from '../../base/json.ts'
+import { UnlikelyToPass } from '../../base/model-errors.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
 import type { ModelCall, ModelStream, Reply, Usage } from '../../seams/llm.ts'
+import { MarkupFilter, parseDsml, splitUnopenedThought } from './chat-markup.ts'
 import type { ChatState } from './chat-request.ts'
 import type { Exchange } from './exchange.ts'
 import { classify } from './failures.ts'
@@ -50,8 +52,9 @@ export async function readChatReply(
   chunks: AsyncIterable<unknown>,
   exchange: Exchange,
   onChunk: ModelStream['onChunk'],
+  hasTools: boolean,
 ): Promise<Reply | undefined> {
-  const draft = new Draft(onChunk)
+  const draft = new Draft(onChunk, hasTools)
   let finish: string | undefined
   let usage: Usage | undefined
   for await (const chunk of chunks as AsyncIterable<WireChunk>) {
@@ -62,10 +65,18 @@ export async function readChatReply(
     finish ||= reason ?? undefined
     if (chunk.usage) usage = usageOf(chunk.usage)
   }
+  const dsml = draft.markup.end()
   const reply = { ...draft.reply(), usage }
   // Some gateways send no finish reason. The end mark then counts, if something else shows that nothing is missing.
   const whole = reply.calls[0] ? reply.calls.every(({ args }) => parseJson(args)) : usage
-  return finish || (exchange.done && whole) ? finished(reply, cuts[finish ?? '']) : undefined
+  if (!finish && !(exchange.done && whole)) return undefined
+  const cut = cuts[finish ?? '']
+  if (!dsml || cut || reply.calls.length > 0) return finished(reply, cut)
+  const calls = parseDsml(dsml)
+  if (calls) return finished({ ...reply, calls })
+  throw new UnlikelyToPass(
+    `The model at ${exchange.endpoint.address} wrote a tool call as DSML text that cannot be read.`,
+  )
 }
 
 function usageOf(usage: WireUsage): Usage {
@@ -80,12 +91,14 @@ function usageOf(usage: WireUsage): Usage {
 }
 
 class Draft {
+  readonly markup: MarkupFilter
   readonly #onChunk: ModelStream['onChunk']
   readonly #said = { text: '', reasoning: '' }
   readonly #calls: (ModelCall & { index?: number; extra?: Json })[] = []
   readonly #state: ChatState = {}
 
-  constructor(onChunk: ModelStream['onChunk']) {
+  constructor(onChunk: ModelStream['onChunk'], hasTools: boolean) {
+    this.markup = new MarkupFilter((kind, text) => this.#say(kind, text), hasTools)
     this.#onChunk = onChunk
   }
 
@@ -97,7 +110,7 @@ class Draft {
     }
     for (const part of Array.isArray(delta.content) ? delta.content : [{ text: delta.content ?? delta.refusal }]) {
       for (const { text } of ('thinking' in part && part.thinking) || []) this.#say('reasoning', text)
-      this.#say('text', part.text)
+      if (part.text) this.markup.add(part.text)
     }
     if (delta.extra_content) this.#state.extra = delta.extra_content
     for (const detail of delta.reasoning_details ?? []) this.#addDetail(detail)
@@ -106,9 +119,14 @@ class Draft {
 
   reply(): Omit<Reply, 'finish'> {
     const extras = this.#calls.map(({ extra }) => extra ?? null)
-    const opaque = { ...this.#state, ...(extras.some(Boolean) && { extras }) }
+    const opaque = {
+      ...this.#state,
+      ...(this.markup.thought && { tagged: true }),
+      ...(extras.some(Boolean) && { extras }),
+    }
     const calls = this.#calls.map(({ id, name, args }) => ({ id, name, args }))
-    return { ...this.#said, calls, ...(Object.keys(opaque).length > 0 && { opaque }) }
+    const said = this.#said.reasoning ? this.#said : splitUnopenedThought(this.#said.text)
+    return { ...said, calls, ...(Object.keys(opaque).length > 0 && { opaque }) }
   }
 
   #say(kind: 'text' | 'reasoning', text: string | null | undefined): void {

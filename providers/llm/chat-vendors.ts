@@ -8,6 +8,10 @@ export interface ChatVendor extends Vendor {
   discover?: Discover
   /** The request's fields for an effort, if not `reasoning_effort`. */
   effort?(effort: string): object
+  /** The limit of an answer when the user sets none, if the server's own is too low. */
+  maxTokens?(name: string, effort: string | undefined): number | undefined
+  /** The models that cache a prompt only if the request has `cache_control`. */
+  cachesOnRequest?: RegExp
   /** Every assistant message must have its reasoning under this name. Otherwise it goes back as it came. */
   reasoningField?: string
   /** The `extra_content` for a call that came without any, as from another model. */
@@ -27,6 +31,8 @@ export const chatVendors: Record<string, ChatVendor> = {
       effort === 'none'
         ? { thinking: { type: 'disabled' } }
         : { thinking: { type: 'enabled' }, reasoning_effort: effort },
+    // Without thinking the server stops at 8K, which cuts off a program that writes a long file. With it, at 64K.
+    maxTokens: (name, effort) => (effort === 'none' && /flash|v4/.test(name) ? 64_000 : undefined),
     reasoningField: 'reasoning_content',
   },
   gemini: {
@@ -39,6 +45,7 @@ export const chatVendors: Record<string, ChatVendor> = {
     baseUrl: 'https://openrouter.ai/api/v1',
     keyVariables: ['OPENROUTER_API_KEY'],
     discover: fromList,
+    cachesOnRequest: /^~?anthropic\//,
     effort: (effort) => ({ reasoning: { effort } }),
   },
   ollama: {

@@ -1,10 +1,11 @@
 import type OpenAI from 'openai'
 import { throwImportFailure } from '../../base/install.ts'
 import { plural } from '../../base/text.ts'
-import { definePlugin } from '../../kernel/index.ts'
+import { definePlugin, messageOf } from '../../kernel/index.ts'
 import type { ModelAdapter, ModelFacts, ModelRequest, ModelStream, Reply } from '../../seams/llm.ts'
 import { readChatReply } from './chat-reply.ts'
 import { chatBody } from './chat-request.ts'
+import { alternatingModels, rolesRefused } from './chat-roles.ts'
 import { type ChatVendor, chatVendors } from './chat-vendors.ts'
 import { configFor, Endpoint, type Needs } from './endpoint.ts'
 import { Exchange } from './exchange.ts'
@@ -35,6 +36,8 @@ class ChatAdapter implements ModelAdapter {
   /** The context sizes that the server gave, by model. */
   readonly #sizes = new Map<string, number | undefined>()
   readonly #measured = new Set<string>()
+  /** The models whose server has said that roles must alternate. */
+  readonly #alternating = new Set<string>()
 
   constructor(ctx: Needs, endpoint: Endpoint, vendor: ChatVendor) {
     this.#ctx = ctx
@@ -65,18 +68,31 @@ class ChatAdapter implements ModelAdapter {
     return found
   }
 
-  async stream(name: string, request: ModelRequest, { signal, onChunk }: ModelStream): Promise<Reply> {
+  async stream(name: string, request: ModelRequest, stream: ModelStream): Promise<Reply> {
     if (this.#warnIfSmall(name, request)) this.#measured.add(name)
-    const reply = await Exchange.run(this.#endpoint, signal, async (exchange) => {
-      const body = chatBody(this.#vendor, name, request) as OpenAI.ChatCompletionCreateParamsStreaming
-      return readChatReply(await (await openaiClient(exchange)).chat.completions.create(body), exchange, onChunk)
-    })
+    const reply = await this.#send(name, request, stream)
     if (this.#vendor.loadsLate && !this.#measured.has(name)) {
-      await this.describe(name, signal)
+      await this.describe(name, stream.signal)
       this.#warnIfSmall(name, request)
     }
     this.#measured.add(name)
     return reply
+  }
+
+  async #send(name: string, request: ModelRequest, stream: ModelStream): Promise<Reply> {
+    const alternating = alternatingModels.test(name) || this.#alternating.has(name)
+    const body = chatBody(this.#vendor, name, request, alternating) as OpenAI.ChatCompletionCreateParamsStreaming
+    try {
+      return await Exchange.run(this.#endpoint, stream.signal, async (exchange) => {
+        const chunks = await (await openaiClient(exchange)).chat.completions.create(body)
+        return readChatReply(chunks, exchange, stream.onChunk, request.tools.length > 0)
+      })
+    } catch (error) {
+      // A local server may give its model any name.
+      if (alternating || !rolesRefused.test(messageOf(error))) throw error
+      this.#alternating.add(name)
+      return this.#send(name, request, stream)
+    }
   }
 
   /** For the first prompt only: from then on, compaction keeps it in bounds. */

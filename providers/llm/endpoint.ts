@@ -1,7 +1,11 @@
 import { z } from 'zod'
+import { type Fetch, proxyFetch, proxyFor } from '../../base/proxy.ts'
 import { DshError, type Injected } from '../../kernel/index.ts'
 
 export type Needs = Injected<'llm' | 'secrets' | 'environment'>
+
+/** Node's own fetch gives up on a silence of this length. */
+const nodeIdleMs = 300_000
 
 /** How to reach a provider. */
 export interface Vendor {
@@ -38,6 +42,7 @@ export class Endpoint {
   readonly provider: string
   readonly headers: Record<string, string>
   readonly idleMs: number
+  readonly fetch: Fetch
   readonly #ctx: Needs
   readonly #vendor: Vendor
   readonly #baseUrl: string | undefined
@@ -47,6 +52,7 @@ export class Endpoint {
     this.provider = provider
     this.headers = config.headers ?? {}
     this.idleMs = (config.idleSeconds ?? 300) * 1000
+    this.fetch = proxyFetch(ctx.environment.variables, { patient: this.idleMs > nodeIdleMs })
     this.#ctx = ctx
     this.#vendor = vendor
     this.#baseUrl = config.baseUrl
@@ -68,6 +74,11 @@ export class Endpoint {
     const { origin, pathname } = this.#url()
     const address = origin + pathname.replace(/\/+$/, '')
     return this.#vendor.complete?.(address) ?? address
+  }
+
+  /** The host of the user's proxy, if requests go through it. */
+  get proxy(): string | undefined {
+    return proxyFor(this.#ctx.environment.variables, this.#url())?.host
   }
 
   get query(): Record<string, string> {

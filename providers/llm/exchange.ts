@@ -5,8 +5,6 @@ import { ModelError } from '../../seams/llm.ts'
 import type { Endpoint } from './endpoint.ts'
 import { classify, failureOf } from './failures.ts'
 
-/** Node's own fetch gives up on a silence of this length. */
-const nodeIdleMs = 300_000
 const maxErrorBytes = 2 ** 20
 const maxEventMb = 32
 const maxStreamMb = 256
@@ -72,11 +70,14 @@ export class Exchange {
 
   readonly fetch: typeof fetch = async (url, init) => {
     const { address, idleMs } = this.endpoint
-    const send = idleMs > nodeIdleMs ? await patientFetch() : fetch
     const stalled = `${address} sent nothing for ${idleMs / 1000} s (idleSeconds).`
     clearTimeout(this.#timer)
     this.#timer = setTimeout(() => this.#failed.abort(new ModelError('transient', stalled)), idleMs)
-    const response = await send(url, { ...init, redirect: 'manual', signal: this.#failed.signal })
+    const response = await this.endpoint.fetch(String(url), {
+      ...init,
+      redirect: 'manual',
+      signal: this.#failed.signal,
+    })
     const { ok, status, headers, body } = response
     this.#timer.refresh()
     if (ok) return new Response(body && this.#limit(body.pipeThrough(this.#watch()), headers), { status, headers })
@@ -121,15 +122,4 @@ export class Exchange {
     const start = brief(this.endpoint.mask(head))
     return new ModelError('refused', `${address} did not answer with a stream. Check the address. It sent: ${start}`)
   }
-}
-
-let patient: Promise<typeof fetch> | undefined
-
-function patientFetch(): Promise<typeof fetch> {
-  patient ??= import('undici').then(({ default: undici }) => {
-    const dispatcher = new undici.Agent({ headersTimeout: 0, bodyTimeout: 0 })
-    const send = undici.fetch as unknown as (url: unknown, init: object) => Promise<Response>
-    return (url, init) => send(url, { ...init, dispatcher })
-  })
-  return patient
 }

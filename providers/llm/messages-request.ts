@@ -1,6 +1,7 @@
 import type Anthropic from '@anthropic-ai/sdk'
 import type { AssistantMessage, Image, Message, ModelRequest } from '../../seams/llm.ts'
 import { portableCall, portableId, wellFormed } from './portable.ts'
+import { portableTool } from './portable-schema.ts'
 
 type Block = { type: string; text?: string; cache_control?: object; [field: string]: unknown }
 type Turn = { role: 'user' | 'assistant'; content: Block[] }
@@ -16,7 +17,9 @@ export function messagesBody(model: string, request: ModelRequest): Anthropic.Me
   // The last writes the cache. The one before reads what the previous request wrote, however many blocks lie between.
   for (const { content } of messages.filter(({ role }) => role === 'user').slice(-2))
     Object.assign(content.at(-1) ?? {}, { cache_control: breakpoint })
-  const offers = tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters }))
+  const offers = tools
+    .map(portableTool)
+    .map(({ name, description, parameters }) => ({ name, description, input_schema: parameters }))
   return wellFormed({
     model,
     max_tokens: maxTokens,

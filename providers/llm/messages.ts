@@ -19,6 +19,9 @@ const bedrock: Vendor = {
   keyOptional: true,
 }
 
+/** Opus and Sonnet from 4.6 on, and Fable. A date after the 4, as in `claude-opus-4-20250514`, is no version. */
+const millionTokens = /claude-((opus|sonnet)-(4-[6-9]|[5-9])(?!\d)|fable)/
+
 export default definePlugin({
   name: 'messages-models',
   inject: ['llm', 'secrets', 'environment'],
@@ -53,7 +56,7 @@ function adapter(endpoint: Endpoint, clientFor: (exchange: Exchange) => Promise<
   return {
     assertReady: () => endpoint.assertReady(),
     keyVariable: () => endpoint.keyVariable,
-    describe: async () => ({ contextTokens: 200_000, vision: true }),
+    describe: async (name) => ({ contextTokens: millionTokens.test(name) ? 1_000_000 : 200_000, vision: true }),
     stream: (name, request, { signal, onChunk }) =>
       Exchange.run(endpoint, signal, async (exchange) => {
         const client = await clientFor(exchange)

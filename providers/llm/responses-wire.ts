@@ -4,22 +4,29 @@ import type { AssistantMessage, Chunk, Message, ModelRequest, ModelStream, Reply
 import type { Endpoint } from './endpoint.ts'
 import { classify } from './failures.ts'
 import { dataUrl, finished, portableCall, portableId, wellFormed } from './portable.ts'
+import { portableTool } from './portable-schema.ts'
 
 type Item = Responses.ResponseOutputItem
 
-export function responsesBody(model: string, request: ModelRequest): Responses.ResponseCreateParamsStreaming {
+export function responsesBody(
+  model: string,
+  request: ModelRequest,
+  sessionId?: string,
+): Responses.ResponseCreateParamsStreaming {
   return wellFormed({
     model,
     instructions: request.system,
     input: request.messages.flatMap(toItems),
     // Strict is the default here, and refuses a schema with an optional property.
-    tools: request.tools.map((tool) => ({ type: 'function', ...tool, strict: false })),
+    tools: request.tools.map((tool) => ({ type: 'function', ...portableTool(tool), strict: false })),
     max_output_tokens: request.maxTokens,
     temperature: request.temperature,
     ...(request.effort && { reasoning: { effort: request.effort } }),
     // The log is the only state, so reasoning travels with each request. Older models have none to include.
     store: false,
     ...(!/^gpt-[34]/.test(model) && { include: ['reasoning.encrypted_content'] }),
+    // Requests with the same key go to the same cache.
+    prompt_cache_key: sessionId,
     stream: true,
   }) as Responses.ResponseCreateParamsStreaming
 }
@@ -37,10 +44,21 @@ function assistantItems({ text, calls, opaque, stale }: AssistantMessage): objec
     .map(portableCall)
     .map(({ id, name, args }) => ({ type: 'function_call', call_id: portableId(id), name, arguments: args }))
   // An item with an id is refused without the reasoning that came with it, so it is all of them or none.
-  if (!opaque || stale) return [...(text ? [{ role: 'assistant', content: text }] : []), ...wireCalls]
+  if (!opaque) return [...(text ? [{ role: 'assistant', content: text }] : []), ...wireCalls]
+  if (stale) return [...(opaque as unknown as Item[]).flatMap(plainMessage), ...wireCalls]
   return (opaque as unknown as Item[]).map((item) =>
     item.type === 'function_call' ? { ...item, ...wireCalls.shift() } : item,
   )
+}
+
+/** Without its `phase`, the model would take a remark on the way for a final answer. */
+function plainMessage(item: Item): object[] {
+  const content = item.type === 'message' ? (item.content ?? []).map(textOf).join('') : ''
+  return content ? [{ role: 'assistant', content, phase: 'phase' in item ? item.phase : undefined }] : []
+}
+
+function textOf(part: Responses.ResponseOutputMessage['content'][number]): string {
+  return part.type === 'refusal' ? part.refusal : part.text
 }
 
 const chunkKinds: Record<string, Chunk['kind']> = {
@@ -85,7 +103,7 @@ function replyOf(response: Responses.Response, items: Item[], said: Pick<Reply, 
   const cut = incomplete || response.status === 'incomplete'
   const replayable = !cut && items.every((item) => item.type !== 'reasoning' || item.encrypted_content)
   const reply = {
-    text: said.text || parts.map((part) => (part.type === 'refusal' ? part.refusal : part.text)).join(''),
+    text: said.text || parts.map(textOf).join(''),
     reasoning: said.reasoning,
     calls: items.flatMap((item) =>
       item.type === 'function_call' ? { id: item.call_id, name: item.name, args: item.arguments } : [],

@@ -26,10 +26,14 @@ export default definePlugin({
         keyVariable: () => endpoint.keyVariable,
         list: (signal) => listModels(endpoint, signal),
         describe: async (name) => factsOf(name),
-        stream: (name, request, { signal, onChunk }) =>
+        stream: (name, request, { signal, onChunk, sessionId }) =>
           Exchange.run(endpoint, signal, async (exchange) => {
             const client = await openaiClient(exchange)
-            return readResponse(await client.responses.create(responsesBody(name, request)), endpoint, onChunk)
+            return readResponse(
+              await client.responses.create(responsesBody(name, request, sessionId)),
+              endpoint,
+              onChunk,
+            )
           }),
       })
     }

@@ -104,6 +104,9 @@ export class Transcript {
       }
       case 'usage/extra':
         return void addUsage(this.usage, data.usage)
+      case 'context/omit':
+        this.#endBrokenReply()
+        return notice(data.notice)
       case 'context/shorten':
         return notice('Old results were shortened to make room.')
       case 'context/summary':

@@ -19,6 +19,10 @@ const chat = {
   path: /\/chat\/completions$/,
   check(body: Wire) {
     assert(body.tools?.length !== 0 && !body.tool_choice)
+    if (body.model.includes('devstral')) {
+      const spoken = body.messages.filter(({ role, tool_calls }: Wire) => role === 'user' || (role === 'assistant' && !tool_calls))
+      for (const [index, { role }] of spoken.entries()) assert.equal(role, index % 2 ? 'assistant' : 'user')
+    }
     let open: string[] = []
     for (const message of body.messages) {
       if (message.role === 'tool') {
@@ -172,6 +176,10 @@ export async function strictServer(script: Answer[] = [], pages: Record<string, 
     const raw = await text(request)
     const n = requests.push({ path, headers: request.headers, body: JSON.parse(raw) })
     try {
+      for (const tool of JSON.parse(raw).tools ?? []) {
+        const schema = tool.input_schema ?? tool.parameters ?? tool.function.parameters
+        assert(!schema.anyOf && !schema.oneOf && !schema.allOf, 'a combination at the top of a schema')
+      }
       assert.doesNotMatch(raw, /\\ud[89a-f]/, 'half a character')
       protocol.check(JSON.parse(raw))
     } catch (error) {

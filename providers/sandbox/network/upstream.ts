@@ -2,10 +2,9 @@ import { once } from 'node:events'
 import { request as httpRequest, type OutgoingHttpHeaders } from 'node:http'
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net'
 import { unescape as percentDecode } from 'node:querystring'
+import { withoutBrackets } from '../../../base/proxy.ts'
 import type { Environment } from '../../../seams/environment.ts'
 import type { Destination } from '../../../seams/subprocess.ts'
-
-const withoutBrackets = (hostname: string): string => hostname.replace(/^\[|\]$/g, '')
 
 /** The user's own proxy for this destination, if they have one. */
 export function upstreamFor(variables: Environment['variables'], { hostname, port }: Destination): URL | undefined {

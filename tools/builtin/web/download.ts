@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import { isIP, type LookupFunction } from 'node:net'
+import type { Dispatcher } from 'undici'
 import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Resolver } from '../../../seams/web.ts'
 import { checkedAddresses } from './address.ts'
@@ -22,15 +23,18 @@ export async function download(
   limits: Limits,
   signal: AbortSignal,
   resolve?: Resolver,
+  proxy?: URL,
 ): Promise<Page | { location: string }> {
-  const { Agent, fetch } = (await import('undici')).default
+  const { Agent, ProxyAgent, fetch } = (await import('undici')).default
   const deadline = AbortSignal.timeout(limits.timeoutMs)
-  let dispatcher: InstanceType<typeof Agent> | undefined
+  let dispatcher: Dispatcher | undefined
   try {
     const late = once(deadline, 'abort').then(() => [])
     const addresses = await Promise.race([checkedAddresses(url, limits.allowPrivate, resolve), late])
     deadline.throwIfAborted()
-    dispatcher = new Agent({ autoSelectFamily: true, connect: { lookup: pinned(addresses) } })
+    dispatcher = proxy
+      ? new ProxyAgent({ uri: proxy.href, proxyTunnel: false })
+      : new Agent({ autoSelectFamily: true, connect: { lookup: pinned(addresses) } })
     const { status, headers, body } = await fetch(url, {
       dispatcher,
       redirect: 'manual',

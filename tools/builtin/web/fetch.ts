@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { proxyFor } from '../../../base/proxy.ts'
 import { DshError, definePlugin } from '../../../kernel/index.ts'
 import { literalAddress, refusal } from './address.ts'
 import { download } from './download.ts'
@@ -25,17 +26,19 @@ const expected = 'expected an http or https URL without a user name or password'
 
 export default definePlugin({
   name: 'web-fetch',
-  inject: ['tools'],
+  inject: ['tools', 'environment'],
   config: z.strictObject({
     /** Hosts that need no approval. */
     hosts: hostList,
     /** Hosts, addresses and CIDR blocks that may be reached although they are not public. */
     allowPrivate: hostList,
+    /** Whether requests go through the proxy that HTTP_PROXY and HTTPS_PROXY name. */
+    proxy: z.boolean().default(false),
     maxBytes: z.int().min(1).default(5_000_000),
     /** For each request, and for the conversion. */
     timeoutMs: z.int().min(1).default(30_000),
   }),
-  apply(ctx, { hosts: allowed, ...limits }) {
+  apply(ctx, { hosts: allowed, proxy: usesProxy, ...limits }) {
     const hosts = new Hosts(ctx, allowed)
 
     // Spares the user a question whose answer could not help. A name is looked up only once it is approved.
@@ -57,7 +60,8 @@ export default definePlugin({
         let url = new URL(args.url)
         hosts.admitted(call, url)
         for (let redirects = 0; redirects <= maxRedirects; redirects++) {
-          const page = await download(url, limits, signal, ctx.get('resolver'))
+          const proxy = usesProxy ? proxyFor(ctx.environment.variables, url) : undefined
+          const page = await download(url, limits, signal, ctx.get('resolver'), proxy)
           if (!('location' in page))
             return { url: url.href, status: page.status, content: await textOf(page, url, limits.timeoutMs) }
           const next = fetchable(page.location, url)
