@@ -2,9 +2,9 @@ import { fileURLToPath } from 'node:url'
 import { isHidden } from '../../base/paths.ts'
 import { type Fetch, proxyFetch } from '../../base/proxy.ts'
 import { plural } from '../../base/text.ts'
-import { type Disposer, DshError, type Injected, messageOf } from '../../kernel/index.ts'
+import { type Disposer, DshError, type Injected } from '../../kernel/index.ts'
 import type { ApiStatus } from '../../seams/openapi.ts'
-import { loadCatalog } from './cache.ts'
+import { checkDocument, loadCatalog } from './cache.ts'
 import type { Catalog } from './catalog.ts'
 import { type ApiConfig, isUrl } from './config.ts'
 import { reasonOf } from './http.ts'
@@ -38,26 +38,35 @@ export class Api {
     this.#fetch = proxyFetch(ctx.environment.variables, { patient: config.timeoutMs > nodeTimeoutMs })
   }
 
-  /** A faulty file is bad configuration, and throws until it is mended. A server that is down only gives a warning. */
+  /** A faulty file is bad configuration. A URL is not fetched this early. */
+  async check(): Promise<void> {
+    if (isUrl(this.#config.document)) return
+    await checkDocument(this.#sources(), this.#ctx.environment.home).catch((error) => {
+      throw new DshError('config-invalid', this.#describe(error))
+    })
+  }
+
+  /** Never rejects: if the document cannot be used, the session goes on without its tools. */
   refresh(signal?: AbortSignal): Promise<void> {
     this.#loading ??= this.#load(signal).catch((error) => {
-      const message = `OpenAPI ${this.name}: cannot use ${this.#shownDocument}: ${reasonOf(error).split('\n')[0]}`
-      this.#problems = [message]
-      if (signal?.aborted || !isUrl(this.#config.document)) this.#loading = undefined
-      if (signal?.aborted) return
-      if (!isUrl(this.#config.document)) throw new DshError('config-invalid', message)
-      this.#ctx.emit('warning', message)
+      this.#problems = [this.#describe(error)]
+      if (signal?.aborted) this.#loading = undefined
+      else this.#ctx.emit('warning', this.#describe(error))
     })
     return this.#loading
   }
 
   async status(): Promise<ApiStatus> {
-    const problems = await this.refresh().then(
-      () => this.#problems,
-      (error) => [messageOf(error)],
-    )
+    await this.refresh()
     const { name, loaded } = this
-    return { name, loaded, document: this.#shownDocument, operations: this.#operations, problems }
+    return { name, loaded, document: this.#shownDocument, operations: this.#operations, problems: this.#problems }
+  }
+
+  #describe(error: unknown): string {
+    const reason = reasonOf(error)
+      .split('\n')[0]
+      ?.replace(/[:.]?$/, '.')
+    return `OpenAPI ${this.name}: cannot use ${this.#shownDocument}: ${reason}`
   }
 
   /** Without a URL's user and query, which may hold a secret. */
@@ -66,16 +75,20 @@ export class Api {
     return isUrl(document) ? document.replace(/\/\/[^/]*@/, '//').replace(/\?.*/, '') : document
   }
 
-  async #load(stop?: AbortSignal): Promise<void> {
-    const ctx = this.#ctx
-    const sources = new Sources(this.#config.document, {
+  #sources(stop?: AbortSignal): Sources {
+    return new Sources(this.#config.document, {
       fetch: this.#fetch,
       signal: AbortSignal.any([AbortSignal.timeout(downloadMs), ...(stop ? [stop] : [])]),
-      isSecret: (path) => isHidden(ctx, { tool: 'read', mode: 'workspace-write' }, path),
+      isSecret: (path) => isHidden(this.#ctx, { tool: 'read', mode: 'workspace-write' }, path),
     })
+  }
+
+  async #load(stop?: AbortSignal): Promise<void> {
+    const ctx = this.#ctx
+    const sources = this.#sources(stop)
     const catalog = await loadCatalog(sources, ctx.environment.home)
     stop?.throwIfAborted()
-    for (const url of sources.urls) {
+    for (const url of sources.urls.filter((each) => each !== sources.root)) {
       if (url.startsWith('file:') && (await sources.digest(url)) !== 'unread') this.files.push(fileURLToPath(url))
     }
     await this.#register(catalog)

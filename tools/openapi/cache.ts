@@ -18,9 +18,8 @@ interface Entry {
 
 /** A document is parsed only if it, or one of its parts, differs from what the kept catalog was built from. */
 export async function loadCatalog(sources: Sources, home: string): Promise<Catalog> {
-  const key = createHash('sha256').update(`${layoutVersion} ${sources.root}`).digest('hex')
-  const file = join(home, 'cache', 'openapi', `${key}.json`)
-  const kept = parseJson(await readFile(file, 'utf8').catch(() => '')) as Entry | undefined
+  const file = fileOf(sources, home)
+  const kept = await readEntry(file)
   if (kept?.digests && (await isCurrent(kept, sources))) return kept.catalog
   const { buildCatalog } = await import('./operations.ts').catch(throwImportFailure)
   const entry: Entry = { catalog: await buildCatalog(sources), digests: {} }
@@ -36,4 +35,21 @@ export async function loadCatalog(sources: Sources, home: string): Promise<Catal
 async function isCurrent({ digests }: Entry, sources: Sources): Promise<boolean> {
   for (const [url, digest] of Object.entries(digests)) if ((await sources.digest(url)) !== digest) return false
   return true
+}
+
+/** Throws if the document itself is faulty. It reads no other part, so it needs no policy. */
+export async function checkDocument(sources: Sources, home: string): Promise<void> {
+  const kept = await readEntry(fileOf(sources, home))
+  if (kept?.digests?.[sources.root] === (await sources.digest(sources.root))) return
+  const { parseRoot } = await import('./document.ts').catch(throwImportFailure)
+  await parseRoot(sources)
+}
+
+function fileOf({ root }: Sources, home: string): string {
+  const key = createHash('sha256').update(`${layoutVersion} ${root}`).digest('hex')
+  return join(home, 'cache', 'openapi', `${key}.json`)
+}
+
+async function readEntry(file: string): Promise<Entry | undefined> {
+  return parseJson(await readFile(file, 'utf8').catch(() => '')) as Entry | undefined
 }

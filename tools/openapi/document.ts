@@ -12,12 +12,18 @@ export interface Document {
   follow(node: Json | undefined): JsonObject
 }
 
-export async function parseDocument(sources: Sources): Promise<Document> {
+/** The document without its other parts. Throws if it is not OpenAPI 3. */
+export async function parseRoot(sources: Sources): Promise<JsonObject> {
   const root = parsePart(await sources.read(sources.root), sources.root)
   if (!isObject(root) || !/^3(\.[01]\b|$)/.test(String(root.openapi))) {
     const isSwagger = isObject(root) && root.swagger !== undefined
     throw new Error(isSwagger ? 'it is Swagger 2, so convert it to OpenAPI 3' : 'it is not OpenAPI 3.0 or 3.1')
   }
+  return root
+}
+
+export async function parseDocument(sources: Sources): Promise<Document> {
+  const root = await parseRoot(sources)
   const problems = new Set<string>()
   const unread = new Set<string>()
 

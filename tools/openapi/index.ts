@@ -26,6 +26,7 @@ export default definePlugin({
         throw new DshError('config-invalid', `OpenAPI ${name}: there is no file ${document}.`)
       return new Api(ctx, name, { ...api, document })
     })
+    await Promise.all(apis.map((api) => api.check()))
     ctx.provide('openapi', { status: () => Promise.all(apis.map((api) => api.status())) })
     ctx.on('tools/refresh', async (_, signal) => void (await Promise.all(apis.map((api) => api.refresh(signal)))))
     ctx.on('tools/unlisted', (names) => void names.push(...apis.filter((api) => !api.loaded).map((api) => api.name)))
