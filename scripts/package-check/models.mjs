@@ -27,6 +27,13 @@ export const steps = {
   'a task over Responses calls an MCP server': (workspace) =>
     doTask(workspace, { model: 'openai/scripted', keyVariable: 'OPENAI_API_KEY', path: /responses/ }),
 
+  async 'a request goes through a proxy'(workspace) {
+    const proxy = await workspace.serve((_, response) => response.writeHead(400).end('The proxy was asked.'))
+    const { url } = await scriptedModel(workspace, program, answer)
+    const args = ['--model', 'compat/scripted', '--base-url', url, 'Say hello.']
+    assert.match(await workspace.failure(args, { env: { HTTP_PROXY: proxy, NO_PROXY: '' } }), /The proxy was asked/)
+  },
+
   async 'Bedrock names the optional package that it needs'(workspace) {
     const { url } = await scriptedModel(workspace, program, answer)
     const args = ['--model', 'bedrock/scripted', '--base-url', url, 'Say hello.']

@@ -25,7 +25,11 @@ test("if the user's message is the cause, only that stays out, and no summary qu
   const { agent, harness, requests } = await open(place(), { script: filtered(['First answer.']) })
   await agent.followup('One.')
   expect((await agent.followup('FLAGGED')).reason).toBe('done')
-  expect(requests.at(-1)?.messages.map(({ text }) => text)).toEqual(['One.', 'First answer.', expect.stringContaining('left out')])
+  expect(requests.at(-1)?.messages.map(({ text }) => text)).toEqual([
+    'One.',
+    'First answer.',
+    expect.stringContaining('left out'),
+  ])
   await harness.service('compaction').compact(agent, signal)
   expect((await agent.followup('Two.')).reason).toBe('done')
   expect(requests.at(-1)?.messages[0]?.text).toContain('> One.')
@@ -38,7 +42,8 @@ test('if no message is the cause, all are put back', async () => {
 })
 
 test('of too many images, the latest stay', async () => {
-  const counts = ({ messages }) => messages.flatMap(({ role, images }) => (role === 'user' ? (images?.length ?? 0) : []))
+  const counts = ({ messages }) =>
+    messages.flatMap(({ role, images }) => (role === 'user' ? (images?.length ?? 0) : []))
   const script = (request) => {
     if (counts(request).reduce((a, b) => a + b) > 20) throw new ContentRefused('image-count', 'Too many.')
     return 'Seen.'
@@ -52,7 +57,10 @@ test('of too many images, the latest stay', async () => {
 })
 
 test('open to-dos survive one summary after another', async () => {
-  const todos = [{ content: 'Port it', status: 'pending' }, { content: 'Read it', status: 'completed' }]
+  const todos = [
+    { content: 'Port it', status: 'pending' },
+    { content: 'Read it', status: 'completed' },
+  ]
   const script = filtered([{ code: `await tools.todo_write(${JSON.stringify({ todos })})` }])
   const { agent, harness, logged } = await open(place(), { script })
   for (const task of ['One.', 'Two.']) {

@@ -1,7 +1,8 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { proxyFetch, proxyFor } from '../../base/proxy.ts'
+import { withProviders } from '../support/providers.ts'
 
 async function listen(handler) {
   const server = createServer(handler).listen(0, '127.0.0.1')
@@ -34,6 +35,19 @@ test('a proxy of another kind is named without its password', () => {
   expect(() => proxyFor({ HTTPS_PROXY: 'socks5://me:secret@p' }, new URL('https://a.test'))).toThrow(
     /^HTTPS_PROXY must be an http(?!.*secret)/,
   )
+})
+
+test('https asks for a tunnel, and a refusal ends the request at once', async () => {
+  const proxy = await listen(() => {})
+  const asked: unknown[] = []
+  proxy.server.on('connect', ({ url }, socket) => {
+    asked.push(url)
+    socket.end('HTTP/1.1 403 Forbidden\r\n\r\n')
+  })
+  vi.stubEnv('HTTPS_PROXY', proxy.host)
+  const { send } = await withProviders('compat/local', { baseUrl: 'https://a.test/v1' })
+  await expect(send()).rejects.toMatchObject({ code: 'model-refused', message: expect.stringContaining('403') })
+  expect(asked).toEqual(['a.test:443'])
 })
 
 test('each hop of a redirect takes its own route, and only the proxy gets its password', async () => {

@@ -77,9 +77,20 @@ test('errors get their kind, their reason and their wait', async () => {
   const metadata = { raw: '{"error":{"message":"The real reason."}}' }
   const passedOn = await failure(fail(400, { message: 'Provider returned error', metadata }))
   expect(passedOn.message).toMatch(/returned error: The real reason\.$/)
-  for (const [words, retryAfterMs] of Object.entries({ '28s': 28_000, '1m2.5s': 62_500, '20ms': 20, '6 seconds': 6000 })) {
-    const error = { type: 'invalid_request_error', message: `Rate limit reached. Please try again in ${words}. Visit us.` }
-    expect(await failure((response) => response.end(sse({ error })))).toMatchObject({ code: 'model-transient', retryAfterMs })
+  for (const [words, retryAfterMs] of Object.entries({
+    '28s': 28_000,
+    '1m2.5s': 62_500,
+    '20ms': 20,
+    '6 seconds': 6000,
+  })) {
+    const error = {
+      type: 'invalid_request_error',
+      message: `Rate limit reached. Please try again in ${words}. Visit us.`,
+    }
+    expect(await failure((response) => response.end(sse({ error })))).toMatchObject({
+      code: 'model-transient',
+      retryAfterMs,
+    })
   }
 })
 
@@ -91,7 +102,9 @@ test('requests ask for caching and room, and keep the phase of a stale message',
   await send({ messages: [{ role: 'assistant', text: 'Hm.', reasoning: '', calls: [], opaque, stale: true }] })
   expect(sent().input).toEqual([{ role: 'assistant', content: 'Hm.', phase: 'commentary' }])
   await send({ model: 'openrouter/anthropic/claude-haiku-4.5' })
-  expect([sent().cache_control, sent().messages[0].content[0].cache_control]).toEqual(Array(2).fill({ type: 'ephemeral' }))
+  expect([sent().cache_control, sent().messages[0].content[0].cache_control]).toEqual(
+    Array(2).fill({ type: 'ephemeral' }),
+  )
   await send({ model: 'openrouter/openai/gpt-5' })
   expect(JSON.stringify(sent())).not.toContain('cache_control')
   await send({ model: 'deepseek/deepseek-flash', effort: 'none' })

@@ -20,7 +20,9 @@ const chat = {
   check(body: Wire) {
     assert(body.tools?.length !== 0 && !body.tool_choice)
     if (body.model.includes('devstral')) {
-      const spoken = body.messages.filter(({ role, tool_calls }: Wire) => role === 'user' || (role === 'assistant' && !tool_calls))
+      const spoken = body.messages.filter(
+        ({ role, tool_calls }: Wire) => role === 'user' || (role === 'assistant' && !tool_calls),
+      )
       for (const [index, { role }] of spoken.entries()) assert.equal(role, index % 2 ? 'assistant' : 'user')
     }
     let open: string[] = []

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Answer } from '../../seams/events.ts'
 import { matchesHost, privateRange } from '../../tools/builtin/web/address.ts'
@@ -122,4 +122,19 @@ test('web_search is offered only with an engine, and both engines give one shape
     expect(await value('web_search', { query: 'a & é', count: 1 })).toEqual({ results })
     await expect(value('web_search', { query: 'refuse' })).rejects.toThrow('answered 403')
   }
+})
+
+test('a proxy is used only when configured, and a private address is refused all the same', async () => {
+  const proxied: unknown[] = []
+  vi.stubEnv(
+    'HTTP_PROXY',
+    await serve(({ url }, response) => response.setHeader('content-type', 'text/plain').end(String(proxied.push(url)))),
+  )
+  onTestFinished(() => void vi.unstubAllEnvs())
+  const direct = await site({ allowPrivate: ['a.test'] }, { mode: 'full-access' })
+  await direct.get(direct.at('a.test'))
+  const { get, at, hits } = await site({ allowPrivate: ['a.test'], proxy: true }, { mode: 'full-access' })
+  await get(at('a.test'))
+  await expect(get(at('b.test'))).rejects.toThrow('private address')
+  expect([direct.hits, hits, proxied]).toEqual([['a.test/page'], [], [at('a.test')]])
 })
