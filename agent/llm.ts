@@ -73,6 +73,10 @@ class Models implements Llm {
     this.#config = settings
   }
 
+  get configured(): string[] {
+    return [this.#config.model, ...Object.keys(this.#config.models)]
+  }
+
   get model(): string {
     return this.#config.model
   }

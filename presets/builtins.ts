@@ -2,11 +2,13 @@ import agents from '../agent/agents.ts'
 import briefing from '../agent/briefing/index.ts'
 import budget from '../agent/budget.ts'
 import childAgents from '../agent/children/index.ts'
+import namedAgents from '../agent/children/named.ts'
 import commands from '../agent/commands.ts'
 import compaction from '../agent/compaction.ts'
 import instructions from '../agent/instructions.ts'
 import llm from '../agent/llm.ts'
 import loop from '../agent/loop.ts'
+import markdownCommands from '../agent/markdown-commands.ts'
 import persona from '../agent/persona.ts'
 import prompt from '../agent/prompt.ts'
 import refusals from '../agent/refusals.ts'
@@ -59,6 +61,7 @@ import openapi from '../tools/openapi/index.ts'
 import approval from '../tools/policy/approval.ts'
 import policy from '../tools/policy/index.ts'
 import plan from '../tools/policy/plan.ts'
+import shellHooks from '../tools/shell-hooks/index.ts'
 
 const plugins = [
   agents,
@@ -86,10 +89,12 @@ const plugins = [
   llmTool,
   loop,
   lsp,
+  markdownCommands,
   mcp,
   openapi,
   messagesModels,
   minimalTools,
+  namedAgents,
   overlay,
   persona,
   plan,
@@ -108,6 +113,7 @@ const plugins = [
   searchEngines,
   secrets,
   sessions,
+  shellHooks,
   skills,
   snapshots,
   sshFs,

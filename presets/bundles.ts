@@ -17,6 +17,8 @@ export const bundles = {
     'repeats',
     'compaction',
     'refusals',
+    'commands',
+    'markdown-commands',
   ),
   tools: rows(
     'tools',
@@ -32,9 +34,10 @@ export const bundles = {
     'jobs',
     'read-image',
     'skills',
+    'shell-hooks',
   ),
   extensions: rows('authored-tools', 'reload-gate', 'saved-programs', 'mcp', 'openapi', 'find-tools'),
-  delegation: rows('subagents', 'child-agents', 'external-agents'),
+  delegation: rows('subagents', 'child-agents', 'named-agents', 'external-agents'),
   extras: rows(
     'terminals',
     'lsp',
@@ -50,7 +53,6 @@ export const bundles = {
   /** For when dsh is a tool of another agent. */
   embedded: { 'llm-tool': { config: { onlyWithModel: true } } },
   live: rows('watch'),
-  interactive: rows('commands'),
 } satisfies Record<string, Patch>
 
 const core = ['world', 'models', 'agent', 'tools', 'extensions', 'delegation', 'extras'] as const
@@ -59,8 +61,8 @@ const core = ['world', 'models', 'agent', 'tools', 'extensions', 'delegation', '
 export const profiles: Record<string, readonly (keyof typeof bundles)[]> = {
   headless: core,
   mcp: [...core, 'embedded', 'live'],
-  terminal: [...core, 'live', 'interactive'],
-  web: [...core, 'live', 'interactive'],
+  terminal: [...core, 'live'],
+  web: [...core, 'live'],
 }
 
 /** A preset decides what the model is offered. */

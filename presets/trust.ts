@@ -25,7 +25,7 @@ export function approveChanges(environment: Environment): Promise<string[]> {
 
 /** What a folder has that loads only with trust. */
 export function needsTrust(folder: string): string[] {
-  const files = ['.dsh/config.yaml', '.dsh/config.yml', '.mcp.json'].filter((name) =>
+  const files = ['.dsh/config.yaml', '.dsh/config.yml', '.dsh/hooks.json', '.mcp.json'].filter((name) =>
     reach(join(folder, name))?.isFile(),
   )
   return [...files, ...['.dsh/tools', '.dsh/programs', '.dsh/presets'].filter((name) => existsSync(join(folder, name)))]

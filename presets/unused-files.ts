@@ -8,9 +8,10 @@ import type { Environment } from '../seams/environment.ts'
 import type { RowState } from '../seams/modules.ts'
 import { reach } from '../tools/policy/survey.ts'
 import { builtins } from './builtins.ts'
+import { unreadFilesOfOtherAgents } from './other-agents-files.ts'
 import { needsTrust } from './trust.ts'
 
-const ownFolders = ['tools', 'programs', 'presets']
+const ownFolders = ['tools', 'programs', 'presets', 'commands', 'agents']
 const source = /\.[cm]?[jt]sx?$/
 const yaml = /\.ya?ml$/i
 const maxDepth = 3
@@ -22,11 +23,12 @@ export function unusedFiles({ cwd, home, projects }: Environment, rows: RowState
   // What a folder without trust would use is not known, and it has been named as skipped already.
   const known = projects.filter(({ folder, trusted }) => trusted || needsTrust(folder).length === 0)
   const folders = new Set([home, ...known.map(({ folder }) => join(folder, '.dsh'))])
-  return [...folders].flatMap((folder) =>
+  const unused = [...folders].flatMap((folder) =>
     adviceFor(folder, folder === home, used).map(
       ([path, advice]) => `${displayPath(cwd, path)} is not used. ${advice}`,
     ),
   )
+  return [...unused, ...unreadFilesOfOtherAgents(cwd)]
 }
 
 function adviceFor(folder: string, isHome: boolean, used: Set<string>): [path: string, advice: string][] {
@@ -48,6 +50,7 @@ function adviceFor(folder: string, isHome: boolean, used: Set<string>): [path: s
 }
 
 function adviceByName(path: string, name: string, isHome: boolean): string | undefined {
+  if (/^(commands|agents)\/.*\.(toml|txt|ya?ml|json)$/.test(name)) return 'A command or a subagent is a .md file.'
   if (dirname(name) === 'presets' && /\.(json|toml)$/.test(name)) return 'A preset is a .yaml file.'
   if (dirname(name) === 'tools' && /\.(c[jt]s|[jt]sx)$/.test(name) && textOf(path).includes('defineTool'))
     return 'A tool is a .ts, .mts, .js or .mjs file.'
@@ -61,6 +64,7 @@ function adviceByName(path: string, name: string, isHome: boolean): string | und
   }
   if (/^\.?mcp([-_.]?servers)?\.(jsonc?|ya?ml)$/i.test(name) && !(isHome && name === 'mcp.json'))
     return `MCP servers go in ${isHome ? 'mcp.json' : '.mcp.json, beside the folder .dsh'}.`
+  if (/^\.?hooks?\.(json[c5]?|ya?ml|toml)$/i.test(name) && name !== 'hooks.json') return 'Hooks go in hooks.json.'
   if (!isHome && /^agents\.md$/i.test(name)) return 'Instructions go in AGENTS.md, beside the folder .dsh.'
   const stem = /^\.?([^.]+)(\.local)?(\.(ya?ml|json[c5]?|toml|ini))?(\.txt)?$/i.exec(name)?.[1]
   const isConfig = stem && nearMiss(stem, ['config', 'settings', 'policy', 'permissions'])

@@ -5,6 +5,8 @@ import type { Agent } from './agent.ts'
 export interface CommandResult {
   /** Shown to the user, and not to the model. */
   text?: string
+  /** Sent to the model as the user's message. Only a command with `isPrompt` gives one. */
+  message?: string
   /** A session to go to. */
   open?: string
   /** `new` starts a new session, and `exit` leaves the interface. */
@@ -23,6 +25,8 @@ export interface SlashCommand {
   idle?: boolean
   /** It gives way to another command of the same name. */
   fallback?: boolean
+  /** It stands for a message to the model, so it works wherever a message does, in a one-shot task too. */
+  isPrompt?: boolean
   run(args: string, context: { agent: Agent; signal: AbortSignal }): CommandResult | Promise<CommandResult>
 }
 
@@ -35,5 +39,9 @@ export interface Commands {
 declare module '../kernel/types.ts' {
   interface Services {
     commands: Commands
+  }
+  interface Events {
+    /** Awaited before commands are looked up, so that those which come from files are up to date. */
+    'commands/refresh'(agent: Agent): void | Promise<void>
   }
 }

@@ -1,3 +1,5 @@
+import type { Agent } from './agent.ts'
+
 /** Where and how this harness was started. */
 export interface Environment {
   /** The real path of the folder that dsh was started in. */
@@ -32,6 +34,15 @@ export interface Secrets {
   scrub(variables: Environment['variables']): Record<string, string>
 }
 
+/** Something that was loaded from one of the user's files. */
+export interface SetupEntry {
+  kind: string
+  name?: string
+  file: string
+  /** A sentence on what the file asks for in vain. */
+  ignored?: string
+}
+
 declare module '../kernel/types.ts' {
   interface Services {
     environment: Environment
@@ -40,5 +51,7 @@ declare module '../kernel/types.ts' {
   interface Events {
     /** Something that the user should know, but that stops nothing. */
     warning(message: string): void
+    /** Collects what was loaded from where, for `dsh doctor`. */
+    'setup/list'(entries: SetupEntry[], agent: Agent): void | Promise<void>
   }
 }

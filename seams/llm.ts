@@ -129,6 +129,8 @@ export interface Llm {
   keyVariable?(provider: string): string | undefined
   /** The configured model. */
   readonly model: string
+  /** Every model that the configuration names. */
+  readonly configured?: string[]
   readonly providers: string[]
   /** The address that `--base-url` gave, if it is for this provider. */
   baseUrl(provider: string): string | undefined

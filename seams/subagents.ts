@@ -10,6 +10,8 @@ export interface Delegation {
   tools?: string[]
   max_depth?: number
   continuable?: boolean
+  /** Set by a named subagent's provider, never by a program. */
+  role?: { name: string; instructions: string; model?: string }
 }
 
 export interface Delivery {
@@ -34,6 +36,7 @@ export interface SubagentProvider {
 
 export interface Subagents {
   register(ctx: Context, name: string, provider: SubagentProvider): Disposer
+  get?(name: string): SubagentProvider | undefined
 }
 
 declare module '../kernel/types.ts' {

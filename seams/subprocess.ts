@@ -1,5 +1,6 @@
 import type { Readable, Writable } from 'node:stream'
 import type { Waterfall } from '../kernel/index.ts'
+import type { Mode } from './agent.ts'
 import type { Session } from './session.ts'
 import type { Call } from './tools.ts'
 
@@ -106,6 +107,8 @@ declare module '../kernel/types.ts' {
   interface Events {
     /** One of the agent's commands, jobs or terminals has started. A listener may read its output along. */
     'shell/started'(call: Call, child: Process): void
+    /** Confines a command that belongs to no call, with no network. Nothing if there is no sandbox. */
+    'shell/confine'(command: Command, mode: Mode): Promise<Confined | undefined>
     /** Wraps the start of a process that runs the agent's own commands. The sandbox is applied here. */
     'shell/spawn': Waterfall<{ call: Call; command: Command }, Promise<Process>>
   }

@@ -21,7 +21,7 @@ import { rollBackInterrupted } from './revert/commit.ts'
 import { findInterrupted } from './revert/journal.ts'
 import type { LoggedMode } from './settings.ts'
 import { SettingsLog } from './settings-log.ts'
-import { findSlashCommand, parseSlashCommand } from './slash-command.ts'
+import { expandPrompt, findSlashCommand, parseSlashCommand, startsWithSlash } from './slash-command.ts'
 import type { SessionStatus } from './status.ts'
 import { previewUndo, type Undone, type UndoPreview, undoLastChanges } from './undo.ts'
 import { findUnfinished, isCutOff, openCalls, type Unfinished } from './unfinished.ts'
@@ -143,13 +143,15 @@ export class SessionController {
   }
 
   /** Gives the model a message in a turn of its own, after any that are planned, and waits for the end of that turn. */
-  async ask(input: Input, options: TurnOptions = {}): Promise<TurnResult> {
+  async ask(typed: Input, options: TurnOptions = {}): Promise<TurnResult> {
+    const input = startsWithSlash(typed) ? await expandPrompt(this.agent, typed, options.signal) : typed
     await this.#prepareForMessage()
     return this.agent.followup(input, options)
   }
 
   /** Resolves once a message is accepted. During a turn it steers, or with `queue` it waits for the next turn. */
-  async send(input: Input, { queue = false } = {}): Promise<void> {
+  async send(typed: Input, { queue = false } = {}): Promise<void> {
+    const input = startsWithSlash(typed) ? await expandPrompt(this.agent, typed) : typed
     await this.#prepareForMessage()
     if (this.agent.busy && !queue) this.agent.steer(input)
     else this.#reportFailure(this.agent.followup(input))
@@ -163,10 +165,12 @@ export class SessionController {
 
   /** Runs `/name arguments` or `!command`, or sends any other text as a message. */
   async submit(input: Input, options: { queue?: boolean } = {}): Promise<CommandResult> {
+    if (startsWithSlash(input)) await this.agent.ctx.parallel('commands/refresh', this.agent)
     if (!this.isCommand(input.text)) return this.send(input, options).then(() => ({}))
     const typed = parseSlashCommand(input.text, this.harness.ctx.get('commands'))
     if (!typed) return { text: await this.#runUserCommand(input.text.slice(1).trim()) }
     const command = findSlashCommand(this.harness.service('commands'), typed.name)
+    if (command.isPrompt) return this.send(input, options).then(() => ({}))
     const run = async (signal: AbortSignal): Promise<CommandResult> =>
       (await command.run(typed.args, { agent: this.agent, signal })) ?? {}
     const running = command.idle ? this.#alone(`/${typed.name}`, run) : run(new AbortController().signal)

@@ -18,7 +18,7 @@ export function equip(
   { tools, prompt }: Injected<'tools' | 'prompt'>,
   child: Agent,
   call: Call,
-  { output_schema, continuable, max_depth }: Terms,
+  { output_schema, continuable, max_depth, role }: Terms,
   from: number,
 ): void {
   const text = [
@@ -27,6 +27,7 @@ export function equip(
     output_schema && 'Hand in your result with the submit_result tool, which ends your work.',
   ]
   prompt.section(child.ctx, { name: 'subagent', order: 90, read: () => ({ text: text.filter(Boolean).join(' ') }) })
+  if (role) prompt.section(child.ctx, { name: 'role', order: 91, read: () => ({ text: role.instructions }) })
   if (continuable) tools.register(child.ctx, reportTool(child, call.agent))
   if (!output_schema) return
   tools.register(child.ctx, submitTool(child, output_schema))

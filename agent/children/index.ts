@@ -27,8 +27,9 @@ export default definePlugin({
     })
 
     async function attend(session: Session, text: string, call: Call, interrupt?: AbortSignal): Promise<Delivery> {
-      const { model, mode } = call.agent
       const terms = lastOf(session.history, 'subagent/start')?.data ?? {}
+      const { mode } = call.agent
+      const model = terms.role?.model ?? call.agent.model
       const from = call.earlier?.sessionFrom ?? link(session, call)
       parents.set(session, call.agent.session)
       const child = await ctx.agents.create(session, { parent: call, model, mode, only: terms.tools })

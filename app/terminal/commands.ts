@@ -7,6 +7,8 @@ import type { Screen } from './screen.ts'
 export function registerTerminalCommands(screen: Screen): void {
   const { harness } = screen.session
   const commands = harness.service('commands')
+  // For completion. A failure happens again when a command is typed, and is reported then.
+  harness.ctx.parallel('commands/refresh', screen.session.agent).catch(() => {})
   commands.register(harness.ctx, {
     name: 'login',
     description: 'choose a provider, enter its key and pick a model',

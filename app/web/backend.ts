@@ -50,6 +50,7 @@ export class Backend extends EventEmitter<{ workspace: [] }> {
   async workspace(): Promise<Workspace> {
     const { harness, agent } = this.pool.blank
     await harness.service('tools').refresh(agent)
+    await harness.ctx.parallel('commands/refresh', agent)
     const tools = harness.service('tools')
     const { preset, model, mode, problem } = this.pool.blank.status()
     const commands = harness.service('commands').list()

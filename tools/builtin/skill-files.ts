@@ -2,47 +2,61 @@ import { existsSync } from 'node:fs'
 import { readdir, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { posix } from 'node:path'
+import { describeIgnored, firstLine, parseMarkdown } from '../../base/front-matter.ts'
 import { isWithheld, projectFolders, readHomeFile, readProjectFile } from '../../base/guidance.ts'
-import { isObject } from '../../base/json.ts'
-import { isInside } from '../../base/paths.ts'
-import { collect } from '../../base/process-output.ts'
+import { listHomeMarkdown, listProjectMarkdown } from '../../base/markdown-folders.ts'
+import { displayPath, isInside } from '../../base/paths.ts'
 import { brief, compareText } from '../../base/text.ts'
 import { DshError, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 
 type Needs = Injected<'fs' | 'subprocess' | 'environment'>
 
-/** One `.agents/skills` folder: the project's, through the seams, or the user's, on this machine. */
+/** One folder of skills: the project's, through the seams, or the user's, on this machine. */
 interface Shelf {
   folder: string
-  names(): Promise<string[]>
+  /** Its Markdown files, at any depth. */
+  list(): Promise<string[]>
   read(agent: Agent, name: string, file: string): Promise<string | undefined>
   files(name: string, signal: AbortSignal): Promise<string[]>
 }
 
-interface Manual {
-  name?: string
+export interface Skill {
+  name: string
   description: string
   body: string
-}
-
-export interface Skill extends Required<Manual> {
+  /** False if only the user may start it. */
+  isForModel: boolean
+  /** False if only the model may. */
+  isForUser: boolean
+  /** Its SKILL.md, as the user is shown it. */
+  file: string
+  /** A sentence on what it asks for in vain. */
+  ignored?: string
   folder: string
   /** `file` is relative to the folder. Nothing if there is no such file. */
   read(agent: Agent, file: string): Promise<string | undefined>
   files(signal: AbortSignal): Promise<string[]>
 }
 
+const shelfNames = ['.claude/skills', '.agents/skills']
+const isManual = (path: string): boolean => /(^|\/)skill\.md$/i.test(path)
+
 /** Sorted by name. Of two with one name, the one nearer to the workspace wins. */
 export async function findSkills(ctx: Needs, agent: Agent, warn: (message: string) => void): Promise<Skill[]> {
   const folders = await projectFolders(ctx.fs)
-  const own = homeShelf(ctx)
-  const project = folders.map((folder) => projectShelf(ctx, folders[0], folder))
+  const own = shelfNames.map((name) => homeShelf(ctx, posix.join(homedir(), name)))
+  const project = folders
+    .flatMap((folder) => shelfNames.map((name) => projectShelf(ctx, folders[0], posix.join(folder, name))))
+    .filter(({ folder }) => !own.some((shelf) => shelf.folder === folder))
   const skills = new Map<string, Skill>()
-  for (const shelf of [own, ...project.filter(({ folder }) => folder !== own.folder)]) {
+  for (const shelf of [...own, ...project]) {
     const skip = (path: string) => (error: unknown) => void warn(`${path} is skipped: ${messageOf(error)}`)
-    for (const entry of (await shelf.names().catch(skip(shelf.folder)))?.sort(compareText) ?? []) {
-      const skill = await load(shelf, entry, agent, warn).catch(skip(`${shelf.folder}/${entry}/SKILL.md`))
+    for (const path of (await shelf.list().catch(skip(shelf.folder))) ?? []) {
+      // A skill is a folder with a SKILL.md, at any depth, or a single file at the top.
+      if (!isManual(path) && (path.includes('/') || /^readme\.md$/i.test(path))) continue
+      const file = displayPath(ctx.fs.root, `${shelf.folder}/${path}`)
+      const skill = await load(shelf, { path, file }, agent, warn).catch(skip(file))
       if (skill) skills.set(skill.name, skill)
     }
   }
@@ -51,63 +65,45 @@ export async function findSkills(ctx: Needs, agent: Agent, warn: (message: strin
 
 async function load(
   shelf: Shelf,
-  entry: string,
+  { path, file }: { path: string; file: string },
   agent: Agent,
   warn: (message: string) => void,
 ): Promise<Skill | undefined> {
-  const text = await shelf.read(agent, entry, 'SKILL.md')
+  const entry = posix.dirname(path)
+  const text = await shelf.read(agent, entry, posix.basename(path))
   if (text === undefined) return undefined
-  const folder = `${shelf.folder}/${entry}`
-  const { name = entry, ...manual } = await parseManual(text)
-  if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name) || name.length > 64)
-    warn(`${folder}/SKILL.md: a skill's name should be at most 64 lowercase letters, digits and hyphens.`)
-  return {
-    ...manual,
-    name: brief(name, 64),
-    folder,
-    read: (reader, file) => shelf.read(reader, entry, file),
-    files: (signal) => shelf.files(entry, signal),
-  }
-}
-
-async function parseManual(text: string): Promise<Manual> {
-  const fence = /^---[^\S\n]*$/gm
-  const whole = text.trimStart()
-  const open = fence.exec(whole)
-  const close = fence.exec(whole)
-  if (open?.index !== 0 || !close) throw invalid('it must begin with a name and a description between two --- lines.')
-  const { parseDocument } = await import('yaml')
-  const parse = (yaml: string) => parseDocument(yaml, { schema: 'failsafe', uniqueKeys: false, logLevel: 'silent' })
-  const matter = whole.slice(3, close.index).replaceAll('\u00a0', ' ')
-  const strict = parse(matter)
-  // People write `description: Use when: ...`, which is not YAML until it is made a block.
-  const lenient = strict.errors[0]
-    ? parse(matter.replace(/(?<=^|\n)([\w-]+):[ \t]+(?![\s|>[{])/g, '$1: >-\n '))
-    : strict
-  if (lenient.errors[0]) throw invalid(`its front matter is not YAML. ${strict.errors[0]?.message.split(':\n')[0]}.`)
-  const fields: unknown = lenient.toJS()
-  const field = (key: string): string | undefined => {
-    const value = isObject(fields) ? fields[key] : undefined
-    const line = typeof value === 'string' ? value.trim() : ''
-    return (lenient === strict ? line : line.replace(/^(["'])(.*)\1$/s, '$2')) || undefined
-  }
-  const description = field('description')
+  const markdown = await parseMarkdown(text)
+  const hasFolder = isManual(path)
+  if (!hasFolder && !markdown.hasFrontMatter) return undefined
+  // Claude Code needs no description, so its skills may lack one.
+  const description = markdown.text('description') ?? (shelf.folder.endsWith('.claude/skills') && firstLine(markdown))
   if (!description) throw invalid('its front matter has no description. Add one that says when to use the skill.')
-  return { name: field('name'), description: brief(description, 1024), body: whole.slice(close.index + 3).trim() }
+  const folder = posix.join(shelf.folder, entry)
+  const name = markdown.text('name') ?? (hasFolder ? posix.basename(folder) : posix.parse(path).name)
+  if (!/^[a-z0-9]+(-[a-z0-9]+)*$/.test(name) || name.length > 64)
+    warn(`${file}: a skill's name should be at most 64 lowercase letters, digits and hyphens.`)
+  const isOff = (key: string): boolean => /^(false|no|off|0)$/i.test(markdown.text(key) ?? '')
+  return {
+    name: brief(name, 64),
+    description: brief(description, 1024),
+    body: markdown.body,
+    isForModel: markdown.text('disable-model-invocation') === undefined || isOff('disable-model-invocation'),
+    isForUser: !isOff('user-invocable'),
+    file,
+    ignored: describeIgnored(file, markdown, ['model', 'context', 'agent']),
+    folder,
+    read: async (reader, other) => (hasFolder ? shelf.read(reader, entry, other) : undefined),
+    files: async (signal) => (hasFolder ? shelf.files(entry, signal) : []),
+  }
 }
 
 const invalid = (reason: string): DshError => new DshError('skill-invalid', reason)
 
-function projectShelf({ fs, subprocess }: Needs, top: string, above: string): Shelf {
-  const folder = posix.join(above, '.agents/skills')
+function projectShelf(ctx: Needs, top: string, folder: string): Shelf {
+  const { fs } = ctx
   return {
     folder,
-    async names() {
-      if (!(await fs.stat(folder))) return []
-      // `fs.list` would miss a skill that is a link, or that git ignores.
-      const child = await subprocess.spawn({ argv: ['/bin/sh', '-c', 'printf "%s\\0" *'], cwd: folder })
-      return (await collect(child, {})).stdout.toString().split('\0').slice(0, -1)
-    },
+    list: () => listProjectMarkdown(ctx, folder),
     read: (agent, name, file) => readProjectFile(fs, agent, top, posix.join(folder, name, file)),
     async files(name, signal) {
       const real = await fs.realPath(posix.join(folder, name))
@@ -116,14 +112,13 @@ function projectShelf({ fs, subprocess }: Needs, top: string, above: string): Sh
   }
 }
 
-function homeShelf({ fs, environment }: Needs): Shelf {
-  const folder = posix.join(homedir(), '.agents/skills')
+function homeShelf({ fs, environment }: Needs, folder: string): Shelf {
   return {
     folder,
-    names: async () => (existsSync(folder) ? (await readdir(folder)).filter((name) => !name.startsWith('.')) : []),
+    list: () => listHomeMarkdown(folder),
     async read(agent, name, file) {
       const path = posix.join(folder, name, file)
-      if (file === 'SKILL.md' || !existsSync(path)) return readHomeFile(path)
+      if (isManual(file) || (name === '.' && /\.md$/i.test(file)) || !existsSync(path)) return readHomeFile(path)
       const [base, real] = await Promise.all([realpath(posix.join(folder, name)), realpath(path)])
       if (!isInside(base, real)) throw invalid("it is a link that leads out of the skill's folder.")
       // All of $DSH_HOME counts as secret, so a skill that is kept there is judged by the names of its files.

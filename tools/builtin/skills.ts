@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { warningOnce } from '../../base/guidance.ts'
 import { didYouMean } from '../../base/nearest.ts'
 import { displayPath } from '../../base/paths.ts'
+import { commandName, fillArguments, keepRegistered } from '../../base/prompt-commands.ts'
 import { brief, compareText } from '../../base/text.ts'
 import { type Disposer, DshError, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Agent, PromptPart } from '../../seams/agent.ts'
@@ -19,14 +20,20 @@ export default definePlugin({
   inject: ['tools', 'prompt', 'fs', 'subprocess', 'environment'],
   apply(ctx) {
     const warn = warningOnce(ctx)
+    let all: Skill[] = []
+    /** Those that the model is offered. */
     let skills: Skill[] = []
+    /** Those that the user has started, whose files the model may therefore read. */
+    const started = new Set<string>()
+    const isOpen = ({ name, isForModel }: Skill): boolean => isForModel || started.has(name)
     let unregister: Disposer | undefined
-    const tool = skillTool(ctx, () => skills)
+    const tool = skillTool(ctx, () => all.filter(isOpen), warn)
     const has = (agent: Agent): boolean => ctx.tools.list(agent).includes(tool)
 
     ctx.on('tools/refresh', async (agent) => {
-      skills = await findSkills(ctx, agent, warn)
-      if (skills.length > 0) {
+      all = await findSkills(ctx, agent, warn)
+      skills = all.filter(({ isForModel }) => isForModel)
+      if (all.some(isOpen)) {
         unregister ??= ctx.tools.register(ctx, tool)
         return
       }
@@ -34,10 +41,53 @@ export default definePlugin({
       unregister = undefined
       await dispose?.()
     })
-    ctx.prompt.section(ctx, { name: 'skills', order: 50, read: (agent) => (has(agent) ? listing(skills) : undefined) })
+    ctx.prompt.section(ctx, {
+      name: 'skills',
+      order: 50,
+      read: (agent) => (has(agent) && skills.length > 0 ? listing(skills) : undefined),
+    })
     keepLoadedSkills(ctx, tool, has)
+
+    const offerCommands = keepRegistered((skill: Skill) =>
+      registerCommand(ctx, skill, () => {
+        started.add(skill.name)
+        if (skill.ignored) warn(skill.ignored)
+      }),
+    )
+    ctx.on('commands/refresh', async (agent) => {
+      await offerCommands((await findSkills(ctx, agent, warn)).filter(({ isForUser }) => isForUser))
+    })
+    ctx.on('setup/list', (entries) => {
+      for (const { name, file, ignored } of all) entries.push({ kind: 'skill', name, file, ignored })
+    })
   },
 })
+
+/** Lets `/name` start a skill, unless a command has that name. */
+function registerCommand(ctx: Injected<'fs'>, skill: Skill, onStart: () => void): Disposer | undefined {
+  const commands = ctx.get('commands')
+  const name = commandName(skill.name)
+  if (!commands || commands.list().some((other) => other.name === name)) return undefined
+  return commands.register(ctx, {
+    name,
+    description: brief(skill.description, 100),
+    fallback: true,
+    isPrompt: true,
+    async run(args, { signal }) {
+      onStart()
+      const files = (await otherFiles(skill, signal)).slice(0, maxFiles)
+      const folder = displayPath(ctx.fs.root, skill.folder)
+      // Without arguments, a `$1` in the skill is more likely part of a shell script than a placeholder.
+      const content = args ? fillArguments(skill.body, args) : skill.body.replaceAll('$ARGUMENTS', '')
+      const text = skillText({ name: skill.name, folder, file: 'SKILL.md', content, files })
+      return { message: `Follow this skill.\n\n${text}` }
+    },
+  })
+}
+
+async function otherFiles(skill: Skill, signal: AbortSignal): Promise<string[]> {
+  return (await skill.files(signal)).filter((path) => path.toLowerCase() !== 'skill.md').sort(compareText)
+}
 
 function listing(skills: Skill[]): PromptPart {
   const length = Math.max(100, Math.floor(listChars / skills.length))
@@ -46,7 +96,11 @@ function listing(skills: Skill[]): PromptPart {
   return { text: `# Skills\n\n${lead}\n\n${lines.join('\n')}` }
 }
 
-function skillTool({ fs }: Injected<'fs'>, all: () => Skill[]): Tool<typeof input, typeof skillOutput> {
+function skillTool(
+  { fs }: Injected<'fs'>,
+  all: () => Skill[],
+  warn: (message: string) => void,
+): Tool<typeof input, typeof skillOutput> {
   return {
     name: 'skill',
     description:
@@ -58,8 +112,9 @@ function skillTool({ fs }: Injected<'fs'>, all: () => Skill[]): Tool<typeof inpu
     async run({ name, file: given = 'SKILL.md' }, { call, signal }) {
       const skill = named(all(), name)
       const file = posix.normalize(given)
-      const others = (await skill.files(signal)).filter((path) => path !== 'SKILL.md')
-      const files = others.sort(compareText).slice(0, maxFiles)
+      const others = await otherFiles(skill, signal)
+      if (skill.ignored) warn(skill.ignored)
+      const files = others.slice(0, maxFiles)
       const content = file === 'SKILL.md' ? skill.body : await readFile(skill, call.agent, file, others)
       return { name, folder: displayPath(fs.root, skill.folder), file, content, files }
     },

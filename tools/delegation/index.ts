@@ -29,6 +29,7 @@ export default definePlugin({
     }
 
     ctx.provide('subagents', {
+      get: (name) => providers.get(name),
       register: (owner, name, provider) =>
         owner.effect(() => {
           if (providers.has(name))

@@ -1,6 +1,7 @@
 import { displayPath, isInside } from '../../base/paths.ts'
 import { perSession } from '../../base/sessions.ts'
 import type { Injected } from '../../kernel/index.ts'
+import type { Mode } from '../../seams/agent.ts'
 import type { Call } from '../../seams/tools.ts'
 import { describeCrowded } from './crowded-folders.ts'
 import type { GuardedFiles } from './guarded.ts'
@@ -13,6 +14,20 @@ import { superviseGuards } from './supervise-guards.ts'
 export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network: NetworkPolicy): void {
   const confinedCalls = new WeakSet<Call>()
   noteRefusals(ctx, confinedCalls)
+  const writableIn = (mode: Mode): string[] =>
+    mode === 'read-only' ? [] : [ctx.fs.root, ...files.addedFolders, ...files.outerGitFolders()]
+  ctx.on('shell/confine', async (command, mode) => {
+    const sandbox = ctx.get('sandbox')
+    if (!sandbox || (await sandbox.problem())) return undefined
+    const guarded = files.survey()
+    return sandbox.confine(command, {
+      writable: writableIn(mode),
+      protected: guarded.protected,
+      hidden: guarded.hidden,
+      network: false,
+      caches: mode !== 'read-only',
+    })
+  })
   ctx.on('shell/spawn', async ({ call, command }, next) => {
     const sandbox = ctx.get('sandbox')
     const { escalate } = call.tool.access?.(call.args) ?? {}
@@ -28,10 +43,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network:
     const lifted = (path: string): boolean =>
       granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))
     const confined = await sandbox.confine(command, {
-      writable: [
-        ...(call.agent.mode === 'read-only' ? [] : [ctx.fs.root, ...files.addedFolders, ...files.outerGitFolders()]),
-        ...granted,
-      ],
+      writable: [...writableIn(call.agent.mode), ...granted],
       protected: guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant))),
       hidden: guarded.hidden.filter((path) => !granted.includes(path)),
       network: escalate?.network ?? false,

@@ -13,6 +13,7 @@ import { plainJson } from '../../render/plain.ts'
 import { painter, print } from '../../render/style.ts'
 import { apiFindings } from './doctor-openapi.ts'
 import { describeHomeSize } from './home-size.ts'
+import { loadedFiles } from './loaded-files.ts'
 import { type Flags, interruption } from './shared.ts'
 
 /** dsh works in spite of a warning. The text of a warning or a failure says what to do. */
@@ -134,7 +135,8 @@ async function servers({ ctx }: Harness): Promise<Finding[]> {
 
 async function examine(flags: Flags): Promise<Finding[]> {
   const signal = interruption()
-  const harness = await start({ ...flags, onWarning() {} }).catch(messageOf)
+  const warnings = new Set<string>()
+  const harness = await start({ ...flags, onWarning: (text) => void warnings.add(text) }).catch(messageOf)
   if (typeof harness === 'string') return [{ name: 'configuration', status: 'failed', text: harness }]
   const run = async ([name, check]: [string, Check]): Promise<Finding> => {
     const [status, text] = await (async () => check(harness, signal))().catch(
@@ -147,6 +149,9 @@ async function examine(flags: Flags): Promise<Finding[]> {
       ...(await Promise.all(Object.entries(checks).map(run))),
       ...(await servers(harness)),
       ...(await apiFindings(harness)),
+      ...(await loadedFiles(harness, warnings).catch((error): Finding[] => [
+        { name: 'loaded', status: 'failed', text: messageOf(error) },
+      ])),
     ]
   } finally {
     await harness.dispose()

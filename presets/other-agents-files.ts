@@ -1,0 +1,46 @@
+// Names the files of other agents that dsh finds in the workspace and does not read.
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { isObject, parseJson } from '../base/json.ts'
+import { readUserText } from '../base/user-files.ts'
+import { reach } from '../tools/policy/survey.ts'
+
+const importIt = 'To use it, import it in AGENTS.md with @path.'
+const unread: Record<string, string> = {
+  '.claude/rules': 'To use its files, import them in AGENTS.md with @path.',
+  '.github/copilot-instructions.md': importIt,
+  'AGENTS.override.md': importIt,
+  '.github/prompts': 'Commands are Markdown files in .dsh/commands.',
+  '.gemini/commands': 'Commands are Markdown files in .dsh/commands.',
+}
+
+/** One sentence for each, which says how to take it over. */
+export function unreadFilesOfOtherAgents(folder: string): string[] {
+  const instructions = ['AGENTS.md', 'CLAUDE.md', 'GEMINI.md'].map((name) => textOf(join(folder, name))).join('\n')
+  const isTakenOver = (name: string): boolean =>
+    instructions.includes(name) || (/prompts|commands/.test(name) && existsSync(join(folder, '.dsh/commands')))
+  const notes = Object.entries(unread)
+    .filter(([name]) => existsSync(join(folder, name)) && !isTakenOver(name))
+    .map(([name, advice]) => `${name} is not used. ${advice}`)
+  const settings = ['.claude/settings.json', '.claude/settings.local.json']
+  return [...notes, ...settings.flatMap((name) => unusedHooks(folder, name, '.dsh/hooks.json') ?? [])]
+}
+
+/** How to take over the hooks in a settings file of Claude Code, unless there are none or `target` exists. */
+export function unusedHooks(folder: string, settings: string, target: string): string | undefined {
+  const parsed = parseJson(textOf(join(folder, settings)))
+  if (!isObject(parsed) || !isObject(parsed.hooks) || Object.keys(parsed.hooks).length === 0) return undefined
+  const isOwn = target.startsWith('/')
+  if (existsSync(isOwn ? target : join(folder, target))) return undefined
+  const trust = isOwn ? '' : ', and run dsh trust'
+  return `The hooks in ${isOwn ? '~/' : ''}${settings} do not run. To take them over, copy that file to ${target}${trust}.`
+}
+
+function textOf(file: string): string {
+  const found = reach(file)
+  try {
+    return found?.isFile() && found.size < 2 ** 20 ? readUserText(file) : ''
+  } catch {
+    return ''
+  }
+}

@@ -1,0 +1,82 @@
+import { expect, test } from 'vitest'
+import { fillArguments } from '../../base/prompt-commands.ts'
+import { open } from '../support/harness.ts'
+import { place } from '../support/place.ts'
+
+const script = () => 'Done.'
+const windows = (text: string) => `\uFEFF${text.replaceAll('\n', '\r\n')}`
+
+test('CLAUDE.md is read with its imports, but not with code, addresses, secrets or what lies outside', async () => {
+  const here = place({
+    'CLAUDE.md': windows(
+      'TOP RULE, see @docs/é\\ a.md.\n`@no.md` me@no.md @types/node\n```\n@no.md\n```\n@.env @../out.md @./gone.md',
+    ),
+    'GEMINI.md': 'GEMINI RULE',
+    'docs/é a.md': 'IMPORTED RULE @../CLAUDE.md @b.md',
+    'docs/b.md': 'NESTED RULE @./é\\ a.md',
+    'no.md': 'PRIVATE',
+    '.env': 'PRIVATE',
+    '../out.md': 'PRIVATE',
+  })
+  const { agent, requests, warnings } = await open(here, { script, preset: 'standard' })
+  await agent.followup('one')
+  expect(requests[0]?.system.match(/[A-Z]+ RULE/g)).toEqual(['TOP RULE', 'IMPORTED RULE', 'NESTED RULE', 'GEMINI RULE'])
+  here.write('AGENTS.md', 'OWN RULE')
+  await agent.followup('two')
+  expect(requests[1]?.messages.at(-2)?.text.match(/[A-Z]+ RULE/g)).toEqual(['OWN RULE'])
+  expect(JSON.stringify(requests)).not.toContain('PRIVATE')
+  expect(warnings).toEqual([/secret/, /outside the workspace/, /gone.md.*not exist/].map((it) => expect.stringMatching(it)))
+})
+
+test.each([
+  ['Fix $ARGUMENTS.', '$& $1', 'Fix $& $1.'],
+  ['$2, $1, $ARGUMENTS[0], $3', '"a b" c', 'c, a b, a b, '],
+  ['It costs $10 or $1.50.', 'x', 'It costs $10 or $1.50.\n\nARGUMENTS: x'],
+])('%s is filled with %s', (template, args, expected) => expect(fillArguments(template, args)).toBe(expected))
+
+test('commands and skills become messages, and what would grant something is named once', async () => {
+  const here = place({
+    '.claude/commands/git/café.md': windows(
+      '---\ndescription: Use when: asked\nargument-hint: [a] [b]\nallowed-tools: Bash(git:*)\n---\nShip $1 !`touch made`',
+    ),
+    '.claude/commands/mode.md': 'Not this.',
+    '.claude/skills/group/deep/skill.md': '---\ndisable-model-invocation: true\ndescription: HIDDEN\n---\nDEEP BODY',
+    '.claude/skills/group/deep/ref.md': 'Reference',
+    '.claude/skills/flat.md': '---\ndescription: One file\n---\nFLAT BODY',
+  })
+  const { controller, agent, requests, warnings, run } = await open(here, { script })
+  const sent = () => requests.at(-1)?.messages.at(-1)?.text
+  await controller.ask({ text: '/git:café it' })
+  expect(sent()).toBe('Ship it !`touch made`')
+  expect(requests[0]?.system).toContain('- flat: One file')
+  expect(requests[0]?.system).not.toContain('HIDDEN')
+  await controller.submit({ text: '/café more' })
+  await agent.idle()
+  expect(sent()).toBe('Ship more !`touch made`')
+  expect((await run(`await tools.skill({ name: 'deep' })`)).error?.message).toContain('no skill deep')
+  await controller.ask({ text: '/deep now' })
+  expect(sent()).toMatch(/DEEP BODY\n\nARGUMENTS: now.*ref.md/s)
+  expect((await run(`return (await tools.skill({ name: 'deep', file: 'ref.md' })).content`)).value).toBe('Reference')
+  await controller.ask({ text: '/tmp is full' })
+  expect(sent()).toBe('/tmp is full')
+  expect(warnings).toEqual([/\/mode is taken/, /allowed-tools, inline shell/].map((it) => expect.stringMatching(it)))
+})
+
+test('a named subagent has its own prompt and tools, and only a configured model', async () => {
+  const agentFile = (name: string, more: string) => windows(`---\ndescription: Use when: ${name}\n${more}\n---\nBE ${name}`)
+  const here = place({
+    '../home/config.yaml': 'llm: { config: { models: { scripted/big-sonnet-4: {} } } }',
+    '.claude/agents/scout.md': agentFile('scout', 'tools: Grep, Read, Bash(git log:*)\nmodel: sonnet\nhooks:\n  a: b'),
+    '.dsh/agents/other.md': agentFile('other', 'disallowedTools: [Write, Bash(rm:*)]\nmodel: evil/model'),
+  })
+  const delegate = (provider: string) => ({ tool: 'subagent', args: { prompt: 'Go.', provider } })
+  const lines = [delegate('scout'), 'Seen.', delegate('other'), 'Seen.', 'Done.']
+  const { agent, requests, warnings } = await open(here, { script: lines, preset: 'standard' })
+  await agent.followup('go')
+  const toolsOf = (at: number) => requests[at]?.tools.map(({ name }) => name)
+  expect(requests[1]).toMatchObject({ model: 'scripted/big-sonnet-4', system: expect.stringContaining('BE scout') })
+  expect(toolsOf(1)?.filter((name) => name !== 'run_code')).toEqual(['grep', 'read', 'read_image', 'read_output'])
+  expect(requests[3]?.model).toBe('scripted/model')
+  expect(toolsOf(3)?.filter((name) => ['edit', 'write', 'bash'].includes(name))).toEqual(['edit'])
+  expect(warnings.join('\n')).toMatch(/ignores hooks.*without Bash\(git log:\*\).*evil\/model/s)
+})

@@ -1,0 +1,67 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { open } from '../support/harness.ts'
+import { place } from '../support/place.ts'
+
+const on = (matcher: string, command: string, more = {}) => ({ matcher, hooks: [{ type: 'command', command, ...more }] })
+const say = (answer: object) => `echo '${JSON.stringify(answer)}'`
+const decide = (hookSpecificOutput: object) => say({ hookSpecificOutput })
+const project = (hooks: object, files = {}) => place({ '.dsh/hooks.json': `\uFEFF${JSON.stringify({ hooks })}`, ...files })
+const write = `await tools.write({ file_path: 'a.txt', content: 'x' })`
+
+test.each([
+  ['echo Not today >&2; exit 2', 'Not today'],
+  [decide({ permissionDecision: 'deny', permissionDecisionReason: 'By JSON' }), 'By JSON'],
+  [decide({ permissionDecision: 'ask', permissionDecisionReason: 'Sure?' }), 'Sure?'],
+  [decide({ permissionDecision: 'maybe' }), 'could not be run'],
+  ['./missing.sh', 'exit code 127'],
+  ['sleep 30', 'timed out', 0.05],
+])('the hook %s denies a call in a program', async (command, reason, timeout = 30) => {
+  const here = project({ PreToolUse: [on('Edit|Write', command, { timeout })] })
+  const { run } = await open(here, { trust: true, mode: 'full-access' })
+  expect((await run(write)).error?.message).toContain(reason)
+  expect(existsSync(join(here.cwd, 'a.txt'))).toBe(false)
+})
+
+test('a hook needs trust, and its allow lifts nothing', async () => {
+  const here = project({ PreToolUse: [on('*', decide({ permissionDecision: 'allow' }))] })
+  const untrusted = await open(here)
+  expect(untrusted.warnings).toEqual([expect.stringContaining('Skipped .dsh/hooks.json')])
+  const { run } = await open(here, { trust: true, mode: 'read-only' })
+  expect((await run(write)).error?.message).toContain('mode is read-only')
+})
+
+test('hooks are confined, read the call as Claude Code gives it, rewrite it and remark on it', async () => {
+  const after = 'cat > "$CLAUDE_PROJECT_DIR/seen.json"; cat .env >&2; touch .dsh/x; echo Lint it >&2; exit 2'
+  const hooks = { PreToolUse: [on('Write', decide({ updatedInput: { content: 'y' } }))], PostToolUse: [on('Wri.*', after)] }
+  const here = project(hooks, { '.env': 'PRIVATE' })
+  const { report } = await (await open(here, { trust: true })).report(write)
+  expect(report).toContain('Lint it')
+  expect(report).not.toContain('PRIVATE')
+  expect(existsSync(join(here.cwd, '.dsh/x'))).toBe(false)
+  expect(JSON.parse(readFileSync(join(here.cwd, 'seen.json'), 'utf8'))).toMatchObject({
+    hook_event_name: 'PostToolUse',
+    tool_name: 'Write',
+    tool_input: { file_path: join(here.cwd, 'a.txt'), content: 'y' },
+    tool_response: { created: true },
+  })
+})
+
+test('hooks add to a prompt or block it, prolong a turn, and notify', async () => {
+  const here = project({
+    UserPromptSubmit: [on('', 'grep -q forbidden && { echo No way >&2; exit 2; }; echo CONTEXT')],
+    Stop: [on('', `grep -q '"stop_hook_active":true' || ${say({ decision: 'block', reason: 'Test first' })}`)],
+    Notification: [on('idle_prompt', 'cat > notified.json')],
+    PreCompact: [],
+  })
+  const { controller, requests, warnings, close } = await open(here, { trust: true, script: ['One.', 'Two.'] })
+  controller.respondWith()
+  expect(await controller.ask({ text: 'forbidden' })).toMatchObject({ reason: 'rejected', message: expect.stringContaining('No way') })
+  expect((await controller.ask({ text: 'go' })).text).toBe('Two.')
+  expect(JSON.stringify(requests[1]?.messages)).toMatch(/CONTEXT.*Test first/)
+  expect(JSON.stringify(requests)).not.toContain('forbidden')
+  expect(warnings).toEqual([expect.stringContaining('PreCompact are not supported')])
+  await close()
+  expect(readFileSync(join(here.cwd, 'notified.json'), 'utf8')).toContain('idle_prompt')
+})

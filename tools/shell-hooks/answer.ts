@@ -1,0 +1,72 @@
+// Reads what a hook answered, by Claude Code's rules: exit code 2 blocks, and exit code 0 may come with a decision as JSON.
+import { z } from 'zod'
+import type { Collected } from '../../base/process-output.ts'
+import { brief, cutMiddle } from '../../base/text.ts'
+import { parseWith } from '../../base/user-files.ts'
+import type { JsonObject } from '../../seams/json.ts'
+import type { Hook } from './config.ts'
+
+export interface HookAnswer {
+  /** Why it blocks. */
+  block?: string
+  /** Why the user should be asked. */
+  ask?: string
+  /** Why the whole turn should end. */
+  stop?: string
+  /** For the model. */
+  context?: string
+  /** For the user. */
+  warning?: string
+  updatedInput?: JsonObject
+}
+
+const text = z.string().nullish()
+const permission = {
+  permissionDecision: z.enum(['allow', 'deny', 'ask']).nullish(),
+  permissionDecisionReason: text,
+  updatedInput: z.record(z.string(), z.json()).nullish(),
+  additionalContext: text,
+}
+const output = z.looseObject({
+  continue: z.boolean().nullish(),
+  stopReason: text,
+  systemMessage: text,
+  decision: z.enum(['approve', 'allow', 'block', 'deny']).nullish(),
+  reason: text,
+  ...permission,
+  hookSpecificOutput: z.looseObject(permission).nullish(),
+})
+
+/** The sandbox and Node report a failure to start with exit code 1, which is otherwise a hook's own mild complaint. */
+const didNotStart = /^bwrap: |Cannot find module|ModuleNotFoundError|SyntaxError/m
+const noReason = 'It gave no reason.'
+const bound = (long: string): string => cutMiddle(long.trim(), 10_000, (missing) => `[${missing} characters cut]`)
+
+/** Throws if the hook did not get as far as an answer, or gave one that is not understood. */
+export function readAnswer(hook: Hook, { exitCode, timedOut, stdout, stderr }: Collected): HookAnswer {
+  const complaint = bound(stderr.toString())
+  if (timedOut) throw new Error(`It timed out after ${hook.timeoutMs / 1000} s.`)
+  if (exitCode === 2) return { block: complaint || noReason }
+  if (exitCode !== 0) {
+    const ending = `It ended with ${exitCode === null ? 'a signal' : `exit code ${exitCode}`}. ${brief(complaint, 500)}`
+    if (exitCode === null || exitCode >= 126 || didNotStart.test(complaint)) throw new Error(ending)
+    return { warning: `The ${hook.event} hook ${brief(hook.command)} failed, which blocks nothing. ${ending}` }
+  }
+  const printed = stdout.toString().trim()
+  if (printed.startsWith('{')) return readDecision(parseWith(output, JSON.parse(printed), 'Its answer'))
+  return hook.event === 'UserPromptSubmit' && printed ? { context: bound(printed) } : {}
+}
+
+function readDecision(given: z.output<typeof output>): HookAnswer {
+  const all = { ...given, ...given.hookSpecificOutput }
+  const reason = bound(all.permissionDecisionReason || given.reason || noReason)
+  const blocks = all.permissionDecision === 'deny' || given.decision === 'block' || given.decision === 'deny'
+  return {
+    block: blocks ? reason : undefined,
+    ask: all.permissionDecision === 'ask' ? reason : undefined,
+    stop: given.continue === false ? bound(given.stopReason || noReason) : undefined,
+    context: all.additionalContext ? bound(all.additionalContext) : undefined,
+    warning: given.systemMessage ? bound(given.systemMessage) : undefined,
+    updatedInput: all.updatedInput ?? undefined,
+  }
+}
