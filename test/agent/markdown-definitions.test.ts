@@ -25,7 +25,9 @@ test('CLAUDE.md is read with its imports, but not with code, addresses, secrets 
   await agent.followup('two')
   expect(requests[1]?.messages.at(-2)?.text.match(/[A-Z]+ RULE/g)).toEqual(['OWN RULE'])
   expect(JSON.stringify(requests)).not.toContain('PRIVATE')
-  expect(warnings).toEqual([/secret/, /outside the workspace/, /gone.md.*not exist/].map((it) => expect.stringMatching(it)))
+  expect(warnings).toEqual(
+    [/secret/, /outside the workspace/, /gone.md.*not exist/].map((it) => expect.stringMatching(it)),
+  )
 })
 
 test.each([
@@ -63,7 +65,8 @@ test('commands and skills become messages, and what would grant something is nam
 })
 
 test('a named subagent has its own prompt and tools, and only a configured model', async () => {
-  const agentFile = (name: string, more: string) => windows(`---\ndescription: Use when: ${name}\n${more}\n---\nBE ${name}`)
+  const agentFile = (name: string, more: string) =>
+    windows(`---\ndescription: Use when: ${name}\n${more}\n---\nBE ${name}`)
   const here = place({
     '../home/config.yaml': 'llm: { config: { models: { scripted/big-sonnet-4: {} } } }',
     '.claude/agents/scout.md': agentFile('scout', 'tools: Grep, Read, Bash(git log:*)\nmodel: sonnet\nhooks:\n  a: b'),

@@ -4,10 +4,14 @@ import { expect, test } from 'vitest'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
 
-const on = (matcher: string, command: string, more = {}) => ({ matcher, hooks: [{ type: 'command', command, ...more }] })
+const on = (matcher: string, command: string, more = {}) => ({
+  matcher,
+  hooks: [{ type: 'command', command, ...more }],
+})
 const say = (answer: object) => `echo '${JSON.stringify(answer)}'`
 const decide = (hookSpecificOutput: object) => say({ hookSpecificOutput })
-const project = (hooks: object, files = {}) => place({ '.dsh/hooks.json': `\uFEFF${JSON.stringify({ hooks })}`, ...files })
+const project = (hooks: object, files = {}) =>
+  place({ '.dsh/hooks.json': `\uFEFF${JSON.stringify({ hooks })}`, ...files })
 const write = `await tools.write({ file_path: 'a.txt', content: 'x' })`
 
 test.each([
@@ -34,7 +38,10 @@ test('a hook needs trust, and its allow lifts nothing', async () => {
 
 test('hooks are confined, read the call as Claude Code gives it, rewrite it and remark on it', async () => {
   const after = 'cat > "$CLAUDE_PROJECT_DIR/seen.json"; cat .env >&2; touch .dsh/x; echo Lint it >&2; exit 2'
-  const hooks = { PreToolUse: [on('Write', decide({ updatedInput: { content: 'y' } }))], PostToolUse: [on('Wri.*', after)] }
+  const hooks = {
+    PreToolUse: [on('Write', decide({ updatedInput: { content: 'y' } }))],
+    PostToolUse: [on('Wri.*', after)],
+  }
   const here = project(hooks, { '.env': 'PRIVATE' })
   const { report } = await (await open(here, { trust: true })).report(write)
   expect(report).toContain('Lint it')
@@ -57,7 +64,10 @@ test('hooks add to a prompt or block it, prolong a turn, and notify', async () =
   })
   const { controller, requests, warnings, close } = await open(here, { trust: true, script: ['One.', 'Two.'] })
   controller.respondWith()
-  expect(await controller.ask({ text: 'forbidden' })).toMatchObject({ reason: 'rejected', message: expect.stringContaining('No way') })
+  expect(await controller.ask({ text: 'forbidden' })).toMatchObject({
+    reason: 'rejected',
+    message: expect.stringContaining('No way'),
+  })
   expect((await controller.ask({ text: 'go' })).text).toBe('Two.')
   expect(JSON.stringify(requests[1]?.messages)).toMatch(/CONTEXT.*Test first/)
   expect(JSON.stringify(requests)).not.toContain('forbidden')
