@@ -21,7 +21,11 @@ export function parseSlashCommand(
 export const startsWithSlash = ({ text }: Input): boolean => text.trimStart().startsWith('/')
 
 /** The message that `/name arguments` stands for, if it names a Markdown command or a skill. Otherwise the input itself. */
-export async function expandPrompt(agent: Agent, input: Input, signal = new AbortController().signal): Promise<Input> {
+export async function expandPrompt(
+  agent: Agent,
+  input: Input,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<Input> {
   await agent.ctx.parallel('commands/refresh', agent)
   const commands = agent.ctx.get('commands')
   const typed = parseSlashCommand(input.text, commands)
