@@ -74,7 +74,8 @@ export class LiveAgent implements Agent {
     return () => void this.#limits.delete(limit)
   }
 
-  async followup(input: Input | string, { signal }: TurnOptions = {}): Promise<TurnResult> {
+  async followup(input: Input | string, options: TurnOptions = {}): Promise<TurnResult> {
+    const { signal } = options
     if (signal?.aborted) return cancelled
     let entry: Entry
     try {
@@ -82,7 +83,7 @@ export class LiveAgent implements Agent {
     } catch (error) {
       return failed(error)
     }
-    const turn = this.#planTurn(entry, signal)
+    const turn = this.#planTurn(entry, options)
     return signal ? this.#unlessWithdrawn(turn, entry, signal) : turn
   }
 
@@ -103,8 +104,8 @@ export class LiveAgent implements Agent {
     return this.#inbox.withdraw(({ kind }) => kind !== 'inject')
   }
 
-  resume({ signal }: TurnOptions = {}): Promise<TurnResult> {
-    return this.#planTurn(undefined, signal)
+  resume(options: TurnOptions = {}): Promise<TurnResult> {
+    return this.#planTurn(undefined, options)
   }
 
   cancel(): void {
@@ -126,10 +127,12 @@ export class LiveAgent implements Agent {
   }
 
   /** Adds a turn after those that are planned. It answers `entry`, or else goes on from where the log ends. */
-  #planTurn(entry: Entry | undefined, ownSignal: AbortSignal | undefined): Promise<TurnResult> {
+  #planTurn(entry: Entry | undefined, { signal: ownSignal, onEvent }: TurnOptions): Promise<TurnResult> {
     const signal = ownSignal ? AbortSignal.any([this.#cancel.signal, ownSignal]) : this.#cancel.signal
     const turn: Promise<TurnResult> = this.#oneAtATime(async () => {
+      const stopTelling = onEvent && this.ctx.on('session/event', (event, from) => (from === this.session ? onEvent(event) : undefined))
       const result = await this.#runTurn(entry, signal).catch(failed)
+      void stopTelling?.()
       this.#turns.delete(turn)
       // Steering that came as the turn was closing must not be left waiting.
       if (!this.busy && this.steered && result.reason === 'done') void this.resume()

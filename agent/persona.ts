@@ -5,10 +5,11 @@ const text = `You are dsh, a software agent working in the user's workspace. Do 
 
 export default definePlugin({
   name: 'persona',
-  inject: ['prompt', 'fs'],
+  inject: ['prompt', 'fs', 'environment'],
   config: z.strictObject({ text: z.string().default(text) }),
   apply(ctx, config) {
     ctx.prompt.section(ctx, { name: 'persona', order: 0, read: () => ({ text: config.text }) })
+    if (ctx.environment.hidesWorkspace) return
     ctx.prompt.section(ctx, {
       name: 'workspace',
       order: 90,

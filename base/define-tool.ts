@@ -20,6 +20,7 @@ const toolKeys = Object.keys({
   output: true,
   readOnly: true,
   overlap: true,
+  needsApproval: true,
   run: true,
   namespace: true,
   composite: true,

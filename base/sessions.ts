@@ -15,3 +15,8 @@ export function perSession<State>(build: (session: Session) => State): (session:
     return states.get(session) as State
   }
 }
+
+/** Where the approvals and saved programs of a private session are kept. They are deleted with it. */
+export function privateFolder(home: string, session: string): string {
+  return `${home}/private/${session}`
+}

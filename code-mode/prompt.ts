@@ -29,11 +29,11 @@ export default definePlugin({
       parts.set(tools, part)
       return part
     }
-    const guide = (agent: Agent): string =>
+    const guide = (agent: Agent, endsTurn = true): string =>
       guideFor((name) => {
         const tool = toolNamed(ctx.tools.list(agent), name)
         return tool !== undefined && !tool.added
-      }, ctx.tools.outputChars)
+      }, ctx.tools.outputChars, endsTurn)
     ctx.on('tools/offer', ({ tools }) => tools.filter((tool) => tool.modelOnly))
     ctx.on('tools/unoffered', (agent, name, args) => programForCall(ctx.tools.list(agent), name, args))
     ctx.prompt.section(ctx, { name: 'programs', order: 10, read: (agent) => ({ text: guide(agent) }) })
@@ -41,7 +41,7 @@ export default definePlugin({
     ctx.provide('codePrompt', {
       async read(agent) {
         const { text, state } = await sdk(agent)
-        return { text: `${guide(agent)}\n\n${text}`, state }
+        return { text: `${guide(agent, false)}\n\n${text}`, state }
       },
     })
     // The runner and the checker start while the model is thinking.

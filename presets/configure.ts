@@ -1,3 +1,4 @@
+import { builtinToolsPatch, seesWorkspace } from './builtin-tools.ts'
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join, parse, resolve } from 'node:path'
@@ -41,6 +42,11 @@ export interface Settings {
   remote?: string
   trust?: boolean
   dryRun?: boolean
+  /** One layer of configuration, as in a `--patch` file. */
+  config?: Record<string, unknown>
+  /** The built-in tools to offer, by name, or `false` for none. By default, all. */
+  builtinTools?: false | string[]
+  privateSession?: string
 }
 
 /** The sandbox and the snapshots work on this machine's files only. */
@@ -69,6 +75,8 @@ export function environmentOf(settings: Settings): Environment {
     trusted: trust ?? isTrusted(home, cwd),
     projects: foldersFromRoot(cwd).map((folder) => ({ folder, trusted: trust ?? isTrusted(home, folder) })),
     variables: process.env,
+    privateSession: settings.privateSession,
+    hidesWorkspace: !seesWorkspace(settings.builtinTools),
   }
 }
 
@@ -98,15 +106,17 @@ export async function configure(
   environment: Environment,
   extra: Layer[] = [],
 ): Promise<ComposedRow[]> {
-  const { profile = 'headless', patch = [] } = settings
+  const { profile = 'headless', patch = [], config, builtinTools } = settings
   if (!Object.hasOwn(profiles, profile)) throw unknown('profile', profile, Object.keys(profiles))
   const rows = compose([
     ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
     // Also before the files, so that what they set for these rows reaches the remote providers.
     ...(environment.remote ? [{ name: 'remote', patch: remoteRows }] : []),
     ...(await presetLayers(environment.preset, environment)),
+    ...(builtinTools === undefined ? [] : [{ name: 'builtinTools', patch: builtinToolsPatch(builtinTools) }]),
     ...(await configLayers(environment)),
     ...(await Promise.all(patch.map((file) => resolve(file)).map(async (file) => layerOf(file, await readYaml(file))))),
+    ...(config ? [configLayer(config, environment)] : []),
     { name: 'flags', patch: flagPatch(settings) },
     ...extra,
   ])
@@ -114,6 +124,11 @@ export async function configure(
 }
 
 /** One file of configuration serves runs with and without `--remote`. */
+/** Its relative paths start at the workspace. */
+function configLayer(config: Record<string, unknown>, { cwd }: Environment): Layer {
+  return { ...layerOf(join(cwd, 'the option config'), config), name: 'the option config' }
+}
+
 function withoutRemoteSettings(row: ComposedRow): ComposedRow {
   if (!['subprocess', 'fs', 'overlay-fs'].includes(row.use)) return row
   const kept = Object.entries(row.config).filter(([key]) => !['args', 'maxSessions', 'ripgrep'].includes(key))

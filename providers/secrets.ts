@@ -37,13 +37,14 @@ export default definePlugin({
     const file = join(ctx.environment.home, 'credentials.env')
     let stamp = stampOf(file)
     let stored = readCredentials(file)
+    const given = new Map<string, string>()
     const names = new Set<string>()
     const placeholders = new Map<string, string>()
 
     function get(name: string): string | undefined {
       if (stampOf(file) !== stamp) reload()
       names.add(name)
-      const values = [enteredKeys.get(`${file} ${name}`), ctx.environment.variables[name]?.trim(), stored[name]].filter(
+      const values = [given.get(name), enteredKeys.get(`${file} ${name}`), ctx.environment.variables[name]?.trim(), stored[name]].filter(
         (value) => value,
       )
       for (const value of values) {
@@ -67,6 +68,10 @@ export default definePlugin({
     for (const name of [...vendorKeys, ...Object.keys(stored)]) get(name)
     ctx.provide('secrets', {
       get,
+      use(name, key) {
+        given.set(name, key)
+        get(name)
+      },
       save(name, key) {
         writePrivate(file, withKey(file, name, key))
         enteredKeys.delete(`${file} ${name}`)

@@ -4,6 +4,7 @@
 import { steps as damage } from './package-check/damage.mjs'
 import { steps as frontEnds } from './package-check/front-ends.mjs'
 import { describeSize, install } from './package-check/install.mjs'
+import { steps as library } from './package-check/library.mjs'
 import { steps as models } from './package-check/models.mjs'
 import { steps as tools } from './package-check/tools.mjs'
 import { Workspace } from './package-check/workspace.mjs'
@@ -24,7 +25,7 @@ async function runStep([name, step]) {
   }
 }
 
-const waiting = Object.entries({ ...models, ...tools, ...frontEnds })
+const waiting = Object.entries({ ...models, ...tools, ...frontEnds, ...library })
 async function work() {
   while (waiting.length > 0) await runStep(waiting.shift())
 }

@@ -1,3 +1,4 @@
+import { type SessionEvent } from './events.ts'
 import type { Context, Disposer, Waterfall } from '../kernel/index.ts'
 import type { Input, TurnEnd } from './events.ts'
 import type { Json } from './json.ts'
@@ -16,6 +17,8 @@ export interface TurnResult extends TurnEnd {
 export interface TurnOptions {
   /** Cancels this turn alone, whether it is under way or still waits. */
   signal?: AbortSignal
+  /** Told of each event that is logged while this turn runs. */
+  onEvent?(event: SessionEvent): void
 }
 
 /** A message that was accepted, and that the model has not been given yet. */

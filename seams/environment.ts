@@ -18,6 +18,10 @@ export interface Environment {
   addedFolders?: string[]
   preset: string
   dryRun: boolean
+  /** The id of the one session that this harness serves, if its approvals and saved programs belong to it alone. */
+  privateSession?: string
+  /** The agent has no tool that looks at the workspace, so the prompt does not speak of one. */
+  hidesWorkspace?: boolean
   variables: Readonly<Record<string, string | undefined>>
 }
 
@@ -27,6 +31,8 @@ export interface Secrets {
   get(name: string): string | undefined
   /** Writes a key to the credentials file. It is in use from now on, until dsh exits also in place of the environment's. */
   save?(name: string, key: string): void
+  /** Uses a key in this harness alone, in place of any other, and stores it nowhere. */
+  use?(name: string, key: string): void
   /** Replaces each key with a placeholder that `unmask` reverses while the same key is set. */
   mask(text: string): string
   unmask(text: string): string

@@ -54,7 +54,7 @@ export interface SessionEntry {
 }
 
 export interface Sessions {
-  create(extra?: Pick<SessionHeader, 'parent'>): Session
+  create(extra?: Partial<Pick<SessionHeader, 'id' | 'parent'>>): Session
   /** Takes the session for writing. Throws if it has another writer, or works on another machine than this harness. */
   open(id: string): Session
   /** A new session that begins with the events of another, up to `seq`. */

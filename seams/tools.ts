@@ -14,6 +14,9 @@ type Untyped = any
 type ArgsOf<Input> = Input extends ZodType ? z.output<Input> : Untyped
 type ResultOf<Output> = Output extends ZodType ? z.input<Output> : unknown
 
+/** Written as a method, so that a tool with its own arguments can stand in a list of any tools. */
+type ApprovalTest<Args> = { test(args: Args): boolean | Promise<boolean> }['test']
+
 export interface ToolContext {
   signal: AbortSignal
   /** The other tools, as a program has them. These calls go through the pipeline, and are logged under this one. */
@@ -30,6 +33,8 @@ export interface ToolDefinition<Input extends Schema = Schema, Output extends Sc
   readOnly?: boolean
   /** Its calls may overlap with others although it is not read-only. */
   overlap?: boolean
+  /** The user is asked before each call, or before those for which the function says so. */
+  needsApproval?: boolean | ApprovalTest<ArgsOf<Input>>
   run(args: ArgsOf<Input>, context: ToolContext): ResultOf<Output> | Promise<ResultOf<Output>>
 }
 

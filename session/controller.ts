@@ -132,6 +132,13 @@ export class SessionController {
     this.#questions.answer(id, answer)
   }
 
+  /** Writes the log of a new session now, so that its id can be opened again even if nothing happens in it. */
+  startLog(): void {
+    const { session, ownMode } = this.agent
+    if (session.lastSeq === 0) session.append('session/mode', { mode: ownMode })
+    session.flush()
+  }
+
   setMode(mode: Mode): void {
     this.#settings.chooseMode(mode)
     this.#changed()

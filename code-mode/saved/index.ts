@@ -1,3 +1,4 @@
+import { privateFolder } from '../../base/sessions.ts'
 import { createHash } from 'node:crypto'
 import { basename, join } from 'node:path'
 import { z } from 'zod'
@@ -20,9 +21,10 @@ export default definePlugin({
   name: 'saved-programs',
   inject: ['tools', 'codeRuntime', 'environment', 'prompt'],
   apply(ctx) {
-    const { cwd, home } = ctx.environment
+    const { cwd, home, privateSession } = ctx.environment
     // What the agent saves stays with its workspace, so that one repository cannot plant a tool in another.
-    const own = join(home, 'programs', `${basename(cwd)}-${createHash('sha256').update(cwd).digest('hex').slice(0, 8)}`)
+    const workspace = `${basename(cwd)}-${createHash('sha256').update(cwd).digest('hex').slice(0, 8)}`
+    const own = privateSession ? join(privateFolder(home, privateSession), 'programs') : join(home, 'programs', workspace)
     const known = new Map<string, { stamp: string; tool: Tool }>()
     const folders = new ToolFolders(
       ctx,

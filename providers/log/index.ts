@@ -1,3 +1,4 @@
+import { privateFolder } from '../../base/sessions.ts'
 import { randomBytes } from 'node:crypto'
 import { closeSync, existsSync, openSync, readdirSync, readFileSync, readSync, rmSync, statSync } from 'node:fs'
 import { join } from 'node:path'
@@ -41,7 +42,7 @@ class SessionFiles implements Sessions {
 
   create(extra: Partial<SessionHeader> = {}): SessionWriter {
     const { cwd, remote, preset, dryRun, addDirs } = this.#ctx.environment
-    const id = randomBytes(6).toString('hex')
+    const id = extra.id ?? randomBytes(6).toString('hex')
     const header: SessionHeader = {
       version: 1,
       id,
@@ -137,6 +138,7 @@ class SessionFiles implements Sessions {
       const root = this.#workspaceOf(id)
       // The log goes last, so that a deletion which was cut off can be repeated.
       if (root !== undefined) pruneStore(this.#ctx.environment.home, root, id)
+      rmSync(privateFolder(this.#ctx.environment.home, id), { recursive: true, force: true })
       rmSync(values.folder, { recursive: true, force: true })
       rmSync(file, { force: true })
     } finally {

@@ -2,7 +2,7 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { definePlugin } from '../../kernel/index.ts'
-import { boot } from '../../presets/boot.ts'
+import { boot } from '../../presets/library/boot.ts'
 import { open, replyOf } from '../support/harness.ts'
 import { place, withoutSums } from '../support/place.ts'
 

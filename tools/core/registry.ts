@@ -22,6 +22,8 @@ const config = z.strictObject({
   concurrency: z.int().min(1).default(64),
   /** How much of a result the model is shown. */
   outputChars: z.int().min(200).default(50_000),
+  /** Tools that are left out, each as `plugin/tool`. */
+  omit: z.array(z.string()).default([]),
 })
 
 export default definePlugin({
@@ -45,21 +47,24 @@ class Registry implements Tools {
   readonly #ctx: Context
   readonly #concurrency: number
   readonly #cacheDirs: string[]
+  readonly #omitted: Set<string>
   /** By the name that a program sees after `tools.`. */
   readonly #entries = new Map<string, Map<string, { owner: Context; tool: Tool }[]>>()
   readonly #declared = new WeakMap<readonly Tool[], Promise<string>>()
   #lists = new WeakMap<Agent, readonly Tool[]>()
   #announcing = false
 
-  constructor(ctx: Context, { concurrency, outputChars }: z.output<typeof config>, cacheDirs: string[]) {
+  constructor(ctx: Context, { concurrency, outputChars, omit }: z.output<typeof config>, cacheDirs: string[]) {
     this.outputChars = outputChars
     this.#ctx = ctx
     this.#concurrency = concurrency
     this.#cacheDirs = cacheDirs
+    this.#omitted = new Set(omit)
   }
 
   register(owner: Context, tool: Tool): Disposer {
     assertTool(tool, 'The value to register')
+    if (!tool.added && this.#omitted.has(`${owner.fiber.plugin.name}/${fullName(tool)}`)) return async () => {}
     for (const warning of checkToolKeys(tool)) this.#ctx.emit('warning', warning)
     return owner.effect(() => {
       const top = tool.namespace ?? tool.name

@@ -1,3 +1,4 @@
+import { privateFolder } from '../../base/sessions.ts'
 import { join } from 'node:path'
 import pLimit from 'p-limit'
 import { z } from 'zod'
@@ -41,7 +42,8 @@ class Approvals implements Approval {
 
   constructor(ctx: Injected<'environment' | 'fs'>) {
     this.#ctx = ctx
-    this.#file = join(ctx.environment.home, 'approvals.json')
+    const { home, privateSession } = ctx.environment
+    this.#file = join(privateSession ? privateFolder(home, privateSession) : home, 'approvals.json')
   }
 
   async request(

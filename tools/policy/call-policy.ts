@@ -1,3 +1,4 @@
+import { parseArgs } from '../core/schema.ts'
 import { absolutePath, displayPath, isInside } from '../../base/paths.ts'
 import { brief } from '../../base/text.ts'
 import type { Injected } from '../../kernel/index.ts'
@@ -35,7 +36,7 @@ export class CallPolicy {
     const given = access.write ?? access.read
     const real = given === undefined ? undefined : await realPathOf(fs, call, given)
     const paths = real === undefined ? [] : [real, absolutePath(fs.root, given ?? '')]
-    const concern = mode === 'full-access' ? undefined : await this.#concern(call, access, paths)
+    const concern = mode === 'full-access' ? undefined : ((await this.#concern(call, access, paths)) ?? (await askedByTool(call, args)))
     const subject: Subject = {
       tool: call.name,
       root: fs.root,
@@ -149,4 +150,11 @@ export class CallPolicy {
     if (hosts && wants.length === 0) wants.push('no host, and stays in the sandbox')
     return `The command asks ${wants.length > 0 ? `for ${wants.join(', ')}` : 'to run outside the sandbox'}: ${brief(reason, 300)}`
   }
+}
+
+/** Only a plain `false` spares the question, so that a mistake in the tool's own test does not. */
+async function askedByTool(call: Call, args: Json): Promise<Concern | undefined> {
+  const { needsApproval = false } = call.tool
+  const verdict = typeof needsApproval === 'function' ? await needsApproval(await parseArgs({ ...call, args })) : needsApproval
+  return verdict === false ? undefined : { reason: `${call.name} asks for approval of this call.` }
 }
