@@ -130,7 +130,8 @@ export class LiveAgent implements Agent {
   #planTurn(entry: Entry | undefined, { signal: ownSignal, onEvent }: TurnOptions): Promise<TurnResult> {
     const signal = ownSignal ? AbortSignal.any([this.#cancel.signal, ownSignal]) : this.#cancel.signal
     const turn: Promise<TurnResult> = this.#oneAtATime(async () => {
-      const stopTelling = onEvent && this.ctx.on('session/event', (event, from) => (from === this.session ? onEvent(event) : undefined))
+      const stopTelling =
+        onEvent && this.ctx.on('session/event', (event, from) => (from === this.session ? onEvent(event) : undefined))
       const result = await this.#runTurn(entry, signal).catch(failed)
       void stopTelling?.()
       this.#turns.delete(turn)

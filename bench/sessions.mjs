@@ -12,9 +12,14 @@ const program = 'return (await tools.glob({ pattern: "*" })).paths.length'
 
 /** The resident memory of this process and its children, and how many of those are runners. */
 function measure() {
-  const rows = execFileSync('ps', ['-o', 'rss=,args=', '--ppid', String(process.pid)], { encoding: 'utf8' }).trim().split('\n')
+  const rows = execFileSync('ps', ['-o', 'rss=,args=', '--ppid', String(process.pid)], { encoding: 'utf8' })
+    .trim()
+    .split('\n')
   const childrenKb = rows.reduce((sum, row) => sum + Number.parseInt(row, 10), 0)
-  return { mb: process.memoryUsage.rss() / 2 ** 20 + childrenKb / 1024, runners: rows.filter((row) => row.includes('runner.js')).length }
+  return {
+    mb: process.memoryUsage.rss() / 2 ** 20 + childrenKb / 1024,
+    runners: rows.filter((row) => row.includes('runner.js')).length,
+  }
 }
 
 async function idle() {

@@ -7,7 +7,9 @@ type Has = (tool: string) => boolean
 function rules(has: Has, outputChars: number, endsTurn: boolean): (string | false)[] {
   return [
     'Every request is costly, so put all that needs no judgement into one program: look, change, verify, finish. Return to yourself only for what you must read or decide, and then fetch all that you may need at once.',
-    endsTurn ? 'finish(answer) gives the user your final answer and ends the turn with no further request. Call it in the program that does or verifies the work, building the text from real results. If a check fails, return the evidence instead.' : 'finish(answer) puts an answer in the report, once the program has verified its work.',
+    endsTurn
+      ? 'finish(answer) gives the user your final answer and ends the turn with no further request. Call it in the program that does or verifies the work, building the text from real results. If a check fails, return the evidence instead.'
+      : 'finish(answer) puts an answer in the report, once the program has verified its work.',
     has('bash')
       ? 'The answer is held back if a call or command failed, even inside a pipeline. If that is no fault, as for a grep with no match: finish(answer, { expected: [result] }).'
       : 'The answer is held back if a call failed.',

@@ -30,10 +30,14 @@ export default definePlugin({
       return part
     }
     const guide = (agent: Agent, endsTurn = true): string =>
-      guideFor((name) => {
-        const tool = toolNamed(ctx.tools.list(agent), name)
-        return tool !== undefined && !tool.added
-      }, ctx.tools.outputChars, endsTurn)
+      guideFor(
+        (name) => {
+          const tool = toolNamed(ctx.tools.list(agent), name)
+          return tool !== undefined && !tool.added
+        },
+        ctx.tools.outputChars,
+        endsTurn,
+      )
     ctx.on('tools/offer', ({ tools }) => tools.filter((tool) => tool.modelOnly))
     ctx.on('tools/unoffered', (agent, name, args) => programForCall(ctx.tools.list(agent), name, args))
     ctx.prompt.section(ctx, { name: 'programs', order: 10, read: (agent) => ({ text: guide(agent) }) })

@@ -29,7 +29,9 @@ const persona =
 
 /** Whether the agent has any tool that looks at the workspace. If not, it is told nothing about one. */
 export function seesWorkspace(wanted: false | string[] | undefined): boolean {
-  return wanted === undefined || Object.values(workspaceTools).some((names) => names.some((name) => wanted && wanted.includes(name)))
+  if (wanted === undefined) return true
+  const kept = wanted || []
+  return Object.values(workspaceTools).some((names) => names.some((name) => kept.includes(name)))
 }
 
 export function builtinToolsPatch(wanted: false | string[]): Patch {
@@ -38,8 +40,13 @@ export function builtinToolsPatch(wanted: false | string[]): Patch {
   const known = [...all.flatMap(([, names]) => names), 'llm', 'read_output', 'find_tools']
   const unknown = kept.find((name) => !known.includes(name))
   if (unknown !== undefined)
-    throw new DshError('usage', `builtinTools names ${unknown}, which is no built-in tool.${didYouMean(String(unknown), known)}`)
-  const omit = all.flatMap(([plugin, names]) => names.filter((name) => !kept.includes(name)).map((name) => `${plugin}/${name}`))
+    throw new DshError(
+      'usage',
+      `builtinTools names ${unknown}, which is no built-in tool.${didYouMean(String(unknown), known)}`,
+    )
+  const omit = all.flatMap(([plugin, names]) =>
+    names.filter((name) => !kept.includes(name)).map((name) => `${plugin}/${name}`),
+  )
   const off = { disabled: true }
   return {
     tools: { config: { omit } },

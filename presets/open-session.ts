@@ -27,7 +27,9 @@ export async function openSession(options: OpenOptions): Promise<SessionControll
   try {
     options.onStarted?.(harness)
     const sessions = harness.service('sessions')
-    const session = stored ? sessions.open(stored.id) : sessions.create(options.privateSession ? { id: options.privateSession } : {})
+    const session = stored
+      ? sessions.open(stored.id)
+      : sessions.create(options.privateSession ? { id: options.privateSession } : {})
     const agent = await harness.service('agents').create(session, { model: stored?.model })
     const last = stored && lastMode(session.header, session.read())
     const overrides = options.flagsAre === 'new-task' || (options.flagsAre !== 'defaults' && options.mode !== undefined)

@@ -44,9 +44,12 @@ export default definePlugin({
     function get(name: string): string | undefined {
       if (stampOf(file) !== stamp) reload()
       names.add(name)
-      const values = [given.get(name), enteredKeys.get(`${file} ${name}`), ctx.environment.variables[name]?.trim(), stored[name]].filter(
-        (value) => value,
-      )
+      const values = [
+        given.get(name),
+        enteredKeys.get(`${file} ${name}`),
+        ctx.environment.variables[name]?.trim(),
+        stored[name],
+      ].filter((value) => value)
       for (const value of values) {
         if (!value || value.length < shortestKey) continue
         const hash = createHash('sha256').update(value).digest('hex').slice(0, 8)

@@ -1,6 +1,5 @@
-import { type SessionEvent } from './events.ts'
 import type { Context, Disposer, Waterfall } from '../kernel/index.ts'
-import type { Input, TurnEnd } from './events.ts'
+import type { Input, SessionEvent, TurnEnd } from './events.ts'
 import type { Json } from './json.ts'
 import type { RequestSettings } from './llm.ts'
 import type { Session } from './session.ts'

@@ -1,10 +1,10 @@
-import { privateFolder } from '../../base/sessions.ts'
 import { createHash } from 'node:crypto'
 import { basename, join } from 'node:path'
 import { z } from 'zod'
 import { writePrivate } from '../../base/atomic-write.ts'
 import { stampOf } from '../../base/file-stamp.ts'
 import { trustedFolders } from '../../base/projects.ts'
+import { privateFolder } from '../../base/sessions.ts'
 import { cutMiddle, lineOf } from '../../base/text.ts'
 import { DshError, definePlugin, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Json } from '../../seams/json.ts'
@@ -24,7 +24,9 @@ export default definePlugin({
     const { cwd, home, privateSession } = ctx.environment
     // What the agent saves stays with its workspace, so that one repository cannot plant a tool in another.
     const workspace = `${basename(cwd)}-${createHash('sha256').update(cwd).digest('hex').slice(0, 8)}`
-    const own = privateSession ? join(privateFolder(home, privateSession), 'programs') : join(home, 'programs', workspace)
+    const own = privateSession
+      ? join(privateFolder(home, privateSession), 'programs')
+      : join(home, 'programs', workspace)
     const known = new Map<string, { stamp: string; tool: Tool }>()
     const folders = new ToolFolders(
       ctx,

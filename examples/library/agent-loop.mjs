@@ -6,7 +6,9 @@ const { MODEL_URL, MODEL, MODEL_KEY = '' } = process.env
 const dsh = await boot({ mode: 'read-only' })
 const session = await dsh.open()
 const { description, inputSchema, execute } = await session.asTool()
-const tools = [{ type: 'function', function: { name: 'run_code', description, parameters: z.toJSONSchema(inputSchema) } }]
+const tools = [
+  { type: 'function', function: { name: 'run_code', description, parameters: z.toJSONSchema(inputSchema) } },
+]
 const messages = [{ role: 'user', content: process.argv[2] }]
 
 try {
@@ -21,7 +23,11 @@ try {
     messages.push(message)
     if (!message.tool_calls?.length) break
     for (const call of message.tool_calls)
-      messages.push({ role: 'tool', tool_call_id: call.id, content: await execute(JSON.parse(call.function.arguments)) })
+      messages.push({
+        role: 'tool',
+        tool_call_id: call.id,
+        content: await execute(JSON.parse(call.function.arguments)),
+      })
   }
   console.log(messages.at(-1).content)
 } finally {

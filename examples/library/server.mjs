@@ -36,5 +36,7 @@ const server = createServer(async (request, response) => {
   }
 })
 
-server.listen(Number(process.env.PORT ?? 0), '127.0.0.1', () => console.log(`http://127.0.0.1:${server.address().port}`))
+server.listen(Number(process.env.PORT ?? 0), '127.0.0.1', () =>
+  console.log(`http://127.0.0.1:${server.address().port}`),
+)
 process.once('SIGTERM', () => dsh.dispose().then(() => server.close()))

@@ -25,7 +25,8 @@ export class Pool {
   }
 
   warm(engine: Engine, timeZone: string): void {
-    if (!this.#disposed && this.#busy.size < maxBusy && !this.#findIdle(engine, timeZone)) this.#park(this.#start(engine, timeZone))
+    if (!this.#disposed && this.#busy.size < maxBusy && !this.#findIdle(engine, timeZone))
+      this.#park(this.#start(engine, timeZone))
   }
 
   async acquire(engine: Engine, timeZone: string): Promise<RunnerProcess> {

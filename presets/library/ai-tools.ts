@@ -38,7 +38,9 @@ async function fromAiTool(name: string, tool: AiTool): Promise<Tool> {
     input: input.schema,
     output: outputSchema === undefined ? undefined : (await unwrap(outputSchema)).schema,
     needsApproval:
-      typeof needsApproval === 'function' ? async (args) => needsApproval(await input.parse(args), optionsOf()) : needsApproval,
+      typeof needsApproval === 'function'
+        ? async (args) => needsApproval(await input.parse(args), optionsOf())
+        : needsApproval,
     run: async (args, { signal }) => lastValue(await tool.execute?.(await input.parse(args), optionsOf(signal))),
   }
 }

@@ -8,7 +8,16 @@ import type { SessionController } from '../../session/controller.ts'
 import { type OpenOptions, openSession } from '../open-session.ts'
 import { fromAiTools } from './ai-tools.ts'
 import { assertType, type BootOptions, checkBootOptions, checkOptionKeys, warn } from './options.ts'
-import { type Approver, type AskOptions, type AskResult, ask, type DshSession, librarySession, type RunOptions, run } from './session.ts'
+import {
+  type Approver,
+  type AskOptions,
+  type AskResult,
+  ask,
+  type DshSession,
+  librarySession,
+  type RunOptions,
+  run,
+} from './session.ts'
 
 export interface SessionOptions {
   /** The whole id of a stored session, to go on with it. */
@@ -54,7 +63,9 @@ export async function boot(options: BootOptions = {}): Promise<Dsh> {
 
 /** The tools count as added, so that a large number of them is indexed and searched, and not all put in the prompt. */
 function toolsPlugin(tools: Tool[]): Plugin {
-  const added = tools.map((tool) => (typeof tool?.run === 'function' ? { ...tool, name: tool.name, added: true, run: tool.run.bind(tool) } : tool))
+  const added = tools.map((tool) =>
+    typeof tool?.run === 'function' ? { ...tool, name: tool.name, added: true, run: tool.run.bind(tool) } : tool,
+  )
   return definePlugin({
     name: 'boot-tools',
     inject: ['tools'],

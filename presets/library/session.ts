@@ -33,7 +33,9 @@ export interface AskResult {
 }
 
 /** `tool` and `args` are those of `call`. */
-export type Approver = (question: Question & { tool: string; args: Json }) => Answer | undefined | Promise<Answer | undefined>
+export type Approver = (
+  question: Question & { tool: string; args: Json },
+) => Answer | undefined | Promise<Answer | undefined>
 
 const inputSchema = z.object({
   code: z.string().describe('The body of an async TypeScript function.'),
@@ -91,7 +93,8 @@ export function librarySession(
 }
 
 function assertText(text: unknown, what: string): void {
-  if (typeof text !== 'string') throw new DshError('usage', `Expected ${what} as a string, and received ${typeof text}.`)
+  if (typeof text !== 'string')
+    throw new DshError('usage', `Expected ${what} as a string, and received ${typeof text}.`)
 }
 
 export async function run(controller: SessionController, code: string, options: RunOptions = {}): Promise<Outcome> {

@@ -16,10 +16,26 @@ function echoingModel(workspace, code) {
     if (request.method !== 'POST') return response.writeHead(404).end()
     const { messages, stream } = await json(request)
     const last = messages.at(-1)
-    const call = { index: 0, id: 'call_1', type: 'function', function: { name: 'run_code', arguments: JSON.stringify({ code }) } }
-    const message = last.role === 'tool' ? { role: 'assistant', content: last.content } : { role: 'assistant', content: null, tool_calls: [call] }
-    const choice = { index: 0, finish_reason: message.tool_calls ? 'tool_calls' : 'stop', [stream ? 'delta' : 'message']: message }
-    const body = JSON.stringify({ id: 'reply', choices: [choice], usage: { prompt_tokens: 9, completion_tokens: 1, total_tokens: 10 } })
+    const call = {
+      index: 0,
+      id: 'call_1',
+      type: 'function',
+      function: { name: 'run_code', arguments: JSON.stringify({ code }) },
+    }
+    const message =
+      last.role === 'tool'
+        ? { role: 'assistant', content: last.content }
+        : { role: 'assistant', content: null, tool_calls: [call] }
+    const choice = {
+      index: 0,
+      finish_reason: message.tool_calls ? 'tool_calls' : 'stop',
+      [stream ? 'delta' : 'message']: message,
+    }
+    const body = JSON.stringify({
+      id: 'reply',
+      choices: [choice],
+      usage: { prompt_tokens: 9, completion_tokens: 1, total_tokens: 10 },
+    })
     response.writeHead(200, { 'content-type': stream ? 'text/event-stream' : 'application/json' })
     return response.end(stream ? `data: ${body}\n\ndata: [DONE]\n\n` : body)
   })

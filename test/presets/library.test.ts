@@ -20,14 +20,19 @@ test('sessions share no approval, variable or saved program, and keep their own 
   const c = await dsh.open({ approve: () => ({ kind: 'deny' }) })
   const save = "await tools.save_tool({ name: 'mine', description: '', input: { type: 'object' }, code: 'return 7' })"
   expect((await a.run(`const kept = await tools.risky({}); ${save}`)).ok).toBe(true)
-  for (const code of ['await tools.risky({})', 'kept', 'await tools.mine({})']) expect((await c.run(code)).ok).toBe(false)
+  for (const code of ['await tools.risky({})', 'kept', 'await tools.mine({})'])
+    expect((await c.run(code)).ok).toBe(false)
   expect((await dsh.run('await tools.risky({})')).ok).toBe(false)
   await dsh.dispose()
 
   const restarted = await booted({ tools: [risky] }, here)
   await expect(restarted.open({ id: a.id.slice(0, 6) })).rejects.toMatchObject({ code: 'session-unknown' })
   const again = await restarted.open({ id: a.id })
-  expect((await again.run('return [kept, await tools.risky({}), await tools.mine({})]')).value).toEqual(['ran', 'ran', 7])
+  expect((await again.run('return [kept, await tools.risky({}), await tools.mine({})]')).value).toEqual([
+    'ran',
+    'ran',
+    7,
+  ])
   const write = "await tools.write({ file_path: 'a', content: '' })"
   expect((await (await restarted.open({ id: b.id })).run(write)).error.message).toContain('read-only')
 
@@ -72,7 +77,12 @@ test('builtinTools can name some, and refuses a name that is none', async () => 
 test('as a tool, a large set of AI SDK tools stays searchable, and needsApproval is honoured', async () => {
   const inputSchema = jsonSchema({ type: 'object', properties: { n: { type: 'number' } }, required: ['n'] })
   const make = (index: number) =>
-    tool({ description: `Number ${index}. ${'Words. '.repeat(20)}`, inputSchema, needsApproval: ({ n }) => n > 9, execute: ({ n }) => n + index })
+    tool({
+      description: `Number ${index}. ${'Words. '.repeat(20)}`,
+      inputSchema,
+      needsApproval: ({ n }) => n > 9,
+      execute: ({ n }) => n + index,
+    })
   const tools = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`add_${index}`, make(index)]))
   const { description, execute } = await (await (await booted({ tools })).open()).asTool()
   expect(description.length).toBeLessThan(16_000)

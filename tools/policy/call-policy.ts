@@ -1,4 +1,3 @@
-import { parseArgs } from '../core/schema.ts'
 import { absolutePath, displayPath, isInside } from '../../base/paths.ts'
 import { brief } from '../../base/text.ts'
 import type { Injected } from '../../kernel/index.ts'
@@ -6,6 +5,7 @@ import type { Decision } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
 import { isInPrivateTmp, realPathOf } from '../core/real-path.ts'
+import { parseArgs } from '../core/schema.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { asksOnlyForHosts, leavesSandbox, withCompanions } from './hosts.ts'
 import { describeRule, hostRuling, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
@@ -36,7 +36,10 @@ export class CallPolicy {
     const given = access.write ?? access.read
     const real = given === undefined ? undefined : await realPathOf(fs, call, given)
     const paths = real === undefined ? [] : [real, absolutePath(fs.root, given ?? '')]
-    const concern = mode === 'full-access' ? undefined : ((await this.#concern(call, access, paths)) ?? (await askedByTool(call, args)))
+    const concern =
+      mode === 'full-access'
+        ? undefined
+        : ((await this.#concern(call, access, paths)) ?? (await askedByTool(call, args)))
     const subject: Subject = {
       tool: call.name,
       root: fs.root,
@@ -155,6 +158,7 @@ export class CallPolicy {
 /** Only a plain `false` spares the question, so that a mistake in the tool's own test does not. */
 async function askedByTool(call: Call, args: Json): Promise<Concern | undefined> {
   const { needsApproval = false } = call.tool
-  const verdict = typeof needsApproval === 'function' ? await needsApproval(await parseArgs({ ...call, args })) : needsApproval
+  const verdict =
+    typeof needsApproval === 'function' ? await needsApproval(await parseArgs({ ...call, args })) : needsApproval
   return verdict === false ? undefined : { reason: `${call.name} asks for approval of this call.` }
 }

@@ -74,7 +74,9 @@ export default definePlugin({
       order: 80,
       read({ mode }) {
         if (ctx.environment.hidesWorkspace)
-          return mode === 'read-only' ? { text: 'The mode is read-only: tools that change something are denied.' } : undefined
+          return mode === 'read-only'
+            ? { text: 'The mode is read-only: tools that change something are denied.' }
+            : undefined
         const unconfined =
           mode !== 'full-access' && !ctx.get('sandbox')
             ? ' Here there is no sandbox, so each command needs approval.'
