@@ -9,12 +9,13 @@ export default definePlugin({
   apply(ctx, config) {
     const create: Agents['create'] = async (session, options = {}) => {
       const model = options.model ?? ctx.get('llm')?.model ?? ''
+      const settings = { mode: config.mode, ...options, model }
       let agent: LiveAgent | undefined
       // A plugin of its own, so that what is registered for the agent ends with it.
       const fiber = ctx.scope().plugin({
         name: `agent ${session.header.id}`,
         apply(own) {
-          const made = new LiveAgent(own, session, { mode: config.mode, ...options, model }, () => fiber.dispose())
+          const made = new LiveAgent({ own, outer: ctx }, session, settings, () => fiber.dispose())
           own.effect(() => () => made.close())
           agent = made
         },

@@ -20,6 +20,8 @@ export class LiveAgent implements Agent {
   parent: Call | undefined
   model: string
   ownMode: Mode
+  /** The log's events are sent outside any agent's scope, so only a listener of this context hears them. */
+  readonly #outer: Context
   readonly #limits = new Set<{ mode: Mode }>()
   readonly #inbox: Inbox
   readonly #oneAtATime = pLimit(1)
@@ -28,12 +30,13 @@ export class LiveAgent implements Agent {
   #cancel = new AbortController()
 
   constructor(
-    ctx: Context,
+    { own, outer }: { own: Context; outer: Context },
     session: Session,
     options: Pick<Agent, 'parent' | 'model' | 'mode' | 'only'>,
     dispose: () => Promise<void>,
   ) {
-    this.ctx = ctx
+    this.ctx = own
+    this.#outer = outer
     this.session = session
     this.parent = options.parent
     this.model = options.model
@@ -131,7 +134,8 @@ export class LiveAgent implements Agent {
     const signal = ownSignal ? AbortSignal.any([this.#cancel.signal, ownSignal]) : this.#cancel.signal
     const turn: Promise<TurnResult> = this.#oneAtATime(async () => {
       const stopTelling =
-        onEvent && this.ctx.on('session/event', (event, from) => (from === this.session ? onEvent(event) : undefined))
+        onEvent &&
+        this.#outer.on('session/event', (event, from) => (from === this.session ? onEvent(event) : undefined))
       const result = await this.#runTurn(entry, signal).catch(failed)
       void stopTelling?.()
       this.#turns.delete(turn)

@@ -22,6 +22,7 @@ export interface BootOptions
     | 'maxCost'
     | 'patch'
     | 'mcpConfig'
+    | 'openapi'
     | 'addDir'
     | 'trust'
     | 'config'
@@ -37,7 +38,7 @@ export interface BootOptions
 /** Every setting that a flag can give is accepted, including those that `BootOptions` leaves out. */
 const optionKeys =
   `cwd home preset model baseUrl mode engine timeout maxSteps maxTokens maxCost patch mcpConfig trust addDir here
-  apiKey config builtinTools tools plugins profile plan remote dryRun only`.split(/\s+/)
+  apiKey config builtinTools tools plugins profile plan remote dryRun only openapi`.split(/\s+/)
 
 export const warn = (message: string): void => process.emitWarning(message, 'dsh')
 
@@ -54,7 +55,7 @@ export function assertType(isRight: boolean, name: string, value: unknown, expec
 export function checkBootOptions(options: BootOptions): void {
   checkOptionKeys(options, optionKeys, 'The argument of boot')
   assertSwitches(options, ['trust', 'plan', 'dryRun'], 'The argument of boot', 'usage')
-  for (const key of ['plugins', 'patch', 'mcpConfig', 'addDir'] as const)
+  for (const key of ['plugins', 'patch', 'mcpConfig', 'openapi', 'addDir'] as const)
     assertType(Array.isArray(options[key]), key, options[key], 'an array')
   const { tools, apiKey, config, builtinTools } = options
   const isToolSet = isObject(tools) && Object.values(tools).every(isObject)

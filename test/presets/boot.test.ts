@@ -19,7 +19,11 @@ test('run and ask share one session, until the harness is disposed', async () =>
   const dsh = await boot({ cwd, home, baseUrl: url, tools: [wordCount] })
   onTestFinished(dsh.dispose)
   const outcome = await dsh.run('store.set("count", await tools.word_count({ text: "a b" })); return 1')
-  expect(await dsh.ask('How many?')).toEqual({ text: 'Two words.', session: outcome.session })
+  expect(await dsh.ask('How many?')).toEqual({
+    text: 'Two words.',
+    session: outcome.session,
+    usage: { inputTokens: 2000, outputTokens: 40, cacheReadTokens: 0, cacheWriteTokens: 0 },
+  })
   expect(requests[0].messages[0].content).toContain('word_count(args: { text: string }): Promise<{ words: number }>')
   expect(requests[1].messages.at(-1).content).toBe('{"words":2}')
   await dsh.dispose()
