@@ -12,5 +12,7 @@ export default defineConfig({
     maxWorkers: 3,
     // Loading the source again for each file would take a tenth of the time.
     isolate: false,
+    // Keeps the transformed source between runs, which is most of the time of a run of a few files.
+    experimental: { fsModuleCache: true },
   },
 })
