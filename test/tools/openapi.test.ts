@@ -137,6 +137,26 @@ test('a credential goes to baseUrl alone, and comes back to nobody', async () =>
   await expect(withApi(paths, { tokenVariable: 'PETS_LOGIN', baseUrl: undefined })).rejects.toThrow('needs a baseUrl')
 })
 
+test('a result that does not fit its type is in the error', async () => {
+  const { call } = await withApi({ '/marmot': { post: { responses: { 200: json({ type: 'array' }) } } } })
+  const { error } = await call('api.post_marmot', {})
+  expect(error.code).toBe('invalid-result')
+  expect(JSON.stringify(error)).toContain('/marmot')
+})
+
+test('a large document is declared again when one operation changes', async () => {
+  const paths = Object.fromEntries(Array.from({ length: 250 }, (_, index) => [`/p${index}`, { get: {} }]))
+  const here = place()
+  for (const type of ['string', 'boolean']) {
+    const get = { parameters: [parameter('marmot', 'query', { schema: { type } })] }
+    const file = here.write('api.json', documentOf({ ...paths, '/p0': { get } }))
+    const { harness, agent } = await open(here, { openapi: [`api=${file}`] })
+    const tools = harness.service('tools')
+    await tools.refresh(agent)
+    expect(await tools.declare(tools.list(agent))).toContain(`marmot?: ${type}`)
+  }
+})
+
 test.each([
   [false, {}, 'ask', 'ask'],
   [true, {}, 'allow', 'ask'],
