@@ -18,3 +18,10 @@ export function parseJson(text: string): Json | undefined {
     return undefined
   }
 }
+
+/** What a model put in a Markdown fence, or else the whole text. */
+export function withoutFence(text: string): string {
+  // JSON has no line that starts with a backtick, so a fence on lines of its own is never part of the value.
+  const fence = /^[ \t]*```\w*[ \t]*\r?\n([\s\S]*?)```[ \t]*$/m.exec(text) ?? /^```(?:json)?(.*)```$/.exec(text.trim())
+  return fence?.[1] ?? text
+}

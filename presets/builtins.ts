@@ -14,6 +14,7 @@ import prompt from '../agent/prompt.ts'
 import refusals from '../agent/refusals.ts'
 import repeats from '../agent/repeats.ts'
 import retry from '../agent/retry.ts'
+import structuredOutput from '../agent/structured-output.ts'
 import findTools from '../code-mode/find-tools.ts'
 import codePrompt from '../code-mode/prompt.ts'
 import readOutput from '../code-mode/read-output.ts'
@@ -118,6 +119,7 @@ const plugins = [
   snapshots,
   sshFs,
   sshSubprocess,
+  structuredOutput,
   subagents,
   subprocess,
   telemetry,

@@ -15,6 +15,7 @@ import { bundles, presets, profiles } from './bundles.ts'
 import { type ComposedRow, compose, type Layer, layerOf, type Patch, readYaml } from './layers.ts'
 import { apisOfFlags } from './openapi-flag.ts'
 import { anchorLayer, findYaml, foldersFromRoot, yamlSpellings } from './projects.ts'
+import { schemaLayer } from './schema-flag.ts'
 import { isTrusted } from './trust.ts'
 
 /** What flags can set. */
@@ -36,6 +37,8 @@ export interface Settings {
   /** Each is `NAME=FILE_OR_URL`. */
   openapi?: string[]
   addDir?: string[]
+  /** A file with the JSON Schema of the output that each turn must end with. */
+  schema?: string
   /** Goes on in `cwd` with a stored session whose own folder has gone. */
   here?: boolean
   plan?: boolean
@@ -118,17 +121,18 @@ export async function configure(
     ...(await Promise.all(patch.map((file) => resolve(file)).map(async (file) => layerOf(file, await readYaml(file))))),
     ...(config ? [configLayer(config, environment)] : []),
     { name: 'flags', patch: flagPatch(settings) },
+    ...(settings.schema === undefined ? [] : [await schemaLayer(settings.schema)]),
     ...extra,
   ])
   return rows.map(withoutRemoteSettings)
 }
 
-/** One file of configuration serves runs with and without `--remote`. */
 /** Its relative paths start at the workspace. */
 function configLayer(config: Record<string, unknown>, { cwd }: Environment): Layer {
   return { ...layerOf(join(cwd, 'the option config'), config), name: 'the option config' }
 }
 
+/** One file of configuration serves runs with and without `--remote`. */
 function withoutRemoteSettings(row: ComposedRow): ComposedRow {
   if (!['subprocess', 'fs', 'overlay-fs'].includes(row.use)) return row
   const kept = Object.entries(row.config).filter(([key]) => !['args', 'maxSessions', 'ripgrep'].includes(key))

@@ -55,7 +55,7 @@ declare module './events.ts' {
     'subagent/changed': { paths: string[] }
     /** In a child's log: the terms on which it works. `max_depth` counts the child itself. */
     'subagent/start': Omit<Delegation, 'prompt'>
-    /** In a child's log: its structured result. */
+    /** The structured result of a child, or of a turn under `--schema`. */
     'subagent/output': { output: Json }
     /** In a parent's log: this child takes later messages. */
     'subagent/kept': { id: string; provider: string }

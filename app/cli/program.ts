@@ -28,12 +28,18 @@ export function createProgram(done: (exitCode: number) => void): Command {
   define(program, { ...main, options: commonOptions })
   program.hook('preAction', (_, chosen) => {
     if (chosen === program) refuseMistypedCommand(program)
+    else refuseTaskFlags(program, chosen)
   })
   for (const spec of commands) {
     const parent = program.commands.find((command) => spec.usage.startsWith(`${command.name()} `))
     define(parent ? parent.command(spec.usage.replace(/^\S+ /, '')) : program.command(spec.usage), spec)
   }
   return program
+}
+
+function refuseTaskFlags(program: Command, chosen: Command): void {
+  const given = ['result', 'schema'].find((name) => program.opts()[name] !== undefined)
+  if (given) throw new DshError('usage', `--${given} is for a task, and has no meaning for ${chosen.name()}.`)
 }
 
 /** Flags that people expect to be commands. */

@@ -46,6 +46,8 @@ export const commonOptions = [
   flag('--resume [id]', 'go on with a session, also in the middle of a program'),
   flag('--continue', "go on with this workspace's newest conversation"),
   flag('--json', 'print JSON'),
+  flag('--result', "print a task's outcome as one JSON object").conflicts('json'),
+  flag('--schema <file>', 'end a task with an output that follows this JSON Schema'),
 ]
 
 export const main: CommandSpec = {
@@ -53,7 +55,8 @@ export const main: CommandSpec = {
   about: 'A code-mode agent: the model writes programs, which are checked, run in an isolate and logged to the line.',
   example: 'dsh "rename calcTotal to cartTotal, then run the tests"',
   async run(words, flags) {
-    const interactive = words.length === 0 && process.stdin.isTTY && process.stdout.isTTY && !flags.json
+    const isForScript = flags.json || flags.result || flags.schema !== undefined
+    const interactive = words.length === 0 && process.stdin.isTTY && process.stdout.isTTY && !isForScript
     if (interactive) return (await import('../terminal/index.ts')).terminal(flags)
     return (await import('./commands/task.ts')).task(words, flags)
   },

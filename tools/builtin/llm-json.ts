@@ -1,3 +1,4 @@
+import { withoutFence } from '../../base/json.ts'
 import { brief } from '../../base/text.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Json, JsonSchema } from '../../seams/json.ts'
@@ -32,11 +33,9 @@ async function readAnswer(
   text: string,
   schema: JsonSchema,
 ): Promise<{ text: string; output: Json } | { text: string; problem: string }> {
-  // JSON has no line that starts with a backtick, so a fence on lines of its own is never part of the value.
-  const fence = /^[ \t]*```\w*[ \t]*\r?\n([\s\S]*?)```[ \t]*$/m.exec(text) ?? /^```(?:json)?(.*)```$/.exec(text.trim())
   let output: Json
   try {
-    output = JSON.parse(fence?.[1] ?? text)
+    output = JSON.parse(withoutFence(text))
   } catch (error) {
     return { text, problem: `It is not JSON: ${messageOf(error)}.` }
   }

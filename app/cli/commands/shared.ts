@@ -16,6 +16,7 @@ const maxInputMb = 64
 
 export interface Flags extends Settings {
   json?: boolean
+  result?: boolean
   attach?: string[]
   dumpConfig?: boolean
   resume?: string | true

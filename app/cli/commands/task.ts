@@ -1,5 +1,6 @@
 import { describeExpected } from '../../../base/answers.ts'
 import { DshError } from '../../../kernel/index.ts'
+import type { TurnResult } from '../../../seams/agent.ts'
 import type { Input } from '../../../seams/events.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import { readAttachment, withAttachments } from '../../../session/attachments.ts'
@@ -10,6 +11,7 @@ import { plain, plainJson } from '../../render/plain.ts'
 import { showProgress } from '../../render/progress.ts'
 import { print, warn } from '../../render/style.ts'
 import { type Flags, interruption, noteEngine, pipedInput, storedSession, withSession } from './shared.ts'
+import { outputOf, resultOf } from './task-result.ts'
 
 export async function task(words: string[], flags: Flags): Promise<number> {
   const stored = storedSession(flags)
@@ -40,16 +42,36 @@ export async function work(session: SessionController, input: Input | undefined,
   const { turn, program }: Resumed = input
     ? { turn: await session.ask(input, { signal }) }
     : await session.resume({ signal })
+  if (!turn && flags.result)
+    throw new DshError('usage', `Session ${session.id} has no task to give a result for. Give a new task.`)
   if (!turn) return program ? (await import('./run.ts')).show(program, flags, signal) : 0
 
-  const hasAnswer = turn.reason === 'done' || turn.code === 'answer-cut-off'
-  if (!flags.json && hasAnswer && turn.text.trim()) print(plain(turn.text))
-  if (turn.reason === 'done') return warnOfExpectedFailures(session)
-  const rejected = turn.reason === 'rejected' ? 'The last message was rejected, and no model has seen it.' : undefined
+  const failure = describeFailure(session, turn, flags)
+  if (flags.result) print(mask(plainJson(resultOf(session, failure))))
+  else if (!flags.json) printAnswer(session, turn, flags)
+  if (failure === undefined) return warnOfExpectedFailures(session)
   const next = session.status().unfinished ? `\nTo go on: dsh --resume ${session.id}` : ''
   const stale = !input && !next ? '\nThere is nothing to resume. Give a new task.' : ''
-  warn(`${mask(turn.message ?? rejected ?? 'Interrupted.')}${next}${stale}`)
+  warn(`${mask(failure)}${next}${stale}`)
   return signal.aborted ? 130 : 1
+}
+
+function describeFailure(
+  session: SessionController,
+  { reason, message }: TurnResult,
+  flags: Flags,
+): string | undefined {
+  if (reason === 'rejected') return message ?? 'The last message was rejected, and no model has seen it.'
+  if (reason !== 'done') return message ?? 'Interrupted.'
+  if (flags.schema !== undefined && !outputOf(session)) return `The model gave no output that follows ${flags.schema}.`
+  return undefined
+}
+
+function printAnswer(session: SessionController, { reason, code, text }: TurnResult, flags: Flags): void {
+  if (reason !== 'done' && code !== 'answer-cut-off') return
+  const handedIn = outputOf(session)
+  if (flags.schema === undefined && text.trim()) print(plain(text))
+  else if (handedIn) print(session.harness.service('secrets').mask(plainJson(handedIn.output)))
 }
 
 /** The user is told of the failures that a program excused in giving the answer. Gives the exit code. */
