@@ -1,6 +1,10 @@
-import { fstatSync, writeFileSync } from 'node:fs'
+import fs from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
 import { codeOf } from '../../kernel/error.ts'
+import { writeStdout } from '../render/style.ts'
+
+// Taken before `protectStdout` sends its writes to stderr.
+const { writeSync } = fs
 
 /**
  * Keeps a failed write from ending the work. The returned function waits until all output is out, and gives the error
@@ -13,9 +17,10 @@ export function watchOutput(): () => Promise<Error | undefined> {
   stdout.on('error', (error) => {
     if (codeOf(error) !== 'EPIPE' && codeOf(error) !== 'ECONNRESET') lost ??= error
   })
-  if (fstatSync(1).isFile()) stdout._write = writeWhole
+  if (fs.fstatSync(1).isFile()) stdout._write = writeWhole
   return async () => {
-    await Promise.all([stdout, stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))))
+    const writers = [writeStdout, stderr.write.bind(stderr)]
+    await Promise.all(writers.map((write) => new Promise((flushed) => write('', flushed))))
     await setImmediate()
     return lost
   }
@@ -24,7 +29,7 @@ export function watchOutput(): () => Promise<Error | undefined> {
 /** Node's own stream for a file takes a partial write, as when the disk fills up, for a whole one. */
 function writeWhole(chunk: Buffer, _encoding: string, done: (error?: Error) => void): void {
   try {
-    writeFileSync(1, chunk)
+    for (let written = 0; written < chunk.length; ) written += writeSync(1, chunk, written)
   } catch (error) {
     done(error as Error)
     return

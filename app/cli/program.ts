@@ -6,12 +6,13 @@ import { type CommandSpec, commands, commonOptions, main } from './usage.ts'
 
 /** `done` is told the exit code. */
 export function createProgram(done: (exitCode: number) => void): Command {
-  function define(command: Command, { about, example, options = [], run }: CommandSpec): Command {
+  function define(command: Command, { about, example, options = [], drawsScreen, run }: CommandSpec): Command {
     command.description(about).addHelpText('after', `\nExample:\n  ${example}`)
     for (const option of options) command.addOption(option)
     if (!run) return command
     return command.action(async () => {
       const flags = command.optsWithGlobals()
+      if (!drawsScreen?.(command.processedArgs[0], flags)) (await import('./protect-stdout.ts')).protectStdout()
       done(
         await (flags.dumpConfig
           ? (await import('./commands/sdk.ts')).showConfig(flags)

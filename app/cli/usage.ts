@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from 'commander'
+import { InvalidArgumentError, Option, type OptionValues } from 'commander'
 import { modes } from '../../seams/agent.ts'
 
 export interface CommandSpec {
@@ -7,6 +7,8 @@ export interface CommandSpec {
   about: string
   example: string
   options?: Option[]
+  /** Whether it takes over the terminal. Any other command has stdout to itself: see protect-stdout.ts. */
+  drawsScreen?(words: string[], flags: OptionValues): boolean
   /** Imports its code only now, so that `--help` loads nothing else. Gives the exit code. */
   // biome-ignore lint/suspicious/noExplicitAny: commander's values are untyped, and each command states its own
   run?(argument: any, flags: any): Promise<number>
@@ -50,14 +52,18 @@ export const commonOptions = [
   flag('--schema <file>', 'end a task with an output that follows this JSON Schema'),
 ]
 
+function isInteractive(words: string[], flags: OptionValues): boolean {
+  const isForScript = flags.json || flags.result || flags.schema !== undefined
+  return words.length === 0 && process.stdin.isTTY && process.stdout.isTTY && !isForScript
+}
+
 export const main: CommandSpec = {
   usage: '[task...]',
   about: 'A code-mode agent: the model writes programs, which are checked, run in an isolate and logged to the line.',
   example: 'dsh "rename calcTotal to cartTotal, then run the tests"',
+  drawsScreen: isInteractive,
   async run(words, flags) {
-    const isForScript = flags.json || flags.result || flags.schema !== undefined
-    const interactive = words.length === 0 && process.stdin.isTTY && process.stdout.isTTY && !isForScript
-    if (interactive) return (await import('../terminal/index.ts')).terminal(flags)
+    if (isInteractive(words, flags)) return (await import('../terminal/index.ts')).terminal(flags)
     return (await import('./commands/task.ts')).task(words, flags)
   },
 }

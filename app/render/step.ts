@@ -3,7 +3,7 @@ import { diffOf } from '../../base/diff.ts'
 import { type AuditCall, decisionText, duration, outcomeOf } from '../../session/views/audit.ts'
 import { exactResultText } from '../../session/views/results.ts'
 import { diffLines, indent, mark, sourceLines } from './pieces.ts'
-import type { Paint } from './style.ts'
+import { type Paint, writeStdout } from './style.ts'
 
 export interface StepDetail {
   call: AuditCall
@@ -73,14 +73,14 @@ export async function stepThrough(
     if (shown !== drawing || !open) return
     const height = (stdout.rows || 24) - 1
     scroll = Math.max(0, Math.min(scroll, lines.length - height))
-    stdout.write(
+    writeStdout(
       `\x1b[H\x1b[2J${lines.slice(scroll, scroll + height).join('\n')}\x1b[${height + 1};1H${paint(' ←/→ step   ↑/↓ scroll   q quit ', 'inverse')}`,
     )
   }
 
-  const restore = (): void => void stdout.write('\x1b[?25h\x1b[?1049l')
+  const restore = (): void => void writeStdout('\x1b[?25h\x1b[?1049l')
   emitKeypressEvents(stdin.setRawMode(true))
-  stdout.write('\x1b[?1049h\x1b[?25l')
+  writeStdout('\x1b[?1049h\x1b[?25l')
   process.once('exit', restore)
   await new Promise<void>((quit, fail) => {
     const redraw = (): void => void draw().catch(fail)

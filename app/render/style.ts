@@ -22,8 +22,11 @@ export function tinter(stream: { isTTY?: boolean }): (text: string, colour?: Col
   }
 }
 
+/** Taken before `protectStdout` sends all other writes to stderr. */
+export const writeStdout = process.stdout.write.bind(process.stdout)
+
 export function print(text: string): void {
-  process.stdout.write(`${text}\n`)
+  writeStdout(`${text}\n`)
 }
 
 export function warn(message: string): void {

@@ -1,16 +1,16 @@
 import { once } from 'node:events'
-import { Writable } from 'node:stream'
 import { StdioServerTransport, serveStdio } from '@modelcontextprotocol/server/stdio'
 import { DshError } from '../../../kernel/index.ts'
 import { ProgramQueue } from '../../mcp/programs.ts'
 import { createServer } from '../../mcp/server.ts'
 import { warn } from '../../render/style.ts'
+import { protocolOutput } from '../protect-stdout.ts'
 import { type Flags, interruption, noteEngine, withSession } from './shared.ts'
 
 export async function serve(flags: Flags): Promise<number> {
   if (flags.resume !== undefined || flags.continue)
     throw new DshError('usage', 'dsh mcp serve always starts a new session. Leave out --resume and --continue.')
-  const output = claimStdout()
+  const output = protocolOutput()
   return withSession({ ...flags, profile: flags.profile ?? 'mcp' }, async (session) => {
     const { agent, harness } = session
     if (!harness.ctx.get('codePrompt'))
@@ -29,13 +29,6 @@ export async function serve(flags: Flags): Promise<number> {
     await new Promise((flushed) => output.end(flushed))
     return signal.aborted ? 130 : 0
   })
-}
-
-/** Gives the only way to stdout. What a user's tool or plugin prints goes to stderr from now on. */
-function claimStdout(): Writable {
-  const write = process.stdout.write.bind(process.stdout)
-  process.stdout.write = process.stderr.write.bind(process.stderr)
-  return new Writable({ write: (chunk, _, done) => void write(chunk, done) }).on('error', () => {})
 }
 
 /** The transport closes when stdin ends, when stdout breaks, and on a message that is too large. */
