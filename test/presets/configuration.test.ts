@@ -66,7 +66,7 @@ test('a list with every entry commented out adds nothing and removes nothing', a
     '.dsh/config.yml': 'policy:\n  config:\n    allow:\n      # - { tool: bash }\n    deny:\n    secrets:\n',
   })
   const { policy } = await dumpConfig({ cwd, home, trust: true })
-  expect(policy.config).toEqual({ allow: [], ask: [], deny: [{ tool: 'write' }], secrets: [] })
+  expect(policy.config).toEqual({ addDirs: [], allow: [], ask: [], deny: [{ tool: 'write' }], secrets: [] })
   expect(policy.layers).toEqual(['bundle tools', `${home}/config.yml`, `${cwd}/.dsh/config.yml`])
 })
 
