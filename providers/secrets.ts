@@ -50,12 +50,14 @@ export default definePlugin({
         ctx.environment.variables[name]?.trim(),
         stored[name],
       ].filter((value) => value)
-      for (const value of values) {
-        if (!value || value.length < shortestKey) continue
-        const hash = createHash('sha256').update(value).digest('hex').slice(0, 8)
-        placeholders.set(value, `[dsh-key ${name} ${hash}]`)
-      }
+      for (const value of values) hide(name, value)
       return values[0]
+    }
+
+    function hide(name: string, value: string | undefined): void {
+      if (!value || value.length < shortestKey) return
+      const hash = createHash('sha256').update(value).digest('hex').slice(0, 8)
+      placeholders.set(value, `[dsh-key ${name} ${hash}]`)
     }
 
     /** A key that is mended in the file takes effect at once. If the file cannot be used, the last good keys stay. */
@@ -75,6 +77,7 @@ export default definePlugin({
         given.set(name, key)
         get(name)
       },
+      hide,
       save(name, key) {
         writePrivate(file, withKey(file, name, key))
         enteredKeys.delete(`${file} ${name}`)

@@ -33,6 +33,8 @@ export interface Secrets {
   save?(name: string, key: string): void
   /** Uses a key in this harness alone, in place of any other, and stores it nowhere. */
   use?(name: string, key: string): void
+  /** Masks and scrubs a secret that is kept elsewhere, from now on. `name` labels its placeholder. */
+  hide?(name: string, value: string): void
   /** Replaces each key with a placeholder that `unmask` reverses while the same key is set. */
   mask(text: string): string
   unmask(text: string): string

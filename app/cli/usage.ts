@@ -24,6 +24,13 @@ const number = (flags: string, about: string): Option => flag(flags, about).argP
 const repeated = (flags: string, about: string): Option =>
   flag(flags, `${about}; repeatable`).argParser((value, earlier: string[] = []) => [...earlier, value])
 
+const mcpScope = (): Option =>
+  flag('-s, --scope <scope>', 'user: all your projects; local: you, in this one; project: .mcp.json').choices([
+    'user',
+    'local',
+    'project',
+  ])
+
 export const commonOptions = [
   flag('--preset <name>', 'code (default), standard, minimal, creator, or one of your own'),
   flag('--profile <name>', 'the set of bundles to load'),
@@ -191,8 +198,55 @@ export const commands: CommandSpec[] = [
   },
   {
     usage: 'mcp',
-    about: 'dsh as an MCP server',
-    example: 'dsh mcp serve',
+    about: 'manage MCP servers, or be one',
+    example: 'dsh mcp list',
+  },
+  {
+    usage: 'mcp add <name-and-command-or-url...>',
+    about: 'add a server; put -- before a command that has flags',
+    example: 'dsh mcp add memory -- npx -y @modelcontextprotocol/server-memory',
+    options: [
+      mcpScope(),
+      flag('-t, --transport <kind>', 'by default, told from the command or URL').choices(['stdio', 'http', 'sse']),
+      repeated('-e, --env <KEY=value>', "a variable for the server's process"),
+      repeated('-H, --header <header>', 'as "Name: value"'),
+      flag('--client-id <id>', 'an OAuth client that is registered already'),
+      number('--callback-port <port>', "the port in that client's redirect address"),
+    ],
+    run: async (words, flags) => (await import('./commands/mcp-servers.ts')).add(words, flags),
+  },
+  {
+    usage: 'mcp add-json <name-and-json...>',
+    about: 'add a server from its JSON entry',
+    example: `dsh mcp add-json notes '{"command":"notes-server"}'`,
+    options: [mcpScope()],
+    run: async (words, flags) => (await import('./commands/mcp-servers.ts')).addJson(words, flags),
+  },
+  {
+    usage: 'mcp list',
+    about: 'start the servers, and show the file and state of each',
+    example: 'dsh mcp list --json',
+    run: async (_, flags) => (await import('./commands/mcp-servers.ts')).list(flags),
+  },
+  {
+    usage: 'mcp remove <name>',
+    about: 'remove a server',
+    example: 'dsh mcp remove memory',
+    options: [mcpScope()],
+    run: async (name, flags) => (await import('./commands/mcp-servers.ts')).remove(name, flags),
+  },
+  {
+    usage: 'mcp login <name>',
+    about: 'sign in to a server, or give the inputs that its entry asks for',
+    example: 'dsh mcp login tracker',
+    options: [flag('--no-open', 'only print the address')],
+    run: async (name, flags) => (await import('./commands/mcp-servers.ts')).login(name, flags),
+  },
+  {
+    usage: 'mcp logout <name>',
+    about: "delete a server's OAuth tokens",
+    example: 'dsh mcp logout tracker',
+    run: async (name, flags) => (await import('./commands/mcp-servers.ts')).logout(name, flags),
   },
   {
     usage: 'mcp serve',

@@ -37,5 +37,7 @@ export async function parseResult({ tool: { output }, name }: Call, value: unkno
     ? await parseZod(output, value, false)
     : ((await checkJsonSchema(output, json)) ?? { value: json })
   if (typeof parsed !== 'string') return toJson(parsed.value)
-  throw new DshError('invalid-result', `${name} ran, but its result does not fit its output schema. ${parsed}`)
+  // The effect has happened, so calling again is no way to get the data.
+  const data = json === undefined ? '' : `\nIt returned: ${JSON.stringify(json)}`
+  throw new DshError('invalid-result', `${name} ran, but its result does not fit its output schema. ${parsed}${data}`)
 }

@@ -1,34 +1,44 @@
 import { existsSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import pLimit from 'p-limit'
 import { z } from 'zod'
 import { stampOf } from '../../base/file-stamp.ts'
+import { expandHome } from '../../base/paths.ts'
 import { trustedFolders } from '../../base/projects.ts'
-import { DshError, definePlugin, messageOf } from '../../kernel/index.ts'
+import { type Disposer, DshError, definePlugin, messageOf } from '../../kernel/index.ts'
+import type { Agent } from '../../seams/agent.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
+import { login, logout } from './account.ts'
 import { type Entry, readEntries } from './config.ts'
+import { instructionsPart } from './instructions.ts'
+import { unloadedServers } from './other-clients.ts'
 import { type Host, Server } from './server.ts'
 
 /** Names the files whose servers a dsh above this one runs. Leaving them out ends any chain of `dsh mcp serve`. */
 const marker = 'DSH_MCP_FILES'
 const passedOn = /^(HOME|LOGNAME|PATH|SHELL|TERM|USER|LANG|LC_ALL|TMPDIR|TZ|DSH_HOME)$/
+const proxyVariable = /^((HTTPS?|ALL|NO)_PROXY|NODE_USE_ENV_PROXY)$/i
+const certificateVariable = /^(NODE_EXTRA_CA_CERTS|NODE_USE_SYSTEM_CA|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE)$/
 
 const config = z.strictObject({
   files: z.array(z.string()).default([]),
   /** How long a step or program waits for a server's list of tools. */
   waitMs: z.int().min(0).max(600_000).default(10_000),
+  /** Whether to warn of servers that only another client's file in the project lists. */
+  nameUnloaded: z.boolean().default(true),
 })
 
 export default definePlugin({
   name: 'mcp',
-  inject: ['tools', 'environment'],
+  inject: ['tools', 'environment', 'secrets'],
   config,
-  apply(ctx, { files: flagged, waitMs }) {
+  async apply(ctx, { files: named, waitMs, nameUnloaded }) {
     const { home, variables } = ctx.environment
+    const flagged = named.map((file) => resolve(expandHome(file)))
     for (const file of flagged) {
       if (!existsSync(file) || statSync(file).isDirectory())
         throw new DshError('config-invalid', `--mcp-config: there is no file ${file}.`)
-      readEntries(file, ctx.environment)
+      await readEntries(file, ctx)
     }
     const above = variables[marker]?.split('\n') ?? []
     const all = [
@@ -38,13 +48,33 @@ export default definePlugin({
     ]
     const files = all.filter((file) => !above.includes(file))
     const inherited = {
-      ...Object.fromEntries(Object.entries(variables).filter(([name]) => passedOn.test(name))),
+      ...Object.fromEntries(
+        Object.entries(variables).filter(([name]) =>
+          [passedOn, proxyVariable, certificateVariable].some((kind) => kind.test(name)),
+        ),
+      ),
       [marker]: [...above, ...files].join('\n'),
     }
     const servers = new Servers(files, { ctx, inherited, waitMs })
     ctx.effect(() => () => servers.dispose())
-    ctx.provide('mcp', { status: () => servers.refresh().then(() => servers.status()) })
+    const unloaded = (): Promise<string[]> =>
+      unloadedServers(
+        ctx,
+        servers.status().map(({ name }) => name),
+      )
+    ctx.provide('mcp', {
+      status: () => servers.refresh().then(() => servers.status()),
+      unloaded,
+      login: (name, prompts) => login(name, files, ctx, prompts),
+      logout: (name) => logout(name, files, ctx),
+    })
+    ctx.plugin(instructionsPlugin(servers))
+    const stopNaming: Disposer = ctx.on('tools/refreshed', async () => {
+      await stopNaming()
+      for (const message of nameUnloaded && above.length === 0 ? await unloaded() : []) ctx.emit('warning', message)
+    })
     ctx.on('tools/refresh', (_, signal) => servers.refresh(signal))
+    ctx.on('commands/refresh', () => servers.refresh())
     ctx.on('tools/unlisted', (namespaces) => {
       for (const { name, state } of servers.status()) if (state !== 'ready') namespaces.push(name)
     })
@@ -56,6 +86,18 @@ export default definePlugin({
     ctx.on('files/watched', (paths) => void paths.push(...files))
   },
 })
+
+/** A plugin of its own, so that servers work in a harness that has no prompt. */
+function instructionsPlugin(servers: Servers) {
+  return definePlugin({
+    name: 'mcp-instructions',
+    inject: ['prompt', 'tools'],
+    apply(ctx) {
+      const read = (agent: Agent) => instructionsPart(servers.instructions(), ctx.tools.list(agent))
+      ctx.prompt.section(ctx, { name: 'MCP servers', order: 40, read })
+    },
+  })
+}
 
 /** The running servers, kept in step with their files. */
 class Servers {
@@ -94,6 +136,10 @@ class Servers {
     )
   }
 
+  instructions(): { name: string; text: string }[] {
+    return [...this.#entries.keys()].map((name) => ({ name, text: this.#running.get(name)?.instructions ?? '' }))
+  }
+
   async dispose(): Promise<void> {
     this.#disposed = true
     // Wait for a reload that is under way, since it may start more servers.
@@ -104,7 +150,8 @@ class Servers {
   async #reload(): Promise<void> {
     if (this.#disposed) return
     const before = this.#entries
-    this.#entries = new Map(this.#files.flatMap((file) => this.#entriesOf(file)).map((entry) => [entry.name, entry]))
+    const entries = await Promise.all(this.#files.map((file) => this.#entriesOf(file)))
+    this.#entries = new Map(entries.flat().map((entry) => [entry.name, entry]))
     const stale = [...this.#running].filter(
       ([name, { entry }]) => JSON.stringify(entry) !== JSON.stringify(this.#entries.get(name)),
     )
@@ -118,15 +165,16 @@ class Servers {
   }
 
   /** A file that has become unreadable keeps its last good entries. */
-  #entriesOf(file: string): Entry[] {
+  async #entriesOf(file: string): Promise<Entry[]> {
     const { ctx } = this.#host
     const known = this.#read.get(file)
-    const stamp = stampOf(file)
+    // The credentials hold the answers to the entries' inputs.
+    const stamp = [file, join(ctx.environment.home, 'credentials.env')].map((path) => stampOf(path)).join()
     if (known?.stamp === stamp) return known.entries
     let entries = known?.entries ?? []
     let problem: string | undefined
     try {
-      entries = readEntries(file, ctx.environment)
+      entries = await readEntries(file, ctx)
     } catch (error) {
       problem = messageOf(error)
       if (problem !== known?.problem) ctx.emit('warning', problem)

@@ -1,10 +1,15 @@
+import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
+import { cutMiddle } from '../../base/text.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Json } from '../../seams/json.ts'
+import type { Image } from '../../seams/llm.ts'
 import type { Call } from '../../seams/tools.ts'
 
+const maxNoteChars = 4000
+
 const text = z.string().optional().catch(undefined)
-const blockSchema = z.object({
+export const blockSchema = z.object({
   type: text,
   text,
   data: text,
@@ -20,20 +25,32 @@ export const resultSchema = z.object({
 
 export type ToolResult = z.output<typeof resultSchema>
 
-/** What a program gets. Pictures go to the call, and an error result throws. */
-export function unwrap({ content, structuredContent, isError }: ToolResult, call: Call): Json {
+/** Sorts content into text, pictures, and a label for each block that is not text. */
+export function splitBlocks(content: z.output<typeof blockSchema>[]): {
+  texts: string[]
+  images: Image[]
+  others: string[]
+} {
   const texts: string[] = []
+  const images: Image[] = []
   const others: string[] = []
-  for (const block of content ?? []) {
+  for (const block of content) {
     const { text, mimeType, uri } = block.resource ?? block
     const base64 = block.data ?? block.resource?.blob
     const label = [block.type, uri, mimeType].filter(Boolean).join(' ')
     if (text !== undefined) texts.push(text)
     else if (base64 && mimeType && /^image\/(png|jpeg|gif|webp)$/.test(mimeType)) {
-      call.images.push({ mediaType: mimeType, base64 })
+      images.push({ mediaType: mimeType, base64 })
       others.push(`[${label}]`)
     } else others.push(`[${label}${base64 ? ', not shown' : ''}]`)
   }
+  return { texts, images, others }
+}
+
+/** What a program gets. Pictures and other text go to the model by way of the call, and an error result throws. */
+export function unwrap({ content, structuredContent, isError }: ToolResult, call: Call): Json {
+  const { texts, images, others } = splitBlocks(content ?? [])
+  call.images.push(...images)
   const joined = texts.join('\n')
   // Some servers write null for a field that they do not use.
   const structured = structuredContent !== undefined && (structuredContent !== null || texts.length === 0)
@@ -45,7 +62,30 @@ export function unwrap({ content, structuredContent, isError }: ToolResult, call
   const data = structured ? (structuredContent as Json) : parseData(joined)
   if (data === undefined) return [...texts, ...others].join('\n')
   if (others.length > 0) call.notes.push(`${call.name} also gave ${others.join(' ')}`)
+  const remarks = structured && !repeats(joined, data) ? texts.filter((text) => !repeats(text, data)) : []
+  if (remarks.length > 0) {
+    const said = cutMiddle(remarks.join('\n'), maxNoteChars, (missing) => ` [${missing} characters cut] `)
+    call.notes.push(`${call.name} also gave this text: ${JSON.stringify(said)}`)
+  }
   return data
+}
+
+/**
+ * Whether a text says only what the data does. A note holds back a program's answer, so a copy must not become one.
+ * Servers copy the whole, or a field, or each item of a list in a block of its own.
+ */
+function repeats(text: string, data: Json): boolean {
+  const trimmed = text.trim()
+  if (trimmed === '') return true
+  const fields = typeof data === 'object' && data !== null ? Object.values(data) : []
+  const parts = [data, ...fields, ...fields.filter(Array.isArray).flat()]
+  if (parts.some((part) => typeof part === 'string' && part.trim() === trimmed)) return true
+  try {
+    const parsed: unknown = JSON.parse(trimmed)
+    return parts.some((part) => isDeepStrictEqual(part, parsed))
+  } catch {
+    return false
+  }
 }
 
 function parseData(text: string): Json | undefined {

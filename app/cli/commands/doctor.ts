@@ -122,15 +122,17 @@ const idleHost = {
 
 async function servers({ ctx }: Harness): Promise<Finding[]> {
   const all = (await ctx.get('mcp')?.status()) ?? []
-  if (all.length === 0) return [{ name: 'mcp', status: 'ok', text: 'no servers are configured' }]
-  return all.map(({ name, state, tools, problem, file }) => {
+  const unloaded = (await ctx.get('mcp')?.unloaded?.()) ?? []
+  if (all.length + unloaded.length === 0) return [{ name: 'mcp', status: 'ok', text: 'no servers are configured' }]
+  const findings = all.map(({ name, state, tools, problem, file, ignored = [] }): Finding => {
     if (problem && blamesInstall(problem)) return { name: `mcp ${name}`, status: 'failed', text: problem }
     const fine = state === 'ready' || state === 'disabled'
     const text = fine
-      ? `${state}, ${plural(tools, 'tool')}`
+      ? `${state}, ${plural(tools, 'tool')}, from ${file}${ignored.length > 0 ? `; ignored: ${ignored.join(', ')}` : ''}`
       : `${problem ?? `It is ${state}.`} Mend or disable it in ${file}`
     return { name: `mcp ${name}`, status: fine ? 'ok' : 'failed', text }
   })
+  return [...findings, ...unloaded.map((text): Finding => ({ name: 'mcp', status: 'warning', text }))]
 }
 
 async function examine(flags: Flags): Promise<Finding[]> {

@@ -1,9 +1,9 @@
-import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { DshError } from '../../../kernel/index.ts'
 import { print, warn } from '../../render/style.ts'
 import { Backend } from '../../web/backend.ts'
 import { serveWeb } from '../../web/server.ts'
+import { openBrowser } from './open-browser.ts'
 import { type Flags, interruption, noteEngine } from './shared.ts'
 
 export async function web(flags: Flags & { port: number; open: boolean }): Promise<number> {
@@ -16,15 +16,7 @@ export async function web(flags: Flags & { port: number; open: boolean }): Promi
     print(url)
     warn('The web UI is at that address. Whoever has it can act as you. Ctrl-C stops it.')
     noteEngine(backend.harness)
-    if (flags.open) {
-      const env = backend.harness.service('secrets').scrub(process.env)
-      const opener = spawn(process.platform === 'darwin' ? 'open' : 'xdg-open', [url], {
-        env,
-        stdio: 'ignore',
-        detached: true,
-      })
-      opener.on('error', () => warn('No browser could be opened. Open the address yourself.')).unref()
-    }
+    if (flags.open) openBrowser(url, backend.harness.service('secrets'))
     await stopped
     close()
   } finally {

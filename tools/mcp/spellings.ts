@@ -1,0 +1,56 @@
+// Translates a server's entry from the spelling of another client into dsh's own.
+import { isObject } from '../../base/json.ts'
+
+type Fields = Record<string, unknown>
+
+/** Keys with which other clients skip approval or run a helper. Neither carries over. */
+const unsupportedKeys = ['trust', 'autoApprove', 'alwaysAllow', 'headersHelper', 'authProviderType']
+
+export function inOwnSpelling(given: Fields): Fields {
+  const isHttp = given.httpUrl !== undefined
+  return {
+    ...given,
+    ...launchOf(given),
+    type: isHttp ? 'http' : (given.type ?? given.transportType ?? textOrNothing(given.transport)),
+    url: given.httpUrl ?? given.url ?? given.serverUrl ?? given.serverURL,
+    headers: headersOf(given),
+    includeTools: given.includeTools ?? given.enabled_tools,
+    excludeTools: given.excludeTools ?? given.disabledTools ?? given.disabled_tools,
+    oauth: oauthOf(given),
+  }
+}
+
+export function unsupportedKeysOf(given: Fields): string[] {
+  return unsupportedKeys.filter((key) => (Array.isArray(given[key]) ? given[key].length > 0 : given[key]))
+}
+
+function launchOf({ command, env, environment, env_vars: passed }: Fields): Fields {
+  // Zed nests the three in one object.
+  if (isObject(command)) return { command: command.path, args: command.args, env: command.env }
+  // opencode has one list for the command and its arguments.
+  if (Array.isArray(command)) return { command: command[0], args: command.slice(1), env: env ?? environment }
+  if (!Array.isArray(passed)) return { env: env ?? environment }
+  return { env: { ...Object.fromEntries(passed.map((name) => [name, `\${${name}:-}`])), ...(isObject(env) && env) } }
+}
+
+/** Codex names the variables that hold a token or a header. */
+function headersOf(given: Fields): unknown {
+  const { bearer_token_env_var: token, env_http_headers: named } = given
+  const headers = given.headers ?? given.http_headers ?? {}
+  if (!isObject(headers)) return headers
+  const fromVariables = Object.entries(isObject(named) ? named : {}).map(([header, name]) => [header, `\${${name}}`])
+  const bearer = typeof token === 'string' && { Authorization: `Bearer \${${token}}` }
+  return { ...headers, ...Object.fromEntries(fromVariables), ...bearer }
+}
+
+function oauthOf({ oauth, auth }: Fields): Fields | undefined {
+  if (isObject(oauth)) return { ...oauth, scopes: oauth.scopes ?? oauth.scope }
+  // This is Cursor's form.
+  return isObject(auth)
+    ? { clientId: auth.CLIENT_ID, clientSecret: auth.CLIENT_SECRET, scopes: auth.scopes }
+    : undefined
+}
+
+function textOrNothing(value: unknown): string | undefined {
+  return typeof value === 'string' ? value : undefined
+}
