@@ -45,7 +45,11 @@ export async function signIn(url: string, config: ServerConfig, reader: Reader, 
 }
 
 /** A server's refusal says where its authorisation server is described, and which scopes to ask for. */
-async function challengeOf(url: string, config: ServerConfig, reader: Reader): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
+async function challengeOf(
+  url: string,
+  config: ServerConfig,
+  reader: Reader,
+): Promise<{ resourceMetadataUrl?: URL; scope?: string }> {
   const headers = {
     ...config.headers,
     accept: 'application/json, text/event-stream',
