@@ -1,25 +1,8 @@
 // The files in which MCP clients list their servers. They agree on little but the idea, so each has its own key.
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser/lib/esm/main.js'
-import { DshError } from '../kernel/index.ts'
 import { isObject } from './json.ts'
 
 /** Claude Code and most others, VS Code's mcp.json, Zed, Codex, VS Code's settings, and opencode. */
 const listPaths = [['mcpServers'], ['servers'], ['context_servers'], ['mcp_servers'], ['mcp', 'servers'], ['mcp']]
-
-/** Parses JSON that may have comments and trailing commas. A file with nothing else gives an empty object. */
-export function parseJsonc(text: string, file: string): Record<string, unknown> {
-  const errors: ParseError[] = []
-  const content: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {}
-  if (errors[0]) {
-    const line = text.slice(0, errors[0].offset).split('\n').length
-    const problem = printParseErrorCode(errors[0].error)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase()
-    throw new DshError('config-invalid', `${file} is not valid JSON: ${problem} on line ${line}.`)
-  }
-  if (!isObject(content)) throw new DshError('config-invalid', `${file} must hold an object with mcpServers.`)
-  return content
-}
 
 export function valueAt(content: unknown, path: string[]): unknown {
   return path.reduce((value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined), content)

@@ -75,3 +75,27 @@ test('hooks add to a prompt or block it, prolong a turn, and notify', async () =
   await close()
   expect(readFileSync(join(here.cwd, 'notified.json'), 'utf8')).toContain('idle_prompt')
 })
+
+test('the file may have comments and trailing commas, and a matcher that names no tool is reported once', async () => {
+  const matchers = [
+    'Edit|Wirte',
+    'Teleport',
+    'Teleport',
+    'mcp__none__.*',
+    'Edit|NotebookEdit',
+    'Web.*',
+    'job_start',
+    '',
+  ]
+  const groups = [...matchers.map((matcher) => on(matcher, 'true')), on('Write', 'echo Not today >&2; exit 2')]
+  const listed = groups.map((group) => `${JSON.stringify(group)}, /* why */\r\n`).join('')
+  const here = place({ '.dsh/hooks.json': `// Our guards\r\n{ "hooks": { "PreToolUse": [${listed}], }, }` })
+  const { run, warnings } = await open(here, { trust: true, mode: 'full-access' })
+  expect((await run(write)).error?.message).toContain('Not today')
+  await run('return 1')
+  expect(warnings).toEqual([
+    expect.stringContaining('Wirte in a matcher names no tool. Did you mean Write?'),
+    expect.stringContaining('The matcher Teleport names no tool'),
+    expect.stringContaining('The matcher mcp__none__.* names no tool'),
+  ])
+})

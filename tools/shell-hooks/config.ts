@@ -1,11 +1,13 @@
 // Reads `hooks.json`, which has the shape of the `hooks` key in Claude Code's settings. A file that is not understood
 // stops dsh, because going on without it would leave its guards off.
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { z } from 'zod'
 import { isObject } from '../../base/json.ts'
+import { parseJsonc } from '../../base/jsonc.ts'
 import { misspelling } from '../../base/nearest.ts'
 import { trustedFolders } from '../../base/projects.ts'
-import { readJsonFile } from '../../base/user-files.ts'
+import { parseWith, readUserText } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
 
@@ -23,6 +25,8 @@ export type HookEvent = (typeof events)[number]
 export interface Hook {
   event: HookEvent
   matcher: RegExp
+  /** The matcher as it was written. */
+  matcherText: string
   command: string
   timeoutMs: number
   file: string
@@ -52,8 +56,10 @@ export function readHooks(environment: Environment, warn: (message: string) => v
 }
 
 function readFile(file: string, warn: (message: string) => void): Hook[] {
+  if (!existsSync(file)) return []
+  const content = parseWith(hooksFile, parseJsonc(readUserText(file), file), file)
   const hooks: Hook[] = []
-  for (const [name, groups] of Object.entries(readJsonFile(file, hooksFile) ?? {})) {
+  for (const [name, groups] of Object.entries(content)) {
     const event = events.find((known) => known === name)
     if (!event) {
       const meant = name === 'SubagentStart' ? undefined : misspelling(name, [...events])
@@ -62,11 +68,19 @@ function readFile(file: string, warn: (message: string) => void): Hook[] {
       continue
     }
     for (const { matcher, hooks: handlers } of groups) {
+      const matcherText = matcher?.trim() ?? ''
       for (const { type, command, timeout, ...rest } of handlers) {
         const ignored = ['if', 'async', 'args'].filter((key) => key in rest)
         if (ignored.length > 0) warn(`${file}: a ${event} hook runs without regard to its ${ignored.join(', ')}.`)
         if (type === 'command' && command)
-          hooks.push({ event, matcher: compileMatcher(matcher ?? '', file), command, timeoutMs: timeout * 1000, file })
+          hooks.push({
+            event,
+            matcher: compileMatcher(matcherText, file),
+            matcherText,
+            command,
+            timeoutMs: timeout * 1000,
+            file,
+          })
         else warn(`${file}: a ${event} hook of type ${type} does not run. Only the type command is supported.`)
       }
     }
@@ -74,11 +88,16 @@ function readFile(file: string, warn: (message: string) => void): Hook[] {
   return hooks
 }
 
+/** The names in a matcher such as `Edit|Write`. A regular expression has none. */
+export function plainNamesIn(matcher: string): string[] {
+  return /^[\w\s|,-]+$/.test(matcher) ? matcher.split(/[\s|,]+/).filter(Boolean) : []
+}
+
 /** Plain names, such as `Edit|Write`, match exactly. Anything else is a regular expression. */
-function compileMatcher(matcher: string, file: string): RegExp {
-  const text = matcher.trim()
+function compileMatcher(text: string, file: string): RegExp {
   if (text === '' || text === '*') return /^/
-  if (/^[\w\s|,-]+$/.test(text)) return new RegExp(`^(${text.split(/[\s|,]+/).join('|')})$`)
+  const names = plainNamesIn(text)
+  if (names.length > 0) return new RegExp(`^(${names.join('|')})$`)
   try {
     if (/^\w+\([^|)]*[\s:][^|)]*\)$/.test(text))
       throw new Error('A matcher sees the name of a tool, not its arguments.')

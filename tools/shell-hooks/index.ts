@@ -12,6 +12,7 @@ import type { HookAnswer } from './answer.ts'
 import { type HookEvent, readHooks } from './config.ts'
 import { type Needs, runHook } from './run.ts'
 import { describeCall } from './tool-input.ts'
+import { reportUnmatchedHooks } from './unmatched.ts'
 
 /** Runs the hooks of an event in order. With `names`, only those whose matcher fits one. */
 type Fire = (
@@ -46,6 +47,7 @@ export default definePlugin({
       return answers
     }
 
+    reportUnmatchedHooks(ctx, hooks)
     if (has('PreToolUse')) beforeTools(ctx, fire)
     if (has('PostToolUse', 'PostToolUseFailure')) afterTools(ctx, fire)
     if (has('UserPromptSubmit')) onPrompts(ctx, fire)

@@ -2,8 +2,11 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { applyEdits, createScanner, findNodeAtLocation, modify, parseTree } from 'jsonc-parser/lib/esm/main.js'
 import writeFileAtomic from 'write-file-atomic'
-import { localServersPath, parseJsonc, serversPath, valueAt } from '../../../base/mcp-files.ts'
+import { isObject } from '../../../base/json.ts'
+import { parseJsonc } from '../../../base/jsonc.ts'
+import { localServersPath, serversPath, valueAt } from '../../../base/mcp-files.ts'
 import { readUserText } from '../../../base/user-files.ts'
+import { DshError } from '../../../kernel/index.ts'
 
 /** One list of servers in a file. An edit keeps the file's comments, line endings and permissions. */
 export class ServerList {
@@ -21,6 +24,9 @@ export class ServerList {
     const exists = existsSync(file)
     this.#content = exists ? parseJsonc(readUserText(file), file) : {}
     this.#path = project ? localServersPath(project) : (serversPath(this.#content) ?? ['mcpServers'])
+    const listed = valueAt(this.#content, this.#path)
+    if (listed !== undefined && !isObject(listed))
+      throw new DshError('config-invalid', `${file}: ${this.#path.join('.')} must be an object of servers.`)
     const raw = exists ? readFileSync(file, 'utf8') : '{}\n'
     this.#mark = raw.startsWith('\uFEFF') ? '\uFEFF' : ''
     this.#text = raw.slice(this.#mark.length)

@@ -2,7 +2,7 @@
 import { join } from 'node:path'
 import { createInterface } from 'node:readline'
 import { Writable } from 'node:stream'
-import { parseJsonc } from '../../../base/mcp-files.ts'
+import { parseJsonc } from '../../../base/jsonc.ts'
 import { plural } from '../../../base/text.ts'
 import { DshError } from '../../../kernel/index.ts'
 import { environmentOf } from '../../../presets/configure.ts'
@@ -140,13 +140,14 @@ function hiddenInput(signal: AbortSignal): { ask(question: string): Promise<stri
   let close = (): void => {}
   return {
     async ask(question) {
-      warn(`${question} (what you type is not shown):`)
       if (!lines) {
         const output = new Writable({ write: (_chunk, _encoding, done) => done() })
         const reader = createInterface({ input: process.stdin, output, terminal: process.stdin.isTTY, signal })
         lines = reader[Symbol.asyncIterator]()
         close = () => reader.close()
       }
+      // The terminal has stopped echoing by here, so a quick paste is not shown either.
+      warn(`${question} (what you type is not shown):`)
       return (await lines.next()).value
     },
     close: () => close(),
