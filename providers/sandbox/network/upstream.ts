@@ -2,25 +2,14 @@ import { once } from 'node:events'
 import { request as httpRequest, type OutgoingHttpHeaders } from 'node:http'
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net'
 import { unescape as percentDecode } from 'node:querystring'
-import { withoutBrackets } from '../../../base/proxy.ts'
+import { proxyFor, withoutBrackets } from '../../../base/proxy.ts'
 import type { Environment } from '../../../seams/environment.ts'
 import type { Destination } from '../../../seams/subprocess.ts'
 
 /** The user's own proxy for this destination, if they have one. */
 export function upstreamFor(variables: Environment['variables'], { hostname, port }: Destination): URL | undefined {
-  const read = (name: string): string | undefined => variables[name] || variables[name.toUpperCase()]
-  const exempt = (read('no_proxy') ?? '')
-    .toLowerCase()
-    .split(/[\s,]+/)
-    .map((entry) => entry.replace(/^\*?\./, ''))
-  const names = [withoutBrackets(hostname), `${hostname}:${port}`]
-  if (exempt.some((entry) => entry === '*' || names.some((name) => `.${name}`.endsWith(`.${entry}`)))) return undefined
-  const address = port === 80 ? read('http_proxy') : (read('https_proxy') ?? read('http_proxy'))
-  if (!address) return undefined
-  const url = new URL(address.includes('://') ? address : `http://${address}`)
-  if (!/^https?:$/.test(url.protocol))
-    throw new Error(`the user's proxy is ${url.protocol}, and must be http: or https:`)
-  return url
+  // A tunnel does not say what it carries, so every port but 80 counts as https.
+  return proxyFor(variables, new URL(`${port === 80 ? 'http' : 'https'}://${hostname}:${port}`))
 }
 
 /** Connects to one of these addresses. The name is not looked up again. */
