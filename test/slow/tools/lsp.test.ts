@@ -1,7 +1,7 @@
-import { realpathSync } from 'node:fs'
+import { existsSync, realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { installed, place, root } from '../../support/place.ts'
+import { place, root } from '../../support/place.ts'
 import { guarded } from '../../support/policy.ts'
 
 const modules = realpathSync(join(root, 'node_modules'))
@@ -45,10 +45,10 @@ test("TypeScript's server answers, follows edits, and shows nothing of a secret 
   await expect(value('lsp.diagnostics', { file_path: 'tsconfig.json' })).rejects.toThrow('only for .ts')
 })
 
-const realServer = installed('typescript-language-server')
+const realServer = join(root, '.language-server/node_modules/.bin/typescript-language-server')
 
-// It needs TypeScript 5 beside it, whose `tsc` would clash with the project's own, so it is taken from PATH.
-test.skipIf(!realServer)(
+// scripts/install-language-server puts it there.
+test.skipIf(!existsSync(realServer))(
   'typescript-language-server sees all files at once, and answers about a clean file twice',
   async () => {
     const ts = { command: realServer, args: ['--stdio'], extensions: ['.ts'], sandbox: false }

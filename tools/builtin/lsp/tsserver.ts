@@ -3,6 +3,7 @@
 
 import type { MessageConnection } from 'vscode-jsonrpc/node'
 import { z } from 'zod'
+import { messageOf } from '../../../kernel/index.ts'
 import type { Diagnostic } from './protocol.ts'
 
 const command = 'typescript.tsserverRequest'
@@ -28,7 +29,10 @@ export function isBehind(capabilities: unknown): boolean {
 
 export async function reload(connection: MessageConnection): Promise<void> {
   const request = ['reloadProjects', {}, { expectsResult: false }]
-  await connection.sendRequest('workspace/executeCommand', { command, arguments: request })
+  await connection.sendRequest('workspace/executeCommand', { command, arguments: request }).catch((error) => {
+    // Version 5.1 passes the request on, and then trips over the answer that it was told not to expect.
+    if (!messageOf(error).includes("(reading 'catch')")) throw error
+  })
 }
 
 export async function diagnostics(connection: MessageConnection, file: string): Promise<Diagnostic[]> {
