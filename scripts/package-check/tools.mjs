@@ -65,6 +65,24 @@ export const steps = {
     assert.equal(await workspace.run('return tools.shop.get_pets({})', flags), '/pets')
   },
 
+  async 'an MCP server is added, listed and removed, and a list in TOML is read'(workspace) {
+    const url = await workspace.serve((_, response) => response.writeHead(401).end())
+    await workspace.dsh(['mcp', 'add', 'tracker', url])
+    workspace.write('config.toml', '[mcp_servers.codex]\ncommand = "x"\nenabled = false\n')
+    const listed = await workspace.dsh(['mcp', 'list', '--mcp-config', 'config.toml'])
+    assert.match(listed, /dsh mcp login tracker.*codex.*disabled/s)
+    assert.match(await workspace.dsh(['mcp', 'remove', 'tracker']), /Removed/)
+  },
+
+  async 'a sign-in to an MCP server reaches its authorisation server'(workspace) {
+    const url = await workspace.serve((request, response) =>
+      request.url === '/register' ? response.writeHead(403).end('No new clients.') : response.writeHead(404).end(),
+    )
+    await workspace.dsh(['mcp', 'add', 'tracker', url])
+    assert.match(await workspace.failure(['mcp', 'login', 'tracker', '--no-open']), /No new clients/)
+    assert.match(await workspace.dsh(['mcp', 'logout', 'tracker']), /no OAuth tokens/)
+  },
+
   async 'a language server answers'(workspace) {
     const command = join(workspace.modules, '.bin/tsc')
     // The sandbox has a temporary folder of its own, in which the install is missing.

@@ -34,13 +34,30 @@ const tools = {
   },
 }
 
+/** Takes the client's answer to the fixture's own request. */
+let onAnswer
+if (mode === 'forms') {
+  tools.misfit = () => ({ content: [], structuredContent: { id: 'marmot\n7' } })
+  tools.elicit = (params) =>
+    new Promise((resolve) => {
+      onAnswer = (answer) => resolve(text(answer))
+      send({ id: 'form', method: 'elicitation/create', params })
+    })
+}
+const outputSchemas = { misfit: { type: 'object', properties: { id: { type: 'number' } } } }
+
 function list({ cursor }) {
-  const all = Object.keys(tools).map((name) => ({ name, annotations: { readOnlyHint: name === 'look' } }))
+  const all = Object.keys(tools).map((name) => ({
+    name,
+    outputSchema: outputSchemas[name],
+    annotations: { readOnlyHint: name === 'look' },
+  }))
   if (mode === 'repeat') return { tools: all.slice(0, 1), nextCursor: '2' }
   return cursor === '' ? { tools: all.slice(2) } : { tools: all.slice(0, 2), nextCursor: '' }
 }
 
-export async function answer({ id, method, params = {} }) {
+export async function answer({ id, method, params = {}, ...reply }) {
+  if (method === undefined) return onAnswer(reply.result ?? reply.error)
   if (method === 'notifications/cancelled') state.cancelled++
   if (id === undefined) return undefined
   const serverInfo = { name: 'fixture', version: '1' }

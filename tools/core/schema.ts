@@ -1,3 +1,4 @@
+import { cutMiddle } from '../../base/text.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Json, JsonSchema } from '../../seams/json.ts'
 import type { Call, Schema, Tool } from '../../seams/tools.ts'
@@ -5,6 +6,7 @@ import { checkJsonSchema, nearMisses } from './json-schema.ts'
 import { toJson } from './to-json.ts'
 import { isZod, parseZod, zodToJsonSchema } from './zod-schema.ts'
 
+const maxNoteChars = 1000
 const converted = new WeakMap<Tool, { input: JsonSchema; output?: JsonSchema }>()
 
 export function jsonSchemasOf(tool: Tool): { input: JsonSchema; output?: JsonSchema } {
@@ -30,14 +32,18 @@ export async function parseArgs({ tool, name, args, notes }: Call): Promise<unkn
   return parsed.value
 }
 
-export async function parseResult({ tool: { output }, name }: Call, value: unknown): Promise<Json> {
+export async function parseResult({ tool: { output }, name, parent, notes }: Call, value: unknown): Promise<Json> {
   if (output === undefined) return toJson(value)
   const json = isZod(output) ? undefined : toJson(value)
   const parsed = isZod(output)
     ? await parseZod(output, value, false)
     : ((await checkJsonSchema(output, json)) ?? { value: json })
   if (typeof parsed !== 'string') return toJson(parsed.value)
-  // The effect has happened, so calling again is no way to get the data.
-  const data = json === undefined ? '' : `\nIt returned: ${JSON.stringify(json)}`
-  throw new DshError('invalid-result', `${name} ran, but its result does not fit its output schema. ${parsed}${data}`)
+  const fault = `${name} ran, but its result does not fit its output schema. ${parsed}`
+  if (json === undefined) throw new DshError('invalid-result', fault)
+  // The effect has happened, so calling again is no way to get the data. A program can parse the message's last line.
+  const data = JSON.stringify(json)
+  // The program may catch the error and drop it.
+  if (parent) notes.push(`${name} ran, and its result did not fit: ${cutMiddle(data, maxNoteChars, () => '…')}`)
+  throw new DshError('invalid-result', `${fault} It returned:\n${data}`)
 }

@@ -10,6 +10,7 @@ import type { Agent } from '../../seams/agent.ts'
 import type { ServerStatus } from '../../seams/mcp.ts'
 import { login, logout } from './account.ts'
 import { type Entry, readEntries } from './config.ts'
+import { hideStoredGrants } from './grants.ts'
 import { instructionsPart } from './instructions.ts'
 import { unloadedServers } from './other-clients.ts'
 import { type Host, Server } from './server.ts'
@@ -34,6 +35,7 @@ export default definePlugin({
   config,
   async apply(ctx, { files: named, waitMs, nameUnloaded }) {
     const { home, variables } = ctx.environment
+    hideStoredGrants(ctx)
     const flagged = named.map((file) => resolve(expandHome(file)))
     for (const file of flagged) {
       if (!existsSync(file) || statSync(file).isDirectory())
@@ -117,6 +119,8 @@ class Servers {
 
   async refresh(signal?: AbortSignal): Promise<void> {
     this.#started = true
+    // Another process may have signed in or refreshed a token.
+    hideStoredGrants(this.#host.ctx)
     await this.reloadIfStarted()
     if (this.#running.size === 0 || signal?.aborted) return
     const { promise, stop } = whenAborted(signal)

@@ -9,7 +9,8 @@ import { DshError, messageOf } from '../../kernel/index.ts'
 import type { LoginPrompts } from '../../seams/mcp.ts'
 import type { Reader, ServerConfig } from './config.ts'
 import { fetchForOAuth } from './fetch.ts'
-import { type Grant, providerFor, SignIn } from './oauth.ts'
+import type { Grant } from './grants.ts'
+import { providerFor, SignIn } from './oauth.ts'
 
 const patienceMs = 600_000
 

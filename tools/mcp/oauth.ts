@@ -1,29 +1,14 @@
-// The SDK speaks OAuth: discovery, registration, PKCE and refresh. This file keeps what it obtains, in one private
-// file for each server's URL, so that a token never goes to another server that has taken the same name.
-import { createHash } from 'node:crypto'
+// The SDK speaks OAuth: discovery, registration, PKCE and refresh. This file sends what it obtained with each request.
 import { rmSync } from 'node:fs'
-import { join } from 'node:path'
 import {
   auth,
   extractWWWAuthenticateParams,
   type FetchLike,
   type OAuthClientProvider,
-  type OAuthDiscoveryState,
-  type StoredOAuthClientInformation,
-  type StoredOAuthTokens,
 } from '@modelcontextprotocol/client'
-import { z } from 'zod'
-import { isObject } from '../../base/json.ts'
-import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 import type { Reader } from './config.ts'
 import { fetchForOAuth } from './fetch.ts'
-
-export interface Grant {
-  redirectUrl: string
-  client?: StoredOAuthClientInformation
-  tokens?: StoredOAuthTokens
-  discovery?: OAuthDiscoveryState
-}
+import { type Grant, grantFile, readGrant, writeGrant } from './grants.ts'
 
 /** An SDK provider that works on `grant` in memory. Its caller decides whether the outcome is worth keeping. */
 export function providerFor(grant: Grant, visit?: { state: string; open(url: URL): void }): OAuthClientProvider {
@@ -66,13 +51,11 @@ export class SignIn {
   constructor(url: string, reader: Reader) {
     this.#url = url
     this.#reader = reader
-    const hash = createHash('sha256').update(new URL(url).href).digest('hex').slice(0, 32)
-    this.#file = join(reader.environment.home, 'mcp-auth', `${hash}.json`)
+    this.#file = grantFile(url, reader)
   }
 
   save(grant: Grant): void {
-    this.#hide(grant)
-    writeJsonFile(this.#file, grant)
+    writeGrant(this.#file, grant, this.#reader)
   }
 
   forget(): void {
@@ -101,7 +84,7 @@ export class SignIn {
   }
 
   async #refresh(refusal: Response): Promise<void> {
-    const grant = this.#read()
+    const grant = readGrant(this.#file, this.#reader)
     if (!grant?.tokens?.refresh_token) return
     const { resourceMetadataUrl } = extractWWWAuthenticateParams(refusal)
     const options = { serverUrl: this.#url, resourceMetadataUrl, fetchFn: fetchForOAuth(this.#reader) }
@@ -111,23 +94,7 @@ export class SignIn {
   }
 
   #token(): string | undefined {
-    return this.#read()?.tokens?.access_token
-  }
-
-  #read(): Grant | undefined {
-    try {
-      const grant = readJsonFile(this.#file, z.custom<Grant>(isObject))
-      if (grant) this.#hide(grant)
-      return grant
-    } catch {
-      // The parser's message could quote a token. A damaged file counts as no sign-in, which the next one mends.
-      return undefined
-    }
-  }
-
-  #hide({ tokens, client }: Grant): void {
-    for (const value of [tokens?.access_token, tokens?.refresh_token, tokens?.id_token, client?.client_secret])
-      if (value) this.#reader.secrets.hide?.('MCP_OAUTH', value)
+    return readGrant(this.#file, this.#reader)?.tokens?.access_token
   }
 }
 

@@ -3,7 +3,6 @@ import { DshError } from '../../kernel/index.ts'
 import type { Secrets } from '../../seams/environment.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
 import type { Tool } from '../../seams/tools.ts'
-import { checkJsonSchema } from '../core/json-schema.ts'
 import { type Catalog, type Operation, type Security, withDefinitions } from './catalog.ts'
 import { type ApiConfig, isUrl } from './config.ts'
 import { addCredential, hideInText } from './credential.ts'
@@ -38,14 +37,7 @@ export function toolOf(operation: Operation, { definitions }: Catalog, host: Hos
       const why = onlyReads ? `, and the API ${host.name} is not marked as trusted` : ''
       return { ask: `It sends ${method} ${path} to ${origin ?? 'an unknown server'}${why}.`, subject: origin }
     },
-    async run(args, { signal, call }) {
-      const body = await send(operation, args, signal, host)
-      const fault = output && (await checkJsonSchema(output, body))
-      if (!fault) return body
-      // The request has had its effect, so the error must not lose the answer.
-      const message = `${call.name} ran, but its result does not fit the document. ${fault} The result was:`
-      throw new DshError('invalid-result', `${message}\n${JSON.stringify(body)}`)
-    },
+    run: (args, { signal }) => send(operation, args, signal, host),
   }
 }
 
