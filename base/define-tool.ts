@@ -28,6 +28,7 @@ const toolKeys = Object.keys({
   modelOnly: true,
   observed: true,
   givesWay: true,
+  logsItsWrite: true,
   access: true,
   preview: true,
   recover: true,

@@ -14,13 +14,13 @@ const pauseMs = 25
 
 /** `most` is the target, as a multiple of TanStack's time. A sample is `streak` programs with no pause between. */
 const workloads = [
-  { title: 'A trivial program', kind: 'trivial', size: 1, most: 1.5, rounds: 41 },
-  { title: 'The same, 20 with no pause, each', kind: 'trivial', size: 1, most: 1.5, streak: 20, rounds: 7 },
-  { title: '1,000 sequential calls', kind: 'sequential', size: 1000, most: 2.5 },
-  { title: '1,000 calls under `Promise.all`', kind: 'parallel', size: 1000, most: 0.8 },
+  { title: 'A trivial program', kind: 'trivial', size: 1, most: 0.8, rounds: 41 },
+  { title: 'The same, 20 with no pause, each', kind: 'trivial', size: 1, streak: 20, rounds: 7 },
+  { title: '1,000 sequential calls', kind: 'sequential', size: 1000, most: 2 },
+  { title: '1,000 calls under `Promise.all`', kind: 'parallel', size: 1000, most: 0.7 },
   { title: 'Ten parallel 50 ms calls', kind: 'waiting', size: 10, most: 0.15, rounds: 5 },
-  { title: 'A 5 MB string', kind: 'text', size: 5e6 },
-  { title: '5 MB as 50,000 rows', kind: 'rows', size: 50_000, most: 1.5, rounds: 7 },
+  { title: 'A 5 MB string', kind: 'text', size: 5e6, most: 1.2 },
+  { title: '5 MB as 50,000 rows', kind: 'rows', size: 50_000, most: 1.2, rounds: 7 },
   { title: 'A sum of 2e7 numbers', kind: 'loop', size: 2e7, most: 1.1, rounds: 7 },
 ]
 

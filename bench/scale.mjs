@@ -10,6 +10,8 @@ const cases = [
   ['Tools, with no SDK cached', 'tools', 700],
   ['Rows in one result, 100 bytes each', 'rows', 30_000],
   ['Steps of a scripted session', 'steps', 300],
+  ['Files that one program edits', 'edits', 1000],
+  ['Variables, taken by a later program', 'variables', 300],
   ['Files, for a search and two commands', 'files', 2000],
 ]
 

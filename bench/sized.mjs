@@ -37,6 +37,20 @@ for (const command of ['echo a > a.txt', 'echo b >> a.txt']) await tools.bash({ 
 return [matches.length, (await tools.read({ file_path: 'a.txt' })).content]`
     return [{}, expecting(code, [1, 'a\nb\n'])]
   },
+  edits(size) {
+    for (let n = 0; n < size; n++) writeFileSync(join(cwd, `${n}.txt`), 'old')
+    const code = `const { paths } = await tools.glob({ pattern: '*.txt' })
+return (await Promise.all(paths.map((file_path) => tools.edit({ file_path, old_string: 'old', new_string: 'new' })))).length`
+    return [{}, expecting(code, size)]
+  },
+  variables(size) {
+    const names = Array.from({ length: size }, (_, n) => `v${n}`)
+    async function work(dsh) {
+      await resultOf(dsh, names.map((name) => `const ${name} = { n: 1 }`).join('\n'))
+      assert.equal(await resultOf(dsh, `return [${names}].reduce((sum, { n }) => sum + n, 0)`), size)
+    }
+    return [{}, work]
+  },
   steps(size) {
     let steps = 0
     const reply = { text: '', reasoning: '', calls: [], finish: 'stop' }

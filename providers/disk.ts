@@ -1,7 +1,12 @@
+import { createHash } from 'node:crypto'
 import {
+  accessSync,
   closeSync,
   constants,
   createReadStream,
+  fchmodSync,
+  fchownSync,
+  fdatasync,
   fstatSync,
   lstatSync,
   openSync,
@@ -9,12 +14,15 @@ import {
   readlinkSync,
   readSync,
   realpathSync,
+  renameSync,
   type Stats,
+  writeFileSync,
 } from 'node:fs'
-import { access, chmod, mkdir, open, readdir, rename, rm, rmdir, symlink, unlink, writeFile } from 'node:fs/promises'
+import { chmod, mkdir, open, readdir, rename, rm, rmdir, symlink, unlink } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
+import { promisify } from 'node:util'
 import { readAtMost } from '../base/bounded.ts'
 import { nativePath, pathFromBytes } from '../base/path-bytes.ts'
 import { expandHome } from '../base/paths.ts'
@@ -101,7 +109,7 @@ export function lstat(path: string): Stats | undefined {
 
 async function stat(path: string): Promise<FileStat | undefined> {
   const found = lstat(path)
-  return found && { kind: kindOf(found), size: found.size, mode: found.mode & 0o7777 }
+  return found && { kind: kindOf(found), size: found.size, mode: found.mode & 0o7777, links: found.nlink }
 }
 
 function kindOf(stat: Stats): FileStat['kind'] {
@@ -110,12 +118,19 @@ function kindOf(stat: Stats): FileStat['kind'] {
   return stat.isSymbolicLink() ? 'link' : 'device'
 }
 
+const waitForDisk = promisify(fdatasync)
+
 const maxUnsizedMb = 100
+/** Thousands of reads in a row must not hold up a cancellation. */
+const readsBetweenPauses = 8
+let readsSincePause = 0
 
 /** The thread pool's four round trips cost several times what a source file takes to read. */
 async function read(path: string): Promise<Buffer> {
-  // Thousands of reads in a row must not hold up a cancellation.
-  await setImmediate()
+  if (++readsSincePause >= readsBetweenPauses) {
+    readsSincePause = 0
+    await setImmediate()
+  }
   const descriptor = openToRead(path)
   try {
     if (fstatSync(descriptor).size > 0) return readFileSync(descriptor)
@@ -141,13 +156,16 @@ function* chunksOf(descriptor: number): Generator<Buffer> {
 
 /** Where a file is written before it takes its name. It is fixed, so that a resumed write clears what a crash left. */
 export function partOf(path: string): string {
-  return join(dirname(path), `.${basename(path).slice(-60)}.dsh-part`)
+  const name = basename(path)
+  // A long name is shortened to leave room. Two such files may be written at once, so a hash keeps them apart.
+  const short = name.length > 60 ? createHash('sha256').update(name).digest('hex').slice(0, 32) : name
+  return join(dirname(path), `.${short}.dsh-part`)
 }
 
 async function write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {
   const old = lstat(path)
   // A rename would replace a read-only file, and would part a file from its other names.
-  if (old?.isFile() && mode === undefined) await access(nativePath(path), constants.W_OK)
+  if (old?.isFile() && mode === undefined) accessSync(nativePath(path), constants.W_OK)
   if (!old?.isFile() || old.nlink === 1) return replace(path, bytes, mode)
   await overwrite(path, bytes)
   if (mode !== undefined && mode !== (old.mode & 0o7777)) await chmod(nativePath(path), mode)
@@ -177,30 +195,39 @@ async function overwrite(path: string, bytes: Uint8Array): Promise<void> {
   }
 }
 
+/** Only the wait for the disk goes to the thread pool. For the other calls, the trip there would cost more than the call. */
 async function replace(path: string, content: Uint8Array | AsyncIterable<Uint8Array>, mode?: number): Promise<void> {
   const found = lstat(path)
   const old = found?.isFile() ? found : undefined
   await putInPlace(path, async (temporary) => {
-    const file = await open(temporary, 'wx')
+    const descriptor = openSync(temporary, 'wx')
     try {
-      if (old) await file.chown(old.uid, old.gid).catch(() => {})
-      if (old || mode !== undefined) await file.chmod(mode ?? (old?.mode ?? 0) & 0o7777)
-      await writeFile(file, content)
-      await file.datasync()
+      if (old) keepOwner(descriptor, old)
+      if (old || mode !== undefined) fchmodSync(descriptor, mode ?? (old?.mode ?? 0) & 0o7777)
+      for await (const bytes of content instanceof Uint8Array ? [content] : content) writeFileSync(descriptor, bytes)
+      await waitForDisk(descriptor)
     } finally {
-      await file.close()
+      closeSync(descriptor)
     }
   })
 }
 
+function keepOwner(descriptor: number, { uid, gid }: Stats): void {
+  try {
+    fchownSync(descriptor, uid, gid)
+  } catch {
+    // Only root can give a file away, and the write is wanted even so.
+  }
+}
+
 /** Has a file or link made under another name, and then gives it its own in one step. */
 async function putInPlace(path: string, make: (temporary: string | Buffer) => Promise<void>): Promise<void> {
-  await mkdir(nativePath(dirname(path)), { recursive: true })
+  if (!lstat(dirname(path))?.isDirectory()) await mkdir(nativePath(dirname(path)), { recursive: true })
   const temporary = nativePath(partOf(path))
-  await rm(temporary, { force: true })
+  if (lstat(partOf(path))) await rm(temporary, { force: true })
   try {
     await make(temporary)
-    await rename(temporary, nativePath(path))
+    renameSync(temporary, nativePath(path))
   } catch (error) {
     await rm(temporary, { force: true })
     throw error

@@ -5,6 +5,8 @@ export interface FileStat {
   size: number
   /** Permission bits. */
   mode: number
+  /** How many names it has, if that is known. */
+  links?: number
 }
 
 export interface Search {

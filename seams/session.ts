@@ -41,6 +41,8 @@ export interface Session {
   flush(seq?: number): void
   /** Waits for the disk: they now survive a power cut. */
   sync(): void
+  /** The same without blocking, so that callers at about the same time share one wait. */
+  syncTogether?(): Promise<void>
   /** Every event from `fromSeq` on. */
   read(fromSeq?: number): SessionEvent[]
   close(): void

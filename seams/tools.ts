@@ -82,6 +82,8 @@ export interface Tool<Input extends Schema = Schema, Output extends Schema = Sch
   observed?: JsonSchema
   /** A user's tool or namespace of the same name hides it. Set it on every built-in that is added after a release. */
   givesWay?: boolean
+  /** It writes one file, and syncs its own record of the change first. Such calls overlap as `WriteOrder` allows. */
+  logsItsWrite?: boolean
   /** `call` is given when policy decides on one. */
   access?(args: ArgsOf<Input>, call?: Call): Access
   /** The diff that the call would make. */
@@ -91,6 +93,18 @@ export interface Tool<Input extends Schema = Schema, Output extends Schema = Sch
   /** The result as a model reads it. By default, JSON. */
   render?(value: ResultOf<Output>): string
   run(args: ArgsOf<Input>, context: ToolContext & { call: Call }): ResultOf<Output> | Promise<ResultOf<Output>>
+}
+
+/** The place of a file write among the writes that were submitted with it. */
+export interface WriteOrder {
+  /** Resolves once every earlier one has settled. */
+  readonly earlier: Promise<unknown>
+  /** Waits for the earlier ones if one of them is still writing this real path. */
+  claim(path: string): Promise<unknown> | undefined
+  /** Waits for the earlier ones, and keeps the later ones waiting until this one has settled. */
+  alone(): Promise<unknown>
+  /** Lets the next one begin, since all that is left of this one touches only this real path. Gives whether any overlaps. */
+  release(path: string): boolean
 }
 
 /** A call on its way through the pipeline. */
@@ -113,6 +127,8 @@ export interface Call {
   readonly withdrawn?: AbortSignal
   /** What the log holds of it, if it is being resumed. */
   readonly earlier?: CallRecord
+  /** Set while it is a write that may overlap with others. */
+  order?: WriteOrder
   /** Set once it may run. */
   decision?: Decision
   /** Remarks and pictures for the model. */

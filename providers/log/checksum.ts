@@ -1,13 +1,12 @@
 // A line of the log ends with `,"sum":"1a2b3c4d"}`, the CRC-32 of the bytes before that ending.
-import crc32 from 'crc-32'
+import { crc32 } from 'node:zlib'
 import type { JsonObject } from '../../seams/json.ts'
 
 const opening = ',"sum":"'
 const endingBytes = opening.length + 8 + '"}'.length
 
 function sumOf(data: string | Buffer): string {
-  const signed = typeof data === 'string' ? crc32.str(data) : crc32.buf(data)
-  return (signed >>> 0).toString(16).padStart(8, '0')
+  return crc32(data).toString(16).padStart(8, '0')
 }
 
 /** Completes a line, given the JSON of an object without its closing brace. */

@@ -8,8 +8,10 @@ import { createHash } from 'node:crypto'
 /** A range of the file that is named `hash` among a session's values. */
 export type Piece = [hash: string, offset: number, length: number]
 
-const shortestChunk = 4096
-const longestChunk = 32_768
+const smallChunks = { shortest: 4096, longest: 32_768 }
+/** Looking for cuts takes time, so in a value of more than this, most bytes are skipped. */
+const largeValueBytes = 2 * 2 ** 20
+const largeChunks = { shortest: 65_536, longest: 81_920 }
 /** Twelve bits, so that a cut comes about 4 KB after it first may. */
 const cutPattern = 0xfff0_0000
 /** An arbitrary number for each byte, the same in every process. */
@@ -35,9 +37,10 @@ export function chunksOf(content: Buffer): Chunk[] {
 }
 
 function nextCut(content: Buffer, start: number): number {
-  const end = Math.min(content.length, start + longestChunk)
+  const { shortest, longest } = content.length > largeValueBytes ? largeChunks : smallChunks
+  const end = Math.min(content.length, start + longest)
   let rolling = 0
-  for (let index = start + shortestChunk; index < end; index++) {
+  for (let index = start + shortest; index < end; index++) {
     rolling = ((rolling << 1) + (byteHashes[content[index] as number] as number)) | 0
     if ((rolling & cutPattern) === 0) return index + 1
   }

@@ -1,5 +1,6 @@
 import {
   closeSync,
+  fdatasync,
   fdatasyncSync,
   mkdirSync,
   openSync,
@@ -9,6 +10,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { dirname } from 'node:path'
+import { promisify } from 'node:util'
 import { isHistory } from '../../base/events.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { EventType, SessionEvent, SessionEvents } from '../../seams/events.ts'
@@ -25,6 +27,8 @@ const batchMs = 15
 const lateChars = 1 << 20
 /** How long the flush of such a result is put off, so that it does not delay sending the result to the program. */
 const lateMs = 50
+
+const waitForDisk = promisify(fdatasync)
 
 export interface WriterOptions extends Codec {
   /** Claims the session, and returns the release. */
@@ -50,6 +54,8 @@ export class SessionWriter implements Session {
   #pendingChars = 0
   #pendingFrom = 0
   #folderSynced = false
+  #syncedSeq = 0
+  #syncing: Promise<void> | undefined
   #timer: NodeJS.Timeout | undefined
   #failure: Error | undefined
 
@@ -123,14 +129,19 @@ export class SessionWriter implements Session {
   }
 
   sync(): void {
-    this.flush()
-    this.#guard(() => {
-      if (!this.#file) return
-      this.#options.values.sync()
-      fdatasyncSync(this.#file.descriptor)
-      if (!this.#folderSynced) syncPath(dirname(this.#options.file))
-      this.#folderSynced = true
-    })
+    this.#syncAllButEvents()
+    this.#guard(() => this.#file && fdatasyncSync(this.#file.descriptor))
+  }
+
+  async syncTogether(): Promise<void> {
+    const wanted = this.#seq
+    // A sync that is under way may have begun before the wanted event was written.
+    while (this.#syncedSeq < wanted) {
+      this.#syncing ??= this.#syncInBackground().finally(() => {
+        this.#syncing = undefined
+      })
+      await this.#syncing
+    }
   }
 
   read(fromSeq = 1): SessionEvent[] {
@@ -151,6 +162,25 @@ export class SessionWriter implements Session {
     closeSync(this.#file.descriptor)
     this.#file.release()
     this.#file = undefined
+  }
+
+  async #syncInBackground(): Promise<void> {
+    const seq = this.#seq
+    this.#syncAllButEvents()
+    if (this.#file) await waitForDisk(this.#file.descriptor).catch((cause) => this.#fail(cause))
+    if (this.#failure) throw this.#failure
+    this.#syncedSeq = seq
+  }
+
+  /** Writes the events, and syncs what they depend on: the large values, and the name of the log. */
+  #syncAllButEvents(): void {
+    this.flush()
+    this.#guard(() => {
+      if (!this.#file) return
+      this.#options.values.sync()
+      if (!this.#folderSynced) syncPath(dirname(this.#options.file))
+      this.#folderSynced = true
+    })
   }
 
   #create(): void {
@@ -185,9 +215,13 @@ export class SessionWriter implements Session {
     try {
       write()
     } catch (cause) {
-      const message = `The log ${this.#options.file} cannot be written (${messageOf(cause)}), so nothing more will run. Make room on the disk or mend the cause, then resume session ${this.header.id}.`
-      this.#failure = new DshError('log-write', message, { cause })
-      throw this.#failure
+      this.#fail(cause)
     }
+  }
+
+  #fail(cause: unknown): never {
+    const message = `The log ${this.#options.file} cannot be written (${messageOf(cause)}), so nothing more will run. Make room on the disk or mend the cause, then resume session ${this.header.id}.`
+    this.#failure ??= new DshError('log-write', message, { cause })
+    throw this.#failure
   }
 }

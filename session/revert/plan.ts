@@ -86,7 +86,8 @@ class Planner {
     for (const file of files) if (!file.first.change.before) await this.#attempt(file.path, () => this.#remove(file))
     for (const [path, mode] of folders) if (mode === null) await this.#attempt(path, () => this.#noteNewFolder(path))
     await this.#removeEmptyFolders()
-    for (const file of files) {
+    // Two of the paths may be names of one file, which must end with the content that it had first.
+    for (const file of files.toReversed()) {
       const { before } = file.first.change
       if (before) await this.#attempt(file.path, () => this.#restore(file, before))
     }
@@ -113,9 +114,10 @@ class Planner {
     return {
       ...this.#plan,
       steps: this.#steps.finish(),
-      restored: namesOf(restored, this.#folders.restored),
+      restored: namesOf(restored.toReversed(), this.#folders.restored),
       removed: namesOf(removed, this.#folders.removed),
-      conflicts: [...new Set(conflicts)],
+      conflicts: [...new Set(conflicts)].sort(),
+      remaining: this.#plan.remaining.toSorted(),
     }
   }
 

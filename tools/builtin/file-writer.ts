@@ -49,7 +49,7 @@ export function overwritten(
  * text, so with an encoding named it may convert a file from any other.
  */
 export function writer<Args extends FileArgs, Value>(fs: FileSystem, plan: Plan<Args, Value>, replacesAll = false) {
-  async function planFor(args: Args, found: { bytes: Buffer; mode?: number } | null, file: Located, call: Call) {
+  async function planFor(args: Args, found: Omit<TextFile, 'text'> | null, file: Located, call: Call) {
     const encoding = await encodingNamed(args.encoding)
     const decode = (bytes: Buffer): string => {
       try {
@@ -65,6 +65,7 @@ export function writer<Args extends FileArgs, Value>(fs: FileSystem, plan: Plan<
   }
 
   return {
+    logsItsWrite: true,
     access: (args: Args) => ({ write: args.file_path }),
     async run(args: Args, { call }: { call: Call }): Promise<Value> {
       const file = await locate(fs, call, args.file_path)

@@ -17,6 +17,7 @@ export interface TextFile {
   text: string
   bytes: Buffer
   mode?: number
+  links?: number
 }
 
 export interface Located {
@@ -50,7 +51,7 @@ export async function locate(fs: FileSystem, call: Call, given: string): Promise
 export async function readBytes(
   fs: FileSystem,
   { real, path }: Located,
-): Promise<{ bytes: Buffer; mode: number } | null> {
+): Promise<{ bytes: Buffer; mode: number; links?: number } | null> {
   const stat = await fs.stat(real)
   if (!stat) return null
   if (stat.kind === 'folder')
@@ -63,7 +64,7 @@ export async function readBytes(
     )
   }
   const read = (): Promise<Buffer> => fs.read(real)
-  return { bytes: await (stat.size > largeFileBytes ? largeReads(read) : read()), mode: stat.mode }
+  return { bytes: await (stat.size > largeFileBytes ? largeReads(read) : read()), mode: stat.mode, links: stat.links }
 }
 
 /** The text includes any byte-order mark. Null if there is no such file. */
@@ -111,7 +112,7 @@ export async function changeFile(
 ): Promise<void> {
   const { session } = call.agent
   const show = (path: string): string => displayPath(fs.root, path)
-  const folders = before ? [] : await missingFolders(fs, posix.dirname(file.real))
+  const folders = before ? [] : await foldersToMake(fs, call, posix.dirname(file.real))
   const after = stateOf(bytes, before?.mode)
   call.signal.throwIfAborted()
   // The private /tmp ends with the process, so there is nothing in it to undo.
@@ -123,10 +124,20 @@ export async function changeFile(
       after,
       ...(folders[0] && { folders: folders.map(show) }),
     })
-  session.sync()
+  // A file with several names may be the target of the next write too, under another.
+  const mayOverlap = (!before || before.links === 1) && bytes.length <= largeFileBytes
+  const overlaps = mayOverlap && call.order?.release(file.real)
+  if (overlaps && session.syncTogether) await session.syncTogether()
+  else session.sync()
   await fs.write(file.real, bytes)
   const known = knowledge(fs, call, file, before?.bytes ?? Buffer.of())
   if (known === 'current' || (known === 'stale' && !before)) remember(fs, call, file, bytes)
+}
+
+/** An earlier write may be about to put a file where a folder is wanted, so a write that makes folders runs alone. */
+async function foldersToMake(fs: FileSystem, { order }: Call, folder: string): Promise<string[]> {
+  if (order && !(await fs.stat(folder))) await order.alone()
+  return missingFolders(fs, folder)
 }
 
 async function missingFolders(fs: FileSystem, folder: string): Promise<string[]> {

@@ -7,7 +7,7 @@ import type { CallOutcome, Decision } from '../../seams/events.ts'
 import type { Call, CallRequest, Dispatcher, Tool } from '../../seams/tools.ts'
 import { failure } from './hooks.ts'
 import { perform } from './pipeline.ts'
-import { Scheduler } from './scheduler.ts'
+import { type Lane, Scheduler } from './scheduler.ts'
 
 type Settled = Awaited<ReturnType<Dispatcher['call']>>
 
@@ -18,6 +18,11 @@ export function toolNamed(tools: readonly Tool[], name: string): Tool | undefine
   const index = indexes.get(tools) ?? new Map(tools.map((tool) => [fullName(tool), tool]))
   indexes.set(tools, index)
   return index.get(name)
+}
+
+function laneOf({ readOnly, overlap, logsItsWrite }: Tool): Lane {
+  if (readOnly || overlap) return 'shared'
+  return logsItsWrite ? 'write' : 'alone'
 }
 
 function raise({ notes = [], images = [] }: Pick<CallOutcome, 'notes' | 'images'>, parent: Call): void {
@@ -65,12 +70,14 @@ export class CallDispatcher implements Dispatcher {
       signal,
       withdrawn,
       earlier,
+      order: undefined,
       notes: [],
       images: [],
     }
     request.logged?.(call)
     for (const { result } of earlier?.children ?? []) if (result) raise(result.data, call)
-    return this.#scheduler.run(Boolean(tool.readOnly || tool.overlap), async () => {
+    return this.#scheduler.run(laneOf(tool), async (order) => {
+      call.order = order
       const outcome = this.#withRemarks(call, await perform(call))
       agent.ctx.emit('tools/result', call, outcome)
       return this.#settle(id, outcome, outcome.status === 'denied' ? call.decision : undefined)
@@ -105,7 +112,7 @@ export class CallDispatcher implements Dispatcher {
     const json = outcome.value === undefined ? undefined : JSON.stringify(outcome.value)
     this.#agent.session.append('tool/result', { call: id, ...outcome, decision }, json)
     // A finished effect that the log did not show as finished would be reported as unknown after a crash.
-    if (this.#scheduler.alone) this.#agent.session.flush()
+    if (this.#scheduler.lane !== 'shared') this.#agent.session.flush()
     return { ...outcome, id, json }
   }
 }

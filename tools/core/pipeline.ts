@@ -34,12 +34,14 @@ interface PolicyResult {
 /** Takes a logged call from its arguments to its outcome. Throws only if the log cannot be written, or the work is suspended. */
 export async function perform(call: Call): Promise<CallOutcome> {
   const outcome = await attempt(call).catch((error: unknown) => outcomeOfError(call, error))
+  if (call.order) await call.order.earlier
   return runPostExecute(call, outcome)
 }
 
 async function attempt(call: Call): Promise<CallOutcome> {
   call.signal.throwIfAborted()
   if (call.earlier?.start) {
+    await call.order?.alone()
     const recovered = await recover(call, argsOf(call.earlier))
     if (recovered) return recovered
   }
@@ -101,8 +103,8 @@ function logStart(call: Call, decision: Decision, { args, rewritten }: PolicyRes
   if (effects === undefined) {
     // A read-only call is safe to repeat, so only its `tool/call` must be written. Calls made together share a write.
     session.flush(call.id)
-  } else if (effects === 'inner') {
-    // Any effects come from the calls that this one makes, and each of those syncs for itself.
+  } else if (effects === 'inner' || (effects === 'files' && call.tool.logsItsWrite)) {
+    // The log is synced later, before any effect: by each call that this one makes, or with the record of its change.
     session.flush()
   } else {
     // After a power cut, resume must know that this call may have had its effect.
@@ -133,6 +135,8 @@ async function ask(
   reason: string,
   options: { once?: boolean; onlyEscalation?: boolean },
 ): Promise<Decision> {
+  // The user must see the files as the earlier writes left them.
+  await call.order?.alone()
   const approval = call.agent.ctx.get('approval')
   return (
     approval?.request(call, reason, options) ?? {

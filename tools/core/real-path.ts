@@ -5,7 +5,7 @@ import type { Call } from '../../seams/tools.ts'
 
 const resolved = new WeakMap<Call, { given: string; real: string }>()
 
-/** Resolves a call's path, and refuses if it now leads elsewhere than when policy judged it. */
+/** Resolves a call's path, and waits for earlier writes to it. Refuses if it now leads elsewhere than when policy judged it. */
 export async function realPathOf(fs: FileSystem, call: Call, given: string): Promise<string> {
   if (given.includes('\0')) throw new DshError('path-invalid', 'A path cannot hold a NUL character.')
   const real = await locatePath(fs, call, given)
@@ -14,6 +14,7 @@ export async function realPathOf(fs: FileSystem, call: Call, given: string): Pro
     throw new DshError('path-moved', `A link in ${given} changed while the call waited. Make the call again.`)
   }
   resolved.set(call, { given, real })
+  if (call.order) await call.order.claim(real)
   return real
 }
 

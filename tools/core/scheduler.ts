@@ -1,14 +1,21 @@
+import type { WriteOrder } from '../../seams/tools.ts'
+import { FileWrites } from './file-writes.ts'
+
+/** `shared` work overlaps with other shared work, a `write` with other writes (file-writes.ts), and `alone` with nothing. */
+export type Lane = 'shared' | 'write' | 'alone'
+
 interface Waiter {
-  shared: boolean
+  lane: Lane
   start(): void
   next?: Waiter
 }
 
-/** Starts work in the order submitted. Shared work overlaps up to a limit; any other runs alone. */
+/** Starts work in the order submitted, and lets no more than a limit overlap. */
 export class Scheduler {
   readonly #limit: number
+  readonly #writes = new FileWrites(() => this.#startWaiting())
   #running = 0
-  #alone = false
+  #lane: Lane = 'shared'
   #first: Waiter | undefined
   #last: Waiter | undefined
 
@@ -16,23 +23,27 @@ export class Scheduler {
     this.#limit = limit
   }
 
-  /** Whether the work that is running is not shared. */
-  get alone(): boolean {
-    return this.#alone
+  /** The lane of the work that is running. */
+  get lane(): Lane {
+    return this.#lane
   }
 
-  async run<Result>(shared: boolean, work: () => Promise<Result>): Promise<Result> {
-    if (!this.#first && this.#fits(shared)) this.#enter(shared)
-    else await new Promise<void>((start) => this.#enqueue({ shared, start }))
+  async run<Result>(lane: Lane, work: (order?: WriteOrder) => Promise<Result>): Promise<Result> {
+    if (!this.#first && this.#fits(lane)) this.#enter(lane)
+    else await new Promise<void>((start) => this.#enqueue({ lane, start }))
     try {
-      return await work()
+      return await (lane === 'write' ? this.#writes.run(work) : work())
     } finally {
       this.#running--
-      for (let next = this.#first; next && this.#fits(next.shared); next = this.#first) {
-        this.#first = next.next
-        this.#enter(next.shared)
-        next.start()
-      }
+      this.#startWaiting()
+    }
+  }
+
+  #startWaiting(): void {
+    for (let next = this.#first; next && this.#fits(next.lane); next = this.#first) {
+      this.#first = next.next
+      this.#enter(next.lane)
+      next.start()
     }
   }
 
@@ -42,12 +53,15 @@ export class Scheduler {
     this.#last = waiter
   }
 
-  #fits(shared: boolean): boolean {
-    return this.#running === 0 || (shared && !this.#alone && this.#running < this.#limit)
+  #fits(lane: Lane): boolean {
+    if (this.#running === 0) return true
+    if (lane !== this.#lane || this.#running >= this.#limit) return false
+    return lane === 'shared' || (lane === 'write' && !this.#writes.preparing)
   }
 
-  #enter(shared: boolean): void {
+  #enter(lane: Lane): void {
     this.#running++
-    this.#alone = !shared
+    this.#lane = lane
+    if (lane === 'write') this.#writes.preparing = true
   }
 }

@@ -13,6 +13,9 @@ import { gitControls, linksIn, reach, Survey } from './survey.ts'
 /** On a remote nothing is surveyed. These are followed, in case they are links. */
 const remoteControls = ['.dsh', '.mcp.json', '.git/hooks', '.git/config']
 
+/** Finding the protected places costs more than a write, so the writes of one program share a look for this long. */
+const recentMs = 100
+
 /** Which files are secret and which are protected, the same for file tools, search and the shell. */
 export class GuardedFiles {
   /** Open beside the workspace, and guarded as it is. */
@@ -29,6 +32,7 @@ export class GuardedFiles {
   readonly #surveys: Survey[]
   /** What other plugins need protected. */
   readonly #added: () => string[]
+  #recentPlaces: { places: Promise<string[]>; untilMs: number } | undefined
 
   constructor(fs: FileSystem, environment: Environment, secrets: string[], deny: Rule[], added: () => string[]) {
     const { cwd, home, remote, projects } = environment
@@ -71,9 +75,14 @@ export class GuardedFiles {
 
   async isProtected(path: string): Promise<boolean> {
     if (runsOnHost(displayPath(this.#fs.root, path)) || isInside(this.#home, path)) return true
-    const controls = this.#remote ? remoteControls.map((name) => join(this.#fs.root, name)) : this.#controls([])
-    const places = await Promise.all(controls.map((place) => this.#fs.realPath(place).catch(() => place)))
-    return places.some((place) => isInside(place, path))
+    if (!this.#recentPlaces || performance.now() > this.#recentPlaces.untilMs)
+      this.#recentPlaces = { places: this.#protectedPlaces(), untilMs: performance.now() + recentMs }
+    return (await this.#recentPlaces.places).some((place) => isInside(place, path))
+  }
+
+  /** Call this after anything but an ordinary read or write, since that may have changed what is protected. */
+  lookAgain(): void {
+    this.#recentPlaces = undefined
   }
 
   /** What a confined command may not read, and what it may not change. */
@@ -103,6 +112,11 @@ export class GuardedFiles {
   outerGitFolders(): string[] {
     const folder = this.#remote ? undefined : outerGitFolder(this.#fs.root)
     return folder ? [folder] : []
+  }
+
+  #protectedPlaces(): Promise<string[]> {
+    const controls = this.#remote ? remoteControls.map((name) => join(this.#fs.root, name)) : this.#controls([])
+    return Promise.all(controls.map((place) => this.#fs.realPath(place).catch(() => place)))
   }
 
   #controls(found: string[]): string[] {

@@ -64,6 +64,11 @@ export default definePlugin({
       { first: true },
     )
 
+    ctx.on('tools/result', ({ tool, parent, decision }) => {
+      const isOrdinary = tool.readOnly || (tool.logsItsWrite && decision?.by?.startsWith('mode '))
+      if (!parent || !isOrdinary) files.lookAgain()
+    })
+
     ctx.on('fs/hidden', ({ tool, mode }, path) => {
       const secret = mode !== 'full-access' && files.isSecret(path)
       return secret || files.isDenied(path, ['read', tool]) || undefined

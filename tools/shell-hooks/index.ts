@@ -48,6 +48,12 @@ export default definePlugin({
     }
 
     reportUnmatchedHooks(ctx, hooks)
+    // A hook may look at any file, or format it, so it must not run beside another write.
+    if (has('PreToolUse', 'PostToolUse', 'PostToolUseFailure'))
+      ctx.on('tools/pre-execute', async (call, next) => {
+        await call.order?.alone()
+        return next()
+      })
     if (has('PreToolUse')) beforeTools(ctx, fire)
     if (has('PostToolUse', 'PostToolUseFailure')) afterTools(ctx, fire)
     if (has('UserPromptSubmit')) onPrompts(ctx, fire)
