@@ -60,6 +60,7 @@ const core = ['world', 'models', 'agent', 'tools', 'extensions', 'delegation', '
 /** A profile is the bundles for one way of using dsh. */
 export const profiles: Record<string, readonly (keyof typeof bundles)[]> = {
   headless: core,
+  acp: [...core, 'live'],
   mcp: [...core, 'embedded', 'live'],
   terminal: [...core, 'live'],
   web: [...core, 'live'],

@@ -28,6 +28,7 @@ const eventNames = Object.keys({
   'kernel/listening': true,
   'kernel/mounting': true,
   'llm/stream': true,
+  'mcp/given': true,
   'rows/changed': true,
   'session/event': true,
   'setup/list': true,

@@ -93,6 +93,7 @@ export default definePlugin({
         for (const [key, placeholder] of placeholders) text = text.replaceAll(placeholder, () => key)
         return text
       },
+      partialKeyLength: (text) => Math.max(0, ...[...placeholders.keys()].map((key) => overlap(text, key))),
       scrub(variables) {
         const keys = [...placeholders.keys()]
         const safe = (entry: [string, string | undefined]): entry is [string, string] =>
@@ -102,6 +103,13 @@ export default definePlugin({
     })
   },
 })
+
+/** The length of the longest end of `text` with which `key` begins. */
+function overlap(text: string, key: string): number {
+  let length = Math.min(text.length, key.length)
+  while (!text.endsWith(key.slice(0, length))) length--
+  return length
+}
 
 /** The text of the credentials file with one key set. Its other lines stay as they are. */
 function withKey(file: string, name: string, key: string): string {

@@ -38,6 +38,8 @@ export interface Secrets {
   /** Replaces each key with a placeholder that `unmask` reverses while the same key is set. */
   mask(text: string): string
   unmask(text: string): string
+  /** How many characters at the end of a text are the beginning of a key. A stream holds them back until more comes. */
+  partialKeyLength?(text: string): number
   /** The variables that a child process may have. */
   scrub(variables: Environment['variables']): Record<string, string>
 }

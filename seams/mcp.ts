@@ -19,6 +19,15 @@ export interface LoginPrompts {
   signal: AbortSignal
 }
 
+/** A server that comes from no file, such as one that an editor names. */
+export interface GivenServer {
+  name: string
+  /** Where the user can change it. */
+  origin: string
+  /** As in `mcpServers`, except that `${NAME}` stays as it is. */
+  config: Record<string, unknown>
+}
+
 /** The configured MCP servers. */
 export interface Mcp {
   /** Starts them if need be, with the usual bounded wait. A file that cannot be read appears under its own path. */
@@ -33,5 +42,9 @@ export interface Mcp {
 declare module '../kernel/types.ts' {
   interface Services {
     mcp: Mcp
+  }
+  interface Events {
+    /** Collects the servers that come from no file. One of the same name in a file wins. */
+    'mcp/given'(servers: GivenServer[]): void
   }
 }

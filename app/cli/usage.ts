@@ -255,6 +255,12 @@ export const commands: CommandSpec[] = [
     run: async (_, flags) => (await import('./commands/mcp.ts')).serve(flags),
   },
   {
+    usage: 'acp',
+    about: 'serve an editor, such as Zed or a JetBrains IDE, over the Agent Client Protocol',
+    example: 'dsh acp --mode read-only',
+    run: async (_, flags) => (await import('./commands/acp.ts')).serveEditor(flags),
+  },
+  {
     usage: 'eval [suite]',
     about: 'run tasks under several presets, and compare success, requests and tokens',
     example: 'dsh eval --scripted',

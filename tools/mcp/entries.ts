@@ -1,4 +1,5 @@
 // Reads the servers that one file lists. It loads only once there is such a file.
+
 import { dirname, join, resolve } from 'node:path'
 import { parseEnv } from 'node:util'
 import { throwImportFailure } from '../../base/install.ts'
@@ -11,6 +12,7 @@ import { trustedFolders } from '../../base/projects.ts'
 import { parseWith, readUserText } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
+import type { GivenServer } from '../../seams/mcp.ts'
 import { type Entry, type Reader, type ServerConfig, serverSchema } from './config.ts'
 import { Placeholders } from './placeholders.ts'
 import { inOwnSpelling, unsupportedKeysOf } from './spellings.ts'
@@ -24,12 +26,21 @@ export async function entriesIn(file: string, { environment, secrets }: Reader):
     const placeholders = new Placeholders({ server: name, folder, inputs, variables: environment.variables, secrets })
     try {
       if (!isObject(given)) fail(file, 'Expected an object with a command or a url.')
-      const config = parseServer(name, inOwnSpelling(given), { file, folder, placeholders })
+      const config = parseServer(filledIn(name, inOwnSpelling(given), file, placeholders), file, folder)
       return isThisServer(config) ? { name, file } : { name, file, config, ignored: unsupportedKeysOf(given) }
     } catch (error) {
       return { name, file, problem: messageOf(error), missingInputs: placeholders.missingInputs }
     }
   })
+}
+
+/** Whoever gives a server has filled in its variables already. */
+export function givenEntry({ name, origin: file, config }: GivenServer, { cwd }: Environment): Entry {
+  try {
+    return { name, file, config: parseServer(config, file, cwd) }
+  } catch (error) {
+    return { name, file, problem: messageOf(error) }
+  }
 }
 
 /** Fills in nothing and opens no other file, so it is safe on a file that is not trusted. */
@@ -84,11 +95,12 @@ function workspaceOf(file: string, environment: Environment): string {
   return holder ?? project?.folder ?? environment.cwd
 }
 
-function parseServer(
+function filledIn(
   name: string,
   given: Record<string, unknown>,
-  { file, folder, placeholders }: { file: string; folder: string; placeholders: Placeholders },
-): ServerConfig {
+  file: string,
+  placeholders: Placeholders,
+): Record<string, unknown> {
   // Other clients keep their own keys in the same file.
   const ours = Object.keys(serverSchema.shape).map((key) => {
     const value = key === 'env' || key === 'headers' ? placeholders.addBraces(given[key]) : given[key]
@@ -100,7 +112,11 @@ function parseServer(
   )
   const [problem] = [...unfilled, ...placeholders.problems]
   if (problem) fail(file, problem)
-  const config = parseWith(serverSchema, Object.fromEntries(ours), file)
+  return { ...given, ...Object.fromEntries(ours) }
+}
+
+function parseServer(given: Record<string, unknown>, file: string, folder: string): ServerConfig {
+  const config = parseWith(serverSchema, given, file)
   if (config.command === undefined && config.url === undefined) {
     const slip = Object.keys(given).find((key) => given[key] !== undefined && nearMiss(key, ['command', 'url']))
     fail(file, `It needs a command or a url${slip ? `, but has ${slip}` : ''}.`)

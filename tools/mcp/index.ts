@@ -3,11 +3,12 @@ import { join, resolve } from 'node:path'
 import pLimit from 'p-limit'
 import { z } from 'zod'
 import { stampOf } from '../../base/file-stamp.ts'
+import { throwImportFailure } from '../../base/install.ts'
 import { expandHome } from '../../base/paths.ts'
 import { trustedFolders } from '../../base/projects.ts'
 import { type Disposer, DshError, definePlugin, messageOf } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
-import type { ServerStatus } from '../../seams/mcp.ts'
+import type { GivenServer, ServerStatus } from '../../seams/mcp.ts'
 import { login, logout } from './account.ts'
 import { type Entry, readEntries } from './config.ts'
 import { hideStoredGrants } from './grants.ts'
@@ -154,7 +155,7 @@ class Servers {
   async #reload(): Promise<void> {
     if (this.#disposed) return
     const before = this.#entries
-    const entries = await Promise.all(this.#files.map((file) => this.#entriesOf(file)))
+    const entries = await Promise.all([this.#givenEntries(), ...this.#files.map((file) => this.#entriesOf(file))])
     this.#entries = new Map(entries.flat().map((entry) => [entry.name, entry]))
     const stale = [...this.#running].filter(
       ([name, { entry }]) => JSON.stringify(entry) !== JSON.stringify(this.#entries.get(name)),
@@ -166,6 +167,15 @@ class Servers {
         this.#host.ctx.emit('warning', `MCP server ${name} is left out. ${problem}`)
       if (config && !this.#running.has(name)) this.#running.set(name, new Server({ ...entry, config }, this.#host))
     }
+  }
+
+  async #givenEntries(): Promise<Entry[]> {
+    const { ctx } = this.#host
+    const given: GivenServer[] = []
+    ctx.emit('mcp/given', given)
+    if (given.length === 0) return []
+    const { givenEntry } = await import('./entries.ts').catch(throwImportFailure)
+    return given.map((server) => givenEntry(server, ctx.environment))
   }
 
   /** A file that has become unreadable keeps its last good entries. */
