@@ -25,6 +25,8 @@ const protocolCodeOf = new Map<string | undefined, number>([
   ['usage', protocolCodes.invalidParams],
 ])
 
+const keyAdvice = "An editor may lack your shell's variables. To store the key, run dsh in a terminal and type /login."
+
 export function createServer(sessions: EditorSessions): AgentApp {
   /** Editors show an error's message, where the SDK would only put "Internal error". */
   async function answer<Result>(work: () => Result | Promise<Result>): Promise<Result> {
@@ -32,7 +34,9 @@ export function createServer(sessions: EditorSessions): AgentApp {
       return await work()
     } catch (error) {
       const code = codeOf(error)
-      const message = await sessions.mask(messageOf(error))
+      const message = await sessions.mask(
+        code === 'key-missing' ? `${messageOf(error)}\n${keyAdvice}` : messageOf(error),
+      )
       throw new RequestError(protocolCodeOf.get(code) ?? protocolCodes.internal, message, code && { code })
     }
   }

@@ -71,7 +71,6 @@ export function describeEnd(record: CallRecord, root: string, mask: Mask): Omit<
       ...images.map((image): ToolCallContent => ({ type: 'content', content: imageBlock(image) })),
     ],
     locations: changed.length > 0 ? changed : locationsOf(record.call.tool, argsOf(record), root),
-    ...(JSON.stringify(value ?? null).length <= resultChars && { rawOutput: value }),
   }
 }
 

@@ -1,8 +1,13 @@
 import assert from 'node:assert/strict'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
+import { Readable, Writable } from 'node:stream'
+import * as acp from '@agentclientprotocol/sdk'
 import { Client } from '@modelcontextprotocol/client'
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio'
+import { scriptedModel } from './scripted-model.mjs'
 
 const libraryProgram = `import { boot, defineTool, z } from 'dsh-code'
 const input = z.object({ n: z.number() })
@@ -38,12 +43,31 @@ export const steps = {
     assert.match(content[0].text, /42/)
   },
 
+  async 'dsh acp shows an editor the diff of a turn'(workspace) {
+    const { command, cwd } = workspace
+    const { url } = await scriptedModel(workspace, `await tools.write({ file_path: 'acp.txt', content: 'x' })`, 'Done.')
+    const env = { ...workspace.env, DEEPSEEK_API_KEY: 'made-up-key' }
+    const child = spawn(command, ['acp', '--base-url', url], { cwd, env, stdio: ['pipe', 'pipe', 'ignore'] })
+    workspace.onClose(() => child.kill())
+    const updates = []
+    const { agent } = acp
+      .client({ name: 'package-check' })
+      .onNotification('session/update', ({ params }) => void updates.push(params.update))
+      .connect(acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout)))
+    await agent.request('initialize', { protocolVersion: acp.PROTOCOL_VERSION })
+    const { sessionId } = await agent.request('session/new', { cwd, mcpServers: [] })
+    await agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text: 'Write it.' }] })
+    assert.match(JSON.stringify(updates), /"newText":"x".*Done\./)
+    child.stdin.end()
+    assert.deepEqual(await once(child, 'close'), [0, null])
+  },
+
   async 'the interactive terminal starts'(workspace) {
-    const { spawn } = createRequire(join(workspace.modules, 'dsh-code/'))('@lydell/node-pty')
+    const pty = createRequire(join(workspace.modules, 'dsh-code/'))('@lydell/node-pty')
     const env = { ...workspace.env, DEEPSEEK_API_KEY: 'made-up-key' }
     const url = await workspace.serve((_, response) => response.writeHead(404).end())
     const args = ['--model', 'deepseek/scripted', '--base-url', url]
-    const terminal = spawn(workspace.command, args, { cwd: workspace.cwd, env, cols: 200 })
+    const terminal = pty.spawn(workspace.command, args, { cwd: workspace.cwd, env, cols: 200 })
     const timer = setTimeout(() => terminal.kill(), 60_000)
     let screen = ''
     const showsModel = () => screen.includes('deepseek/scripted')

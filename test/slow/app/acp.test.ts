@@ -18,7 +18,7 @@ test('a turn streams with its calls and diffs, and a loaded session shows the sa
   const here = place({
     'a é.txt': 'one\ntwo\n',
     '../home/commands/greet.md': '---\ndescription: Greet somebody\n---\nSay hello to $ARGUMENTS.',
-    '../home/skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidy up\n---\nPut things away.',
+    '.agents/skills/tidy/SKILL.md': '---\nname: tidy\ndescription: Tidy up\n---\nPut things away.',
     '../home/config.yaml': 'noisy: { use: ./noisy.mjs }',
     '../home/noisy.mjs': `console.log('noise at load')
       export default { name: 'noisy', apply(ctx) { ctx.on('tools/result', () => process.stdout.write('noise in a call')) } }`,
@@ -151,7 +151,7 @@ test('only an offered choice grants, and no mode is wider than the flags allow',
   await session.setMode('plan')
   client.answers.push({ action: 'accept', content: { choice: 'B' } }, pick('once'))
   await session.prompt('Plan')
-  expect(session.calls().at(-2).rawOutput).toEqual({ answer: 'B' })
+  expect(session.calls().at(-2).content[0].content.text).toContain('{"answer":"B"}')
   expect(session.updates('current_mode_update').map((told) => told.currentModeId)).toEqual([
     'read-only',
     'plan',
