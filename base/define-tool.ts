@@ -5,12 +5,20 @@ import { fullName } from './calls.ts'
 import { isObject } from './json.ts'
 import { assertSwitches, checkKeys } from './known-keys.ts'
 
+const defined = new WeakSet<object>()
+
 export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
   tool: ToolDefinition<Input, Output>,
 ): ToolDefinition {
   assertTool(tool, 'The argument of defineTool')
   checkToolKeys(tool)
+  defined.add(tool)
   return tool
+}
+
+/** dsh's own tools do not go through `defineTool`. */
+export function isDefinedByUser(tool: Tool): boolean {
+  return defined.has(tool)
 }
 
 const toolKeys = Object.keys({
@@ -25,6 +33,7 @@ const toolKeys = Object.keys({
   namespace: true,
   composite: true,
   added: true,
+  definedIn: true,
   modelOnly: true,
   observed: true,
   givesWay: true,
@@ -42,14 +51,21 @@ export function checkToolKeys(tool: Tool): string[] {
   return checkKeys(tool, toolKeys, subject, 'tool-invalid')
 }
 
-export function assertTool(value: unknown, origin: string): asserts value is Tool {
+/** What a value would need in order to be a tool. */
+export function lackingParts(value: unknown): string[] {
   const { name, description, input, run } = (value ?? {}) as Partial<Tool>
-  const lacks = [
+  // A schema of arktype is a function.
+  const hasInput = typeof input === 'function' ? '~standard' in input : typeof input === 'object' && input !== null
+  return [
     (typeof name !== 'string' || name === '') && 'a name',
     typeof description !== 'string' && 'a description',
-    (typeof input !== 'object' || input === null) && 'an input schema',
+    !hasInput && 'an input schema',
     typeof run !== 'function' && 'a run function',
-  ].filter(Boolean)
+  ].filter((part) => part !== false)
+}
+
+export function assertTool(value: unknown, origin: string): asserts value is Tool {
+  const lacks = lackingParts(value)
   if (lacks.length === 0) return
   // A key that is missing is often there under a misspelt name, which is the more useful thing to say.
   if (isObject(value)) checkKeys(value, toolKeys, origin, 'tool-invalid')

@@ -43,6 +43,7 @@ const eventNames = Object.keys({
   'tools/offer': true,
   'tools/post-execute': true,
   'tools/pre-execute': true,
+  'tools/progress': true,
   'tools/refresh': true,
   'tools/refreshed': true,
   'tools/result': true,

@@ -86,8 +86,11 @@ function adviceByContent(path: string, name: string, texts: Map<string, string>)
     !['tools', 'programs'].includes(dirname(name))
   )
     return `A plugin needs a row in config.yaml: ${parse(name).name}: { use: ./${name} }`
-  if (/\bdefineTool\s*\(/.test(text) && dirname(name) !== 'tools') return 'A tool is loaded from the folder tools/.'
-  return undefined
+  if (!/\bdefineTool\s*\(/.test(text) || dirname(name) === 'tools') return undefined
+  if (!name.startsWith('tools/')) return 'A tool is loaded from the folder tools/.'
+  return /\.tool\.m?[jt]s$/.test(name)
+    ? undefined
+    : 'A tool is loaded from the folder tools/, or from a subfolder if its name ends in .tool.ts.'
 }
 
 /** Whether another file imports this one, or a preset that is not in use has a row for it. */

@@ -66,6 +66,13 @@ const builds = await Promise.all([
     ...browser,
     entryPoints: { 'audit-page': 'app/web/browser/audit-page.tsx', web: 'app/web/browser/web/main.tsx' },
   }),
+  build({
+    ...common,
+    platform: 'node',
+    minify: true,
+    entryPoints: { 'schema-converters': 'tools/core/schema-converters.ts' },
+    outExtension: { '.js': '.cjs' },
+  }),
   build({ ...host, splitting: true, entryPoints: { cli: 'app/cli/bin.ts', index: 'index.ts' } }),
 ])
 const problems = builds.flatMap(({ metafile }) => unsafeImports(manifest, metafile))

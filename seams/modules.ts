@@ -1,10 +1,11 @@
 /** Users' source files that run in the host: tools and plugins. */
 export interface Modules {
   /**
-   * The default export of a file. If the file is broken, fails `check`, or has a change that is held, this gives the
+   * What `check` makes of a file's default export, or of all its exports.
+   * If the file is broken, fails `check`, or has a change that is held, this gives the
    * last good version and records the problem. It throws only if there is none.
    */
-  load<Value>(file: string, check: (value: unknown) => Value): Promise<Value>
+  load<Value>(file: string, check: (value: unknown, exports: Record<string, unknown>) => Value): Promise<Value>
   /** The file is not in use any more. */
   forget(file: string): void
   /** Why a file's latest version is not loaded, by file. */

@@ -7,12 +7,28 @@ import type { Json, JsonObject, JsonSchema } from './json.ts'
 import type { Image, ToolOffer } from './llm.ts'
 import type { CallRecord } from './records.ts'
 
-export type Schema = ZodType | JsonSchema
+/** A schema of any library that follows Standard Schema, such as zod 3, valibot or arktype. */
+interface StandardSchema<Given = unknown, Parsed = unknown> {
+  readonly '~standard': {
+    readonly vendor: string
+    readonly types?: { readonly input: Given; readonly output: Parsed } | undefined
+  }
+}
+
+export type Schema = ZodType | StandardSchema | JsonSchema
 
 // biome-ignore lint/suspicious/noExplicitAny: these types are known only from the generated SDK
 type Untyped = any
-type ArgsOf<Input> = Input extends ZodType ? z.output<Input> : Untyped
-type ResultOf<Output> = Output extends ZodType ? z.input<Output> : unknown
+type ArgsOf<Input> = Input extends ZodType
+  ? z.output<Input>
+  : Input extends StandardSchema<unknown, infer Parsed>
+    ? Parsed
+    : Untyped
+type ResultOf<Output> = Output extends ZodType
+  ? z.input<Output>
+  : Output extends StandardSchema<infer Given>
+    ? Given
+    : unknown
 
 /** Written as a method, so that a tool with its own arguments can stand in a list of any tools. */
 type ApprovalTest<Args> = { test(args: Args): boolean | Promise<boolean> }['test']
@@ -21,6 +37,8 @@ export interface ToolContext {
   signal: AbortSignal
   /** The other tools, as a program has them. These calls go through the pipeline, and are logged under this one. */
   tools: Record<string, Untyped>
+  /** Tells the user how the call is getting on. The model is not told, and it is not logged. */
+  progress(text: string): void
 }
 
 /** A tool as its author writes it. */
@@ -76,6 +94,8 @@ export interface Tool<Input extends Schema = Schema, Output extends Schema = Sch
   composite?: boolean
   /** It comes from the user or a server, so a large catalog may leave it to be found by search. */
   added?: boolean
+  /** The user's file that exports it. */
+  definedIn?: string
   /** In code mode the model calls it directly, and programs cannot: it is left out of the SDK. */
   modelOnly?: boolean
   /** The shape that its results have had, if it declares none. */
@@ -270,6 +290,8 @@ declare module '../kernel/types.ts' {
     'tools/guard'(call: Call): string | undefined | Promise<string | undefined>
     'tools/execute': Waterfall<Call, Promise<Json>>
     'tools/post-execute': Waterfall<{ call: Call; outcome: CallOutcome }, Promise<CallOutcome>>
+    /** What a running tool gave to `progress`. It is untrusted text, with no key masked. */
+    'tools/progress'(call: Call, text: string): void
     /** The final outcome, just before it is logged. */
     'tools/result'(call: Call, outcome: CallOutcome): void
     'tools/offer': Waterfall<{ agent: Agent; tools: readonly Tool[] }, readonly Tool[]>

@@ -13,7 +13,8 @@ import type { Call } from '../seams/tools.ts'
 export interface RunningProcess {
   /** For a job or a terminal of the session itself, the id that the model knows it by. */
   id: string
-  kind: 'command' | 'job' | 'terminal'
+  /** A `tool` is a call that has reported progress. Its `command` is its name, and its `tail` the reports. */
+  kind: 'command' | 'job' | 'terminal' | 'tool'
   command: string
   /** The session and the id of the call that started it. The session may be a subagent's. */
   session: string
@@ -26,7 +27,7 @@ export interface RunningProcess {
 interface Entry extends Omit<RunningProcess, 'tail'> {
   /** The call of the session itself under which it was started. */
   root: number
-  child: Process
+  child?: Process
   output: string
 }
 
@@ -36,7 +37,7 @@ const redrawMs = 100
 /** What a command with a pipe prints for dsh as it exits. */
 const pipelineReport = /dsh-[0-9a-f]{12} [\d ]* ;/g
 
-/** The commands, jobs and terminals that a session and its subagents have running. */
+/** The commands, jobs, terminals and tools with progress that a session and its subagents have running. */
 export class Processes {
   readonly #harness: Harness
   readonly #agent: Agent
@@ -49,8 +50,10 @@ export class Processes {
     this.#agent = agent
     this.#changed = changed
     harness.ctx.on('shell/started', (call, child) => this.#add(call, child))
+    harness.ctx.on('tools/progress', (call, text) => this.#addProgress(call, text))
     harness.ctx.on('tools/result', (call) => {
-      if (this.#entries.get(call)?.kind === 'command') this.#remove(call)
+      const kind = this.#entries.get(call)?.kind
+      if (kind === 'command' || kind === 'tool') this.#remove(call)
     })
   }
 
@@ -65,6 +68,7 @@ export class Processes {
   stop(id: string): void {
     const entry = [...this.#entries.values()].find((other) => other.id === id)
     if (!entry) throw new DshError('usage', `Nothing with the id ${id} is running.`)
+    if (!entry.child) throw new DshError('usage', `${id} is a call of ${entry.command}. Cancel the turn to stop it.`)
     entry.child.kill()
   }
 
@@ -77,26 +81,41 @@ export class Processes {
   }
 
   #stopWhere(matches: (root: number) => boolean): void {
-    for (const { root, child } of this.#entries.values()) if (matches(root)) child.kill()
+    for (const { root, child } of this.#entries.values()) if (matches(root)) child?.kill()
   }
 
-  #add(call: Call, child: Process): void {
+  /** Gives nothing for a call of another session. */
+  #enter(call: Call, kind: Entry['kind'], command: string): Entry | undefined {
     const root = rootOf(call)
-    if (root.agent !== this.#agent) return
-    const kind = call.name === 'job_start' ? 'job' : call.name === 'terminal_open' ? 'terminal' : 'command'
+    if (root.agent !== this.#agent) return undefined
     const session = call.agent.session.header.id
     const entry: Entry = {
       id: `${kind}-${call.id}${call.agent === this.#agent ? '' : `-${session}`}`,
       kind,
-      command: isObject(call.args) && typeof call.args.command === 'string' ? call.args.command : 'bash',
+      command,
       session,
       call: call.id,
       since: Date.now(),
       root: root.id,
-      child,
       output: '',
     }
     this.#entries.set(call, entry)
+    return entry
+  }
+
+  #addProgress(call: Call, text: string): void {
+    const entry = this.#entries.get(call) ?? this.#enter(call, 'tool', call.name)
+    if (!entry) return
+    entry.output = `${entry.output}${text}\n`.slice(-tailChars)
+    this.#changedSoon()
+  }
+
+  #add(call: Call, child: Process): void {
+    const kind = call.name === 'job_start' ? 'job' : call.name === 'terminal_open' ? 'terminal' : 'command'
+    const command = isObject(call.args) && typeof call.args.command === 'string' ? call.args.command : 'bash'
+    const entry = this.#enter(call, kind, command)
+    if (!entry) return
+    entry.child = child
     for (const stream of [child.stdout, child.stderr]) {
       const decoder = new StringDecoder()
       stream.on('data', (chunk: Buffer | string) => {

@@ -16,7 +16,7 @@ export function createProgram(done: (exitCode: number) => void): Command {
       done(
         await (flags.dumpConfig
           ? (await import('./commands/sdk.ts')).showConfig(flags)
-          : run(command.processedArgs[0], flags)),
+          : run(command.processedArgs[0], flags, command.processedArgs[1])),
       )
     })
   }

@@ -11,7 +11,7 @@ export interface CommandSpec {
   drawsScreen?(words: string[], flags: OptionValues): boolean
   /** Imports its code only now, so that `--help` loads nothing else. Gives the exit code. */
   // biome-ignore lint/suspicious/noExplicitAny: commander's values are untyped, and each command states its own
-  run?(argument: any, flags: any): Promise<number>
+  run?(argument: any, flags: any, secondArgument?: string): Promise<number>
 }
 
 function parseNumber(text: string): number {
@@ -105,7 +105,7 @@ export const commands: CommandSpec[] = [
     example: 'dsh sdk --prompt',
     options: [
       flag('--prompt', 'print what the model is shown'),
-      flag('--write', 'write .dsh/sdk.d.ts, for completion in an editor'),
+      flag('--write', 'write .dsh/sdk.d.ts and the other files that give an editor types'),
       flag('--watch', 'write it again whenever a tool changes'),
     ],
     run: async (_, flags) => (await import('./commands/sdk.ts')).sdk(flags),
@@ -118,10 +118,22 @@ export const commands: CommandSpec[] = [
   },
   {
     usage: 'tools new <name>',
-    about: 'scaffold a tool in .dsh/tools',
+    about: 'scaffold a tool and its test in .dsh/tools',
     example: 'dsh tools new word_count',
     options: [flag('--global', 'in $DSH_HOME/tools, for every workspace')],
-    run: async (name, flags) => (await import('./commands/scaffold.ts')).newTool(name, flags),
+    run: async (name, flags) => (await import('./commands/new-tool.ts')).newTool(name, flags),
+  },
+  {
+    usage: 'tools call <name> [json]',
+    about: 'call one tool with these arguments (- for stdin)',
+    example: `dsh tools call word_count '{"text": "a b"}'`,
+    run: async (name, flags, json) => (await import('./commands/tools.ts')).callTool(name, json, flags),
+  },
+  {
+    usage: 'tools check',
+    about: 'load every tool, and exit 1 if any is broken',
+    example: 'dsh tools check --trust',
+    run: async (_, flags) => (await import('./commands/tools.ts')).checkTools(flags),
   },
   {
     usage: 'sessions [text...]',

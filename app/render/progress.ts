@@ -10,6 +10,7 @@ import { lastLinesOf, resultText } from '../../session/views/results.ts'
 import { Transcript } from '../../session/views/transcript.ts'
 import { callLine, indent, margin, sourceLines, textLines } from './pieces.ts'
 import { type Paint, painter } from './style.ts'
+import { showToolProgress } from './tool-progress.ts'
 
 /** How many calls of one line are shown before the rest are only counted. */
 const shownPerLine = 5
@@ -20,6 +21,7 @@ const tailLines = 5
 export function showProgress(session: SessionController): void {
   const progress = new Progress(session)
   session.onEvent((event) => progress.add(event))
+  showToolProgress(session.harness)
   session.harness.ctx.effect(() => {
     const timer = setInterval(() => progress.tick(), tickMs).unref()
     return () => clearInterval(timer)

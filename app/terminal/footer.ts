@@ -62,17 +62,18 @@ export function activityRows({ pending, busy, questions, wait, running }: Sessio
   ]
 }
 
-/** The newest processes. A command that is waited for shows the end of its output, and a job its last line. */
+/** The newest processes. A command that is waited for shows the end of its output, and a job or a tool its last line. */
 function processRows(running: RunningProcess[]): string[] {
   const rows = running.slice(-shownProcesses).flatMap(({ id, kind, command, since, tail }) => {
     const lines = tail === '' ? [] : tail.split('\n').slice(kind === 'command' ? -tailLines : -1)
+    const mark = { command: '$', tool: '▸', job: `⚙ ${id}`, terminal: `⚙ ${id}` }[kind]
     return [
-      paint(`${kind === 'command' ? '$' : `⚙ ${id}`} ${brief(command, 50)} · ${elapsedSince(since)}`, 'cyan'),
+      paint(`${mark} ${brief(command, 50)} · ${elapsedSince(since)}`, 'cyan'),
       ...lines.map((line) => paint(`  ${line.replaceAll('\t', '  ')}`, 'dim')),
     ]
   })
   const more = running.length > shownProcesses ? `${running.length - shownProcesses} more. ` : ''
-  const needsHint = more || running.some(({ kind }) => kind !== 'command')
+  const needsHint = more || running.some(({ kind }) => kind === 'job' || kind === 'terminal')
   return needsHint ? [...rows, paint(`  ${more}/jobs lists them, and /jobs stop ID ends one.`, 'dim')] : rows
 }
 

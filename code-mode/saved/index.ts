@@ -45,7 +45,8 @@ export default definePlugin({
           } catch (error) {
             problems.push(messageOf(error))
           }
-          return known.get(file)?.tool
+          const tool = known.get(file)?.tool
+          return tool ? [tool] : []
         },
         forget: (file) => void known.delete(file),
       },

@@ -74,13 +74,41 @@ function mismatches(evidence: Evidence, given: Given, wanted: Type): Mismatch[] 
   if (present.length === 0 || wanted.some(({ kind }) => kind === 'unknown')) return []
   let best: Mismatch[] | undefined
   for (const variant of present) {
-    for (const target of wanted.filter((target) => sameKind(variant, target))) {
+    const { targets, wrongTag } = narrowByTag(evidence, given, variant, wanted)
+    if (wrongTag?.length) best ??= wrongTag
+    for (const target of targets) {
       const found = mismatchedParts(evidence, given, variant, target)
       if (found.length === 0) return []
       if (!best || distance(found) < distance(best)) best = found
     }
   }
   return best ?? [{ at, depth, message: `${subject} must be ${describe(wanted)}, ${contrast(given, wanted)}` }]
+}
+
+/** Of the objects that a key such as `kind` tells apart, those that the value's own `kind` allows. */
+function narrowByTag(
+  evidence: Evidence,
+  given: Given,
+  variant: Variant,
+  wanted: Type,
+): { targets: Variant[]; wrongTag?: Mismatch[] } {
+  let targets = wanted.filter((target) => sameKind(variant, target))
+  if (variant.kind !== 'object' || targets.length < 2) return { targets }
+  for (const [key, value] of entriesOf(evidence, given, variant).values) {
+    const tags = targets.map(
+      (target) =>
+        target
+          .fields?.()
+          .find(({ name }) => name === key)
+          ?.type() ?? [],
+    )
+    const isTag = (type: Type): boolean => always(type, (each) => each.literal !== undefined)
+    if (!tags.every((type) => type.length > 0 && isTag(type))) continue
+    const allowed = targets.filter((_, index) => mismatches(evidence, value, tags[index] ?? []).length === 0)
+    if (allowed.length === 0) return { targets: [], wrongTag: mismatches(evidence, value, tags.flat()) }
+    targets = allowed
+  }
+  return { targets }
 }
 
 /** A mistake deep inside shows that the outer shape was the one meant. */

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto'
-import { existsSync, readFileSync, realpathSync } from 'node:fs'
-import { createRequire, isBuiltin, SourceMap } from 'node:module'
+import { existsSync, realpathSync } from 'node:fs'
+import { createRequire, isBuiltin } from 'node:module'
 import { dirname, join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { BuildFailure, Plugin } from 'esbuild'
 import { writePrivate } from '../../base/atomic-write.ts'
 import { distFile } from '../../base/dist.ts'
+import { describeError, placeInModule } from '../../base/error-report.ts'
 import { throwImportFailure } from '../../base/install.ts'
 import { readUserText } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
@@ -60,28 +61,23 @@ export async function compile(file: string, { cwd, home }: Pick<Environment, 'cw
   })
   const [map = '', text = ''] = result.outputFiles.map((output) => output.text)
   const bundle = join(home, 'cache', 'modules', `${createHash('sha256').update(text).digest('hex').slice(0, 32)}.mjs`)
-  if (!existsSync(bundle)) {
-    writePrivate(`${bundle}.map`, map)
-    writePrivate(bundle, text)
-  }
+  // A new comment or blank line gives the same bundle, but moves the lines that the map points to.
+  writePrivate(`${bundle}.map`, map)
+  if (!existsSync(bundle)) writePrivate(bundle, text)
   const inputs = Object.keys(result.metafile.inputs).map((input) => resolve(cwd, input))
   return { bundle, inputs: [...new Set([file, ...inputs])], packages: withDependencies(packages) }
 }
 
-export async function importDefault(file: string, bundle: string): Promise<unknown> {
+export async function importBundle(file: string, bundle: string): Promise<Record<string, unknown>> {
   const url = pathToFileURL(bundle).href
   let timer: NodeJS.Timeout | undefined
   const late = new Promise<never>((_, reject) => {
     timer = setTimeout(reject, importSeconds * 1000, new Error(`it did not finish loading in ${importSeconds} s`))
   })
   try {
-    return (await Promise.race([import(url), late])).default
+    return await Promise.race([import(url), late])
   } catch (cause) {
-    const [, line, column] = /^:(\d+):(\d+)/.exec((cause as Error)?.stack?.split(url)[1] ?? '') ?? []
-    const at =
-      line && new SourceMap(JSON.parse(readFileSync(`${bundle}.map`, 'utf8'))).findOrigin(Number(line), Number(column))
-    const place = at && 'fileName' in at ? `${at.fileName}:${at.lineNumber}` : file
-    throw new DshError('module-broken', `${place}: ${messageOf(cause)}`, { cause })
+    throw new DshError('module-broken', `${placeInModule(cause) ?? file}: ${describeError(cause)}`, { cause })
   } finally {
     clearTimeout(timer)
   }

@@ -20,7 +20,7 @@ import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { Modules } from '../../seams/modules.ts'
 import { AgentActivity } from './agent-activity.ts'
-import { type Compiled, compile, importDefault } from './compile.ts'
+import { type Compiled, compile, importBundle } from './compile.ts'
 
 const ledger = z.object({
   file: z.string(),
@@ -37,7 +37,7 @@ type Ledger = z.output<typeof ledger>
 
 interface Entry {
   ledger: Ledger
-  check(value: unknown): unknown
+  check(exports: Record<string, unknown>): unknown
   /** The inputs of the latest attempt, and their stamps then. */
   stamps: Record<string, string>
   value?: unknown
@@ -76,8 +76,9 @@ export class ModuleFiles implements Modules {
     return [...this.#entries.values()].flatMap(({ ledger }) => ledger.good?.packages ?? [])
   }
 
-  async load<Value>(file: string, check: (value: unknown) => Value): Promise<Value> {
-    const entry = this.#entries.get(file) ?? { ledger: this.#read(file), check, stamps: {} }
+  async load<Value>(file: string, check: (value: unknown, exports: Record<string, unknown>) => Value): Promise<Value> {
+    const checkExports: Entry['check'] = (exports) => check(exports.default, exports)
+    const entry = this.#entries.get(file) ?? { ledger: this.#read(file), check: checkExports, stamps: {} }
     this.#entries.set(file, entry)
     // A broken file is always compiled again: an import that was missing has no stamp, and may exist by now.
     await this.#update(entry, this.problems.has(file))
@@ -141,7 +142,7 @@ export class ModuleFiles implements Modules {
   async #fallBackToLastGood(entry: Entry, problem: string): Promise<void> {
     const { file, good } = entry.ledger
     if (good) {
-      entry.value ??= await importDefault(file, good.bundle)
+      entry.value ??= await importBundle(file, good.bundle)
         .then(entry.check)
         .catch(() => undefined)
     }
@@ -176,7 +177,7 @@ export class ModuleFiles implements Modules {
         `The agent changed ${ledger.held.map(show).join(', ')}, which ${show(file)} runs on the host. That is not loaded without approval: review it, then run dsh trust, or let the agent ask through load_changes.`,
       )
     }
-    entry.value = entry.check(await importDefault(file, next.bundle))
+    entry.value = entry.check(await importBundle(file, next.bundle))
     ledger.approved = undefined
     ledger.good = { bundle: next.bundle, stamps: entry.stamps, packages: next.packages }
   }

@@ -1,10 +1,45 @@
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
+import { checkout } from './install.mjs'
 
 export const steps = {
   async 'an authored tool is compiled, declared and called'(workspace) {
     await workspace.dsh(['tools', 'new', 'words'])
     assert.equal(await workspace.run('return (await tools.words({ text: "a b" })).words', ['--trust']), 2)
+  },
+
+  async 'a new tool passes its own test, and the check of tools'(workspace) {
+    await workspace.dsh(['tools', 'new', 'words'])
+    await workspace.exec(process.execPath, ['--test', '.dsh/tools/words.test.mjs'])
+    await workspace.dsh(['tools', 'new', 'everywhere', '--global'])
+    await workspace.exec(process.execPath, ['--test', '../home/tools/everywhere.test.mjs'])
+    assert.match(await workspace.dsh(['tools', 'check', '--trust']), /none is broken/)
+  },
+
+  async 'a schema of zod 3 is typed'(workspace) {
+    const zod = JSON.stringify(join(checkout, 'node_modules/zod-3/index.js'))
+    const fields = `name: 'old', description: 'A tool.', input: z.object({ age: z.number() }), run: () => 1`
+    workspace.write('.dsh/tools/old.ts', `import { z } from ${zod}\nexport default { ${fields} }`)
+    assert.match(await workspace.dsh(['sdk', '--trust']), /age: number/)
+  },
+
+  async 'tools, plugins and programs have types in an editor'(workspace) {
+    await workspace.dsh(['tools', 'new', 'words'])
+    workspace.write('.dsh/tools/_files.ts', `export { readFileSync } from 'node:fs'`)
+    workspace.write(
+      '.dsh/plugins/limit.ts',
+      workspace.read('../../node_modules/dsh-code/examples/plugins/write-limit.ts'),
+    )
+    workspace.write('.dsh/count.ts', 'return tools.words({ text: "a b" })')
+    workspace.write(
+      '.dsh/programs/twice.ts',
+      '// ---\n// description: Doubles.\n// input: {}\n// ---\nreturn args.n * 2',
+    )
+    await workspace.dsh(['sdk', '--write', '--trust'])
+    for (const project of ['tools/tsconfig.json', 'tsconfig.json', 'tsconfig.programs.json']) {
+      await workspace.exec(join(workspace.modules, '.bin/tsc'), ['-p', `.dsh/${project}`])
+      assert.doesNotMatch(workspace.read(`.dsh/${project}`), /"\//)
+    }
   },
 
   async 'the check refuses a faulty program'(workspace) {

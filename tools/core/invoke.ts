@@ -1,7 +1,9 @@
 import { fullName } from '../../base/calls.ts'
+import { disownStrayErrors } from '../../base/stray-errors.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Call, Tool, ToolContext } from '../../seams/tools.ts'
 import { toJson } from './to-json.ts'
+import { isUserCode, runUserCode } from './user-code.ts'
 
 /** How long an aborted tool has to stop before it is given up. */
 const graceMs = 400
@@ -9,18 +11,24 @@ const graceMs = 400
 /** Runs a tool's own code. It has ended only when the calls that it made have settled. */
 export async function invoke(call: Call, args: unknown): Promise<unknown> {
   let inner: InnerCalls | undefined
+  let hasEnded = false
   const context = {
     call,
     signal: call.signal,
+    progress(text: string): void {
+      if (!hasEnded) disownStrayErrors(() => call.agent.ctx.emit('tools/progress', call, String(text)))
+    },
     get tools(): ToolContext['tools'] {
       inner ??= new InnerCalls(call)
       return inner.tools
     },
   }
   try {
-    const result = call.tool.run(args, context)
+    const run = (): unknown => call.tool.run(args, context)
+    const result = isUserCode(call.tool) ? runUserCode(call, run) : run()
     return result instanceof Promise && !call.tool.composite ? await unlessAbandoned(call, result) : await result
   } finally {
+    hasEnded = true
     if (inner) await inner.close()
   }
 }
@@ -65,7 +73,7 @@ class InnerCalls {
     for (const tool of dispatcher?.tools.filter(({ modelOnly }) => !modelOnly) ?? []) {
       if (tool.namespace !== undefined) this.tools[tool.namespace] ??= Object.create(null)
       const holder = tool.namespace === undefined ? this.tools : this.tools[tool.namespace]
-      holder[tool.name] = (args: unknown) => this.#track(bind(tool)(args))
+      holder[tool.name] = (args: unknown) => this.#track(disownStrayErrors(() => bind(tool)(args)))
     }
   }
 

@@ -4,6 +4,7 @@ import { formatPath, isObject } from '../../base/json.ts'
 import { nearMiss } from '../../base/nearest.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { JsonSchema } from '../../seams/json.ts'
+import { withTagsDeciding } from './tagged-unions.ts'
 
 const options = {
   strict: false,
@@ -23,14 +24,39 @@ const drafts = {
 }
 const compilers = new Map<keyof typeof drafts, Promise<Pick<Ajv, 'compile' | 'removeSchema'>>>()
 const validators = new WeakMap<object, Promise<ValidateFunction | undefined>>()
+/** For the same schemas, the validators that word the faults of a tagged union. */
+const explainers = new WeakMap<object, Promise<ValidateFunction | undefined>>()
 
 /** What is wrong with a value, or nothing. If the schema cannot be compiled, validation is left to the tool. */
 export async function checkJsonSchema(schema: JsonSchema, value: unknown): Promise<string | undefined> {
   if (typeof schema === 'boolean') return schema ? undefined : 'The schema allows no value.'
+  return describeAll(await faultsOf(schema, value))
+}
+
+/** The keys that the schema does not allow, for a value that another validator judges otherwise. */
+export async function checkKeysOnly(schema: JsonSchema, value: unknown): Promise<string | undefined> {
+  const faults = typeof schema === 'boolean' ? [] : await faultsOf(schema, value)
+  // Under a union that no tag decides, a key that one branch lacks may belong to another.
+  const unions = faults.filter(({ keyword }) => keyword === 'anyOf').map(({ instancePath }) => `${instancePath}/`)
+  const isCertain = ({ instancePath }: ErrorObject): boolean =>
+    !unions.some((path) => `${instancePath}/`.startsWith(path))
+  return describeAll(faults.filter((fault) => fault.keyword === 'additionalProperties' && isCertain(fault)))
+}
+
+async function faultsOf(schema: Exclude<JsonSchema, boolean>, value: unknown): Promise<ErrorObject[]> {
   if (!validators.has(schema)) validators.set(schema, compile(schema))
   const validate = await validators.get(schema)
-  if (!validate || validate(value)) return undefined
-  return [...new Set(validate.errors?.map(describe))].slice(0, 10).join(' ')
+  if (!validate || validate(value)) return []
+  const faults = validate.errors ?? []
+  if (!faults.some(({ keyword }) => keyword === 'anyOf' || keyword === 'oneOf')) return faults
+  if (!explainers.has(schema)) explainers.set(schema, compile(withTagsDeciding(schema)))
+  const explain = await explainers.get(schema)
+  if (!explain || explain(value)) return faults
+  return explain.errors?.filter(({ keyword }) => keyword !== 'if') ?? faults
+}
+
+function describeAll(faults: ErrorObject[]): string | undefined {
+  return faults.length > 0 ? [...new Set(faults.map(describe))].slice(0, 10).join(' ') : undefined
 }
 
 /** Why a value that should be a schema is not one, or nothing. */

@@ -15,7 +15,7 @@ import type { ToolOffer } from '../../seams/llm.ts'
 import type { Call, Dispatcher, Tool, Tools } from '../../seams/tools.ts'
 import { CallDispatcher, toolNamed } from './dispatcher.ts'
 import { resultText } from './result-text.ts'
-import { jsonSchemasOf } from './schema.ts'
+import { jsonSchemasOf, schemaWarnings } from './schema.ts'
 
 const config = z.strictObject({
   /** How many calls of one step, program or tool may overlap. */
@@ -80,7 +80,7 @@ class Registry implements Tools {
           'tool-taken',
           `The name ${name} is taken by ${fullName(rival.tool)} of plugin ${rival.owner.fiber.plugin.name}.`,
         )
-      jsonSchemasOf(tool)
+      for (const warning of schemaWarnings(tool)) this.#ctx.emit('warning', warning)
       const entry = { owner, tool }
       this.#entries.set(top, group.set(name, [...(group.get(name) ?? []), entry]))
       this.#changed()

@@ -1,25 +1,41 @@
-import { readdirSync, statSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { type Dirent, readdirSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import pLimit from 'p-limit'
+import { compareText } from '../../base/text.ts'
 import { type Disposer, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Tool } from '../../seams/tools.ts'
 
 export interface ToolSource {
-  /** Gives the file's tool, which is the same object until the file changes. */
-  load(file: string, problems: string[]): Promise<Tool | undefined>
+  /** The names of the files that are loaded from subfolders too. */
+  inSubfolders?: RegExp
+  /** Gives the file's tools, which are the same objects until the file changes. */
+  load(file: string, problems: string[]): Promise<Tool[]>
   forget(file: string): void
+  /** Whether another file imports this one, and so may export the same tools again. */
+  isImported?(file: string): boolean
   /** Problems that show only once every file is loaded. */
   review?(): string[]
 }
 
 const isSource = (name: string): boolean => /^[^._].*\.m?[jt]s$/.test(name) && !/\.(d|test|spec)\.m?[jt]s$/.test(name)
 
-function sourcesIn(folder: string): string[] {
-  const names = statSync(folder, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(folder) : []
-  return names
-    .filter(isSource)
-    .sort()
-    .map((name) => join(folder, name))
+function entriesOf(folder: string): Dirent[] {
+  const isFolder = statSync(folder, { throwIfNoEntry: false })?.isDirectory()
+  return isFolder ? readdirSync(folder, { withFileTypes: true }).sort((a, b) => compareText(a.name, b.name)) : []
+}
+
+/** A link to a folder is not followed, since it may lead to one that an agent can write. */
+function subfoldersOf(folder: string): string[] {
+  return entriesOf(folder)
+    .filter((entry) => entry.isDirectory() && !/^([._]|node_modules$)/.test(entry.name))
+    .flatMap(({ name }) => [join(folder, name), ...subfoldersOf(join(folder, name))])
+}
+
+interface Found {
+  /** Which of the given folders it is under. */
+  root: string
+  file: string
+  tool: Tool
 }
 
 /** Keeps the registry equal to the files in some folders. A later folder's tool replaces an earlier one's of the same name. */
@@ -38,7 +54,7 @@ export class ToolFolders {
     this.#source = source
     ctx.on('tools/refresh', () => this.refresh())
     ctx.on('files/changed', () => this.refresh())
-    ctx.on('files/watched', (paths) => void paths.push(...folders))
+    ctx.on('files/watched', (paths) => void paths.push(...folders.flatMap((folder) => this.#searched(folder))))
     ctx.on('problems/present', (problems) => void problems.push(...this.#problems))
     ctx.prompt.section(ctx, {
       name: `faulty ${title}`,
@@ -52,23 +68,45 @@ export class ToolFolders {
 
   refresh(): Promise<void> {
     return this.#queue(async () => {
-      const files = this.#folders.flatMap(sourcesIn)
+      const sources = this.#folders.flatMap((root) => this.#filesUnder(root).map((file) => ({ root, file })))
+      const files = sources.map(({ file }) => file)
       for (const file of this.#files) if (!files.includes(file)) this.#source.forget(file)
       this.#files = files
       const problems: string[] = []
-      const wanted = new Map<string, { file: string; tool: Tool }>()
-      for (const file of files) {
-        const tool = await this.#source.load(file, problems)
-        const rival = tool && wanted.get(tool.name)?.file
-        if (rival && dirname(rival) === dirname(file))
-          problems.push(`${file}: the name ${tool.name} is taken by ${rival}.`)
-        else if (tool) wanted.set(tool.name, { file, tool })
+      const found: Found[] = []
+      for (const { root, file } of sources) {
+        for (const tool of await this.#source.load(file, problems)) found.push({ root, file, tool })
       }
-      this.#register(new Map([...wanted.values()].map(({ file, tool }) => [tool, file])), problems)
+      this.#register(this.#oneForEachName(found, problems), problems)
       problems.push(...(this.#source.review?.() ?? []))
       for (const problem of problems) if (!this.#problems.includes(problem)) this.#ctx.emit('warning', problem)
       this.#problems = problems
     })
+  }
+
+  #searched(root: string): string[] {
+    return this.#source.inSubfolders ? [root, ...subfoldersOf(root)] : [root]
+  }
+
+  #filesUnder(root: string): string[] {
+    return this.#searched(root).flatMap((folder) =>
+      entriesOf(folder)
+        .filter(({ name }) => isSource(name) && (folder === root || this.#source.inSubfolders?.test(name)))
+        .map(({ name }) => join(folder, name)),
+    )
+  }
+
+  /** Gives the tools to register, each with its file. */
+  #oneForEachName(found: Found[], problems: string[]): Map<Tool, string> {
+    const wanted = new Map<string, Found>()
+    for (const next of found) {
+      const { root, file, tool } = next
+      const rival = wanted.get(tool.name)
+      const isPassedOn = (from: string): boolean => rival?.file !== file && Boolean(this.#source.isImported?.(from))
+      if (rival?.root !== root || isPassedOn(rival.file)) wanted.set(tool.name, next)
+      else if (!isPassedOn(file)) problems.push(`${file}: the name ${tool.name} is taken by ${rival.file}.`)
+    }
+    return new Map([...wanted.values()].map(({ file, tool }) => [tool, file]))
   }
 
   /** Synchronous, so that no program starts between a tool's removal and its replacement. */

@@ -1,5 +1,5 @@
 import { type ZodType, z } from 'zod'
-import { describeIssues, unknownKey, zodKeysAt } from '../../base/issues.ts'
+import { describeIssues, taggedOption, unknownKey, zodKeysAt } from '../../base/issues.ts'
 import { isObject } from '../../base/json.ts'
 import type { JsonSchema } from '../../seams/json.ts'
 
@@ -34,7 +34,7 @@ export function zodToJsonSchema(schema: ZodType, io: 'input' | 'output'): JsonSc
 
 /** Parses a value. With `strict`, a key that zod would drop in silence is a fault. */
 export async function parseZod(schema: ZodType, value: unknown, strict: boolean): Promise<{ value: unknown } | string> {
-  const keysAt = (path: Path): string[] => zodKeysAt(schema, path)
+  const keysAt = (path: Path): string[] => zodKeysAt(schema, path, value)
   const result = await parse(schema, value)
   const dropped = strict
     ? droppedKeys(schema, value, []).map((path) => unknownKey(path, keysAt(path.slice(0, -1))))
@@ -62,6 +62,8 @@ export function droppedKeys(schema: ZodType, value: unknown, path: Path): Path[]
   const inner = def.innerType ?? def.in ?? def.getter?.()
   if (inner) return droppedKeys(inner, value, path)
   if (def.options) {
+    const chosen = taggedOption(def.options, value)
+    if (chosen) return droppedKeys(chosen, value, path)
     const fitting = def.options.filter((option) => (parse(option, value) as { success?: boolean }).success)
     return fitting.map((option) => droppedKeys(option, value, path)).sort((a, b) => a.length - b.length)[0] ?? []
   }

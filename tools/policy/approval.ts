@@ -12,7 +12,8 @@ import { codeOf, definePlugin, type Injected, messageOf } from '../../kernel/ind
 import type { Answer, Decision } from '../../seams/events.ts'
 import type { Approval, Call, Question } from '../../seams/tools.ts'
 import { locatePath } from '../core/real-path.ts'
-import { describeRule, literalGlob, type Rule } from './rules.ts'
+import { adviceFor } from './denial-advice.ts'
+import { literalGlob, type Rule } from './rules.ts'
 import { entriesFor, type Grant, isKept, type Keepable, keepableFor, scopesOf } from './saved-approvals.ts'
 
 type RequestOptions = NonNullable<Parameters<Approval['request']>[2]>
@@ -85,13 +86,12 @@ class Approvals implements Approval {
           by: 'nobody',
           reason: `${reason} The ${reaching ? 'command' : 'program'} ended before anyone answered.`,
         }
-      const rules = keepable.hosts?.map(({ host }) => describeRule({ host })).join(' and ') ?? (await rulesFor(grant))
-      // The same rule under both would still ask.
-      const ways = `--mode full-access, or ${reason.includes(rules) ? 'remove that rule' : `add to policy.config.allow: ${rules}`}`
+      const rules = keepable.hosts?.map(({ host }) => ({ host })) ?? (await rulesFor(grant))
+      const advice = await adviceFor(call, reason, rules, reaching !== undefined)
       return {
         kind: 'deny',
         by: 'nobody',
-        reason: `${reason} That needs approval, and there is nobody to ask. To allow it, use ${ways}`,
+        reason: `${reason} That needs approval, and there is nobody to ask. ${advice}`,
       }
     }
     return this.wait(call, ask)
@@ -192,7 +192,7 @@ async function firstAnswer(question: Question): Promise<Answer | undefined> {
 }
 
 /** The narrowest rules that allow a call: one for each part of a command, if rules can name them all. */
-async function rulesFor({ tool, path, command, escalate }: Grant): Promise<string> {
+async function rulesFor({ tool, path, command, escalate }: Grant): Promise<Rule[]> {
   const commands = command === undefined ? [] : (await import('./commands.ts')).ruleWords(command)
   const rule = (command?: string): Rule => ({
     tool,
@@ -200,5 +200,5 @@ async function rulesFor({ tool, path, command, escalate }: Grant): Promise<strin
     ...(command && { command }),
     ...(escalate && { escalate: true }),
   })
-  return (commands.length > 0 ? commands.map(rule) : [rule()]).map(describeRule).join(' and ')
+  return commands.length > 0 ? commands.map(rule) : [rule()]
 }

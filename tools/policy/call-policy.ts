@@ -6,6 +6,7 @@ import type { Json } from '../../seams/json.ts'
 import type { Access, Call, Escalation } from '../../seams/tools.ts'
 import { isInPrivateTmp, realPathOf } from '../core/real-path.ts'
 import { parseArgs } from '../core/schema.ts'
+import { followsModeFlag } from './denial-advice.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { asksOnlyForHosts, leavesSandbox, withCompanions } from './hosts.ts'
 import { describeRule, hostRuling, ordinaryBeside, type Rules, ruling, type Subject } from './rules.ts'
@@ -96,11 +97,8 @@ export class CallPolicy {
     const widens = escalate?.paths?.length || leavesSandbox(escalate)
     if (write === undefined && !widens && command !== undefined) return undefined
     const what = write === undefined ? `${name} may change things` : `It would write ${paths[0]}`
-    return {
-      kind: 'deny',
-      by: 'mode read-only',
-      reason: `${what}, and the mode is read-only. --mode workspace-write allows changes.`,
-    }
+    const advice = followsModeFlag(agent) ? '--mode workspace-write allows changes.' : 'This subagent can only read.'
+    return { kind: 'deny', by: 'mode read-only', reason: `${what}, and the mode is read-only. ${advice}` }
   }
 
   async #concern(call: Call, access: Access, paths: string[]): Promise<Concern | undefined> {

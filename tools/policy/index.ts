@@ -5,6 +5,7 @@ import { definePlugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
 import { CallPolicy } from './call-policy.ts'
 import { confineShells } from './confine.ts'
+import { judgements } from './denial-advice.ts'
 import { withGitEscalation } from './git-escalation.ts'
 import { GuardedFiles } from './guarded.ts'
 import { NetworkPolicy } from './network.ts'
@@ -57,6 +58,18 @@ export default definePlugin({
         if (others.kind === 'deny' || isRunCode(call.tool)) return others
         const args = (await withGitEscalation(ctx, call, others.args ?? call.args)) ?? others.args
         const own = await callPolicy.decide(call, args ?? call.args)
+        if (own.kind === 'ask' || others.kind === 'ask')
+          judgements.set(call, {
+            isAskedByHook: others.kind === 'ask',
+            async wouldAllow({ allow, withoutAskRules }) {
+              const changed = {
+                ...rules,
+                allow: [...rules.allow, ...placed(allow)],
+                ask: withoutAskRules ? [] : rules.ask,
+              }
+              return (await new CallPolicy(ctx, changed, files).decide(call, call.args)).kind === 'allow'
+            },
+          })
         // Kept hosts must not answer for a call that a hook wants asked about too.
         if (own.by === 'escalation' && others.kind === 'ask') own.by = others.by
         return { ...(own.kind === 'allow' && others.kind !== 'allow' ? others : own), args }

@@ -15,6 +15,7 @@ import { apiFindings } from './doctor-openapi.ts'
 import { describeHomeSize } from './home-size.ts'
 import { loadedFiles } from './loaded-files.ts'
 import { type Flags, interruption } from './shared.ts'
+import { presentProblems } from './tools.ts'
 
 /** dsh works in spite of a warning. The text of a warning or a failure says what to do. */
 type Verdict = [status: 'ok' | 'warning' | 'failed', text: string]
@@ -135,6 +136,13 @@ async function servers({ ctx }: Harness): Promise<Finding[]> {
   return [...findings, ...unloaded.map((text): Finding => ({ name: 'mcp', status: 'warning', text }))]
 }
 
+/** The tools have been refreshed by the checks before. A server has a finding of its own. */
+function toolFindings(harness: Harness): Finding[] {
+  const problems = presentProblems(harness).filter((text) => !text.startsWith('MCP server '))
+  if (problems.length === 0) return [{ name: 'tools', status: 'ok', text: 'no tool file or saved program is broken' }]
+  return problems.map((text) => ({ name: 'tools', status: 'failed', text }))
+}
+
 async function examine(flags: Flags): Promise<Finding[]> {
   const signal = interruption()
   const warnings = new Set<string>()
@@ -154,6 +162,7 @@ async function examine(flags: Flags): Promise<Finding[]> {
       ...(await loadedFiles(harness, warnings).catch((error): Finding[] => [
         { name: 'loaded', status: 'failed', text: messageOf(error) },
       ])),
+      ...toolFindings(harness),
     ]
   } finally {
     await harness.dispose()

@@ -7,6 +7,7 @@ import { openCalls } from '../../../session/unfinished.ts'
 import { askAtTerminal } from '../../render/ask.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print, warn } from '../../render/style.ts'
+import { showToolProgress } from '../../render/tool-progress.ts'
 import { type Flags, interruption, noteEngine, readInput, storedSession, withSession } from './shared.ts'
 
 export async function run(file: string | undefined, flags: Flags): Promise<number> {
@@ -22,6 +23,7 @@ export async function run(file: string | undefined, flags: Flags): Promise<numbe
     const signal = interruption(session)
     noteEngine(session.harness)
     askAtTerminal(session)
+    showToolProgress(session.harness)
     session.onEvent(({ type, data }) => {
       if (type === 'program/output' && !flags.json) print(plain(data.text))
     })

@@ -3,11 +3,10 @@ import { brief } from '../../../base/text.ts'
 import { dumpConfig } from '../../../presets/dump.ts'
 import { plain, plainJson } from '../../render/plain.ts'
 import { painter, print } from '../../render/style.ts'
-import { writeSdk } from './scaffold.ts'
 import { type Flags, withSession } from './shared.ts'
 
-export function sdk(flags: Flags & { prompt?: boolean; write?: boolean; watch?: boolean }): Promise<number> {
-  if (flags.write || flags.watch) return writeSdk(flags)
+export async function sdk(flags: Flags & { prompt?: boolean; write?: boolean; watch?: boolean }): Promise<number> {
+  if (flags.write || flags.watch) return (await import('./write-sdk.ts')).writeSdk(flags)
   return withSession(flags, async ({ agent, harness }) => {
     const tools = harness.service('tools')
     await tools.refresh(agent)

@@ -31,7 +31,7 @@ export function Waiting({ wait }: { wait?: Wait }): VNode {
   )
 }
 
-/** A command shows its output as it comes. A job or a terminal shows it on request. */
+/** A command shows its output as it comes, and a tool its progress. A job or a terminal shows it on request. */
 export function Running({ session, running }: { session: string; running: RunningProcess[] }): VNode {
   const attempt = useContext(Attempt)
   const stop = (process: string): Promise<void> =>
@@ -40,16 +40,18 @@ export function Running({ session, running }: { session: string; running: Runnin
     <section class="processes" aria-label="Running">
       {running.map(({ id, kind, command, since, tail }) => (
         <div key={id}>
-          <details open={kind === 'command'}>
+          <details open={kind === 'command' || kind === 'tool'}>
             <summary>
               <span class="badge running">{kind}</span> <code>{plain(command.slice(0, 200))}</code>{' '}
               <Elapsed since={since} />
             </summary>
             <Text text={tail.split('\n').slice(-8).join('\n') || 'No output yet.'} />
           </details>
-          <button type="button" aria-label={`Stop ${id}`} onClick={onFirstClick(() => stop(id))}>
-            Stop
-          </button>
+          {kind !== 'tool' && (
+            <button type="button" aria-label={`Stop ${id}`} onClick={onFirstClick(() => stop(id))}>
+              Stop
+            </button>
+          )}
         </div>
       ))}
     </section>
