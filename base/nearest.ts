@@ -2,6 +2,9 @@ import { distance } from 'fastest-levenshtein'
 
 const squash = (name: string): string => name.toLowerCase().replace(/[-_.\s]/g, '')
 
+const sortedLetters = (text: string): string => [...text].sort().join('')
+const isSwap = (a: string, b: string): boolean => distance(a, b) === 2 && sortedLetters(a) === sortedLetters(b)
+
 /** The candidate that `name` is likely a slip for: a typo, another casing, or a longer or shorter form. */
 export function nearMiss(name: string, candidates: Iterable<string>): string | undefined {
   const wanted = squash(name)
@@ -21,19 +24,20 @@ export function nearMiss(name: string, candidates: Iterable<string>): string | u
  */
 export function misspelling(name: string, candidates: Iterable<string>): string | undefined {
   const wanted = squash(name)
-  const letters = (text: string): string => [...text].sort().join('')
   const isClose = (candidate: string): boolean => {
     const other = squash(candidate)
-    const edits = distance(wanted, other)
-    const swapped = edits === 2 && letters(wanted) === letters(other)
-    return swapped || edits <= Math.min(2, Math.ceil(Math.min(wanted.length, other.length) / 5))
+    return (
+      isSwap(wanted, other) ||
+      distance(wanted, other) <= Math.min(2, Math.ceil(Math.min(wanted.length, other.length) / 5))
+    )
   }
   return nearest(name, [...candidates].filter(isClose))
 }
 
-/** The closest candidate, however far it is. */
+/** The closest candidate, however far it is. Two swapped letters are a likelier slip than one wrong letter. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
-  const cost = (candidate: string): number => distance(squash(name), squash(candidate))
+  const cost = (candidate: string): number =>
+    isSwap(squash(name), squash(candidate)) ? 0.5 : distance(squash(name), squash(candidate))
   return [...candidates].sort((a, b) => cost(a) - cost(b))[0]
 }
 

@@ -1,9 +1,10 @@
 // Names the files of other agents that dsh finds in the workspace and does not read.
+
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { isObject, parseJson } from '../base/json.ts'
+import { statIfReachable } from '../base/stat.ts'
 import { readUserText } from '../base/user-files.ts'
-import { reach } from '../tools/policy/survey.ts'
 
 const importIt = 'To use it, import it in AGENTS.md with @path.'
 const unread: Record<string, string> = {
@@ -37,7 +38,7 @@ export function unusedHooks(folder: string, settings: string, target: string): s
 }
 
 function textOf(file: string): string {
-  const found = reach(file)
+  const found = statIfReachable(file)
   try {
     return found?.isFile() && found.size < 2 ** 20 ? readUserText(file) : ''
   } catch {

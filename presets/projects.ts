@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
 import { isObject } from '../base/json.ts'
 import { expandHome } from '../base/paths.ts'
+import { statIfReachable } from '../base/stat.ts'
 import { DshError } from '../kernel/index.ts'
-import { reach } from '../tools/policy/survey.ts'
 import type { Layer } from './layers.ts'
 import { anchorDocument } from './openapi-flag.ts'
 
@@ -16,7 +16,7 @@ export function foldersFromRoot(cwd: string): string[] {
   for (let folder = cwd; ; folder = dirname(folder)) {
     folders.unshift(folder)
     // The sandbox's placeholder is a folder named .git too, but it has no HEAD.
-    if (reach(join(folder, '.git'))?.isFile() || existsSync(join(folder, '.git', 'HEAD'))) return folders
+    if (statIfReachable(join(folder, '.git'))?.isFile() || existsSync(join(folder, '.git', 'HEAD'))) return folders
     if (dirname(folder) === folder) return [cwd]
   }
 }

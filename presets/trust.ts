@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import { z } from 'zod'
+import { statIfReachable } from '../base/stat.ts'
 import { readJsonFile, writeJsonFile } from '../base/user-files.ts'
 import { ModuleFiles } from '../providers/modules/index.ts'
 import type { Environment } from '../seams/environment.ts'
-import { reach } from '../tools/policy/survey.ts'
 
 export const trustFileIn = (home: string): string => join(home, 'trusted.json')
 const trustedIn = (home: string): string[] => readJsonFile(trustFileIn(home), z.array(z.string())) ?? []
@@ -26,7 +26,7 @@ export function approveChanges(environment: Environment): Promise<string[]> {
 /** What a folder has that loads only with trust. */
 export function needsTrust(folder: string): string[] {
   const files = ['.dsh/config.yaml', '.dsh/config.yml', '.dsh/hooks.json', '.mcp.json'].filter((name) =>
-    reach(join(folder, name))?.isFile(),
+    statIfReachable(join(folder, name))?.isFile(),
   )
   return [...files, ...['.dsh/tools', '.dsh/programs', '.dsh/presets'].filter((name) => existsSync(join(folder, name)))]
 }

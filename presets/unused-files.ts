@@ -1,12 +1,13 @@
 // Finds the files in `.dsh/` and `$DSH_HOME` that look meant for dsh and have no effect, such as a `config.json` or a
 // plugin with no row. Notes, data and programs for `dsh run` may lie there too, and are left alone.
+
 import { readdirSync, readFileSync } from 'node:fs'
 import { basename, dirname, join, parse, relative } from 'node:path'
 import { nearMiss } from '../base/nearest.ts'
 import { displayPath } from '../base/paths.ts'
+import { statIfReachable } from '../base/stat.ts'
 import type { Environment } from '../seams/environment.ts'
 import type { RowState } from '../seams/modules.ts'
-import { reach } from '../tools/policy/survey.ts'
 import { builtins } from './builtins.ts'
 import { unreadFilesOfOtherAgents } from './other-agents-files.ts'
 import { needsTrust } from './trust.ts'
@@ -35,7 +36,7 @@ function adviceFor(folder: string, isHome: boolean, used: Set<string>): [path: s
   const entries = entriesOf(folder)
   // The home's other folders are dsh's own stores, and large.
   const searched = entries.filter(
-    (path) => !isHome || reach(path)?.isFile() || ['plugins', 'tools', 'presets'].includes(basename(path)),
+    (path) => !isHome || statIfReachable(path)?.isFile() || ['plugins', 'tools', 'presets'].includes(basename(path)),
   )
   const files = searched.flatMap((path) => filesUnder(path, maxDepth))
   const texts = new Map(
@@ -55,7 +56,7 @@ function adviceByName(path: string, name: string, isHome: boolean): string | und
   if (dirname(name) === 'tools' && /\.(c[jt]s|[jt]sx)$/.test(name) && textOf(path).includes('defineTool'))
     return 'A tool is a .ts, .mts, .js or .mjs file.'
   if (dirname(name) !== '.' || /^(config\.ya?ml|tsconfig\.json)$/.test(name)) return undefined
-  if (reach(path)?.isDirectory()) {
+  if (statIfReachable(path)?.isDirectory()) {
     if (name === 'skills') return 'Skills go in .agents/skills.'
     const meant = ownFolders.find(
       (own) => own !== name && nearMiss(name, [own]) && Math.abs(own.length - name.length) < 2,
@@ -114,7 +115,7 @@ function entriesOf(folder: string): string[] {
 }
 
 function filesUnder(path: string, depth: number): string[] {
-  const stat = reach(path)
+  const stat = statIfReachable(path)
   if (stat?.isFile()) return [path]
   if (depth === 0 || /^(node_modules$|\.)/.test(basename(path))) return []
   return entriesOf(path).flatMap((child) => filesUnder(child, depth - 1))
@@ -123,7 +124,7 @@ function filesUnder(path: string, depth: number): string[] {
 /** A file that is large or cannot be read gives no hint of what it is for. */
 function textOf(file: string): string {
   try {
-    return (reach(file)?.size ?? 0) > maxBytes ? '' : new TextDecoder().decode(readFileSync(file))
+    return (statIfReachable(file)?.size ?? 0) > maxBytes ? '' : new TextDecoder().decode(readFileSync(file))
   } catch {
     return ''
   }

@@ -1,11 +1,12 @@
 // Most git commands that change settings need no approval, because the sandbox saves harmless settings for them
 // (base/git-settings.ts). The few that need more are recognised here, so that the user is asked before they begin.
 // This is a convenience and not a guard: a command that is not recognised gets no access.
+
 import { basename, join, resolve } from 'node:path'
 import { isEverydayKey, isNetworkUrl } from '../../base/git-settings.ts'
+import { statIfReachable } from '../../base/stat.ts'
 import { parseScript } from './commands.ts'
 import { gitFolderOf } from './git-folders.ts'
-import { reach } from './survey.ts'
 
 type Word = string | undefined
 
@@ -23,10 +24,10 @@ export function gitFoldersNeeded(source: string, cwd: string, workspace: string,
     const top = join(workspace, '.git')
     if (call.name === 'init' || call.name === 'clone') {
       const target = call.name === 'init' ? (call.operands.length > 0 ? call.operands[0] : '.') : call.operands[1]
-      if (target && resolve(call.folder, target) === workspace && !reach(join(top, 'HEAD'))) needed.add(top)
+      if (target && resolve(call.folder, target) === workspace && !statIfReachable(join(top, 'HEAD'))) needed.add(top)
     } else if (writesGuardedSetting(call) || (!drafts && writesSetting(call))) {
       // A folder that the script has yet to make holds no protected repository.
-      const folder = reach(call.folder) && gitFolderOf(call.folder)
+      const folder = statIfReachable(call.folder) && gitFolderOf(call.folder)
       if (folder && basename(folder) === '.git') needed.add(folder)
     }
   }

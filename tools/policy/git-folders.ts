@@ -1,7 +1,7 @@
 import { accessSync, constants, readFileSync, realpathSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
 import { isInside } from '../../base/paths.ts'
-import { reach } from './survey.ts'
+import { statIfReachable } from '../../base/stat.ts'
 
 /**
  * The git folder outside the workspace that a commit in it has to write, if there is one. A file in the workspace can
@@ -9,7 +9,7 @@ import { reach } from './survey.ts'
  */
 export function outerGitFolder(workspace: string): string | undefined {
   const folder = gitFolderOf(workspace)
-  if (!folder || isInside(workspace, folder) || !reach(join(folder, 'HEAD'))) return undefined
+  if (!folder || isInside(workspace, folder) || !statIfReachable(join(folder, 'HEAD'))) return undefined
   try {
     accessSync(folder, constants.W_OK)
     return folder
@@ -30,8 +30,8 @@ export function gitFolderOf(folder: string): string | undefined {
 function findGitFolder(folder: string): string | undefined {
   const dotGit = join(folder, '.git')
   const above = (): string | undefined => (folder === '/' ? undefined : gitFolderOf(dirname(folder)))
-  const isFile = reach(dotGit)?.isFile()
-  if (!isFile && !reach(join(dotGit, 'HEAD'))) return above()
+  const isFile = statIfReachable(dotGit)?.isFile()
+  if (!isFile && !statIfReachable(join(dotGit, 'HEAD'))) return above()
   if (realpathSync(dotGit) !== dotGit) return undefined
   if (!isFile) return dotGit
 
@@ -46,7 +46,7 @@ function findGitFolder(folder: string): string | undefined {
 
 /** The real path that one of git's pointer files names. */
 function follow(file: string, prefix = ''): string {
-  const stat = reach(file)
+  const stat = statIfReachable(file)
   const text = stat?.isFile() && stat.size < 8192 ? readFileSync(file, 'utf8') : ''
   if (text === '' || !text.startsWith(prefix)) throw new Error(`${file} names no path.`)
   return realpathSync(resolve(dirname(file), text.slice(prefix.length).trim()))

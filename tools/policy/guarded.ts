@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path'
 import { displayPath, expandHome, isInside } from '../../base/paths.ts'
 import { projectRoot } from '../../base/projects.ts'
+import { statIfReachable } from '../../base/stat.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { FileSystem } from '../../seams/fs.ts'
@@ -8,7 +9,7 @@ import { crowdedFolders } from './crowded-folders.ts'
 import { outerGitFolder } from './git-folders.ts'
 import { runsOnHost, SecretFiles } from './paths.ts'
 import { ordinaryBeside, pathMatches, type Rule, restricting, toolMatches } from './rules.ts'
-import { gitControls, linksIn, reach, Survey } from './survey.ts'
+import { gitControls, linksIn, Survey } from './survey.ts'
 
 /** On a remote nothing is surveyed. These are followed, in case they are links. */
 const remoteControls = ['.dsh', '.mcp.json', '.git/hooks', '.git/config']
@@ -89,7 +90,7 @@ export class GuardedFiles {
   survey(): { hidden: string[]; protected: string[]; crowded: string[] } {
     const found = [...new Set(this.#surveys.flatMap((survey) => survey.find()))]
     const isSurveyed = (path: string): boolean => [this.#top, ...this.addedFolders].some((top) => isInside(top, path))
-    const secret = (path: string): boolean => this.#secrets.has(path) && reach(path)?.isDirectory() === false
+    const secret = (path: string): boolean => this.#secrets.has(path) && statIfReachable(path)?.isDirectory() === false
     const toHide = found.filter((path) => secret(path) || this.isDenied(path, ['read', 'bash']))
     const crowded = crowdedFolders(toHide, this.#fs.root)
     const isExposed = (path: string): boolean => !crowded.some((folder) => isInside(folder, path))

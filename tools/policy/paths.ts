@@ -3,7 +3,7 @@ import { posix } from 'node:path'
 import picomatch from 'picomatch'
 import { nativePath } from '../../base/path-bytes.ts'
 import { displayPath, expandHome, isInside } from '../../base/paths.ts'
-import { reach } from './survey.ts'
+import { statIfReachable } from '../../base/stat.ts'
 
 export const defaultSecrets = [
   '.env',
@@ -81,7 +81,7 @@ function matcher(root: string, patterns: string[]): (path: string) => boolean {
 /** Tools need their bundles of public certificates, which share an extension with private keys. */
 function isCertificate(path: string): boolean {
   if (!path.endsWith('.pem')) return false
-  const stat = reach(path)
+  const stat = statIfReachable(path)
   if (!stat?.isFile() || stat.size > 2 ** 21) return false
   try {
     const text = readFileSync(nativePath(path), 'latin1')

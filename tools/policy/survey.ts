@@ -1,7 +1,8 @@
-import { type Dirent, readdirSync, readFileSync, type Stats, statSync } from 'node:fs'
+import { type Dirent, readdirSync, readFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, join, resolve } from 'node:path'
 import { nativePath, pathFromBytes } from '../../base/path-bytes.ts'
+import { statIfReachable } from '../../base/stat.ts'
 
 interface Folder {
   mtimeMs: number
@@ -40,7 +41,7 @@ export class Survey {
   }
 
   #list(path: string): Folder | undefined {
-    const mtimeMs = reach(path)?.mtimeMs
+    const mtimeMs = statIfReachable(path)?.mtimeMs
     if (mtimeMs === undefined) return undefined
     const known = this.#known.get(path)
     if (known?.mtimeMs === mtimeMs) return known
@@ -68,28 +69,23 @@ function entriesOf(folder: string): [name: string, entry: Dirent<string | Buffer
   }
 }
 
-/** Nothing for a path that leads nowhere: missing, under a file, a loop of links, or closed to this user. */
-export function reach(path: string): Stats | undefined {
-  try {
-    return statSync(nativePath(path), { throwIfNoEntry: false })
-  } catch {
-    return undefined
-  }
-}
-
 /** The places from which git, given this `.git`, takes commands to run. They need not exist. */
 export function gitControls(dotGit: string): string[] {
-  const stat = reach(dotGit)
+  const stat = statIfReachable(dotGit)
   if (!stat) return [dotGit]
   const pointer = stat.isFile()
     ? /^gitdir: *(.+)/.exec(pathFromBytes(readFileSync(nativePath(dotGit))))?.[1]
     : undefined
   const target = pointer && resolve(dirname(dotGit), pointer.trim())
-  if (target) return [dotGit, ...(reach(target)?.isFile() ? [] : gitControls(target))]
-  if (!reach(join(dotGit, 'HEAD'))) return [dotGit]
+  if (target) return [dotGit, ...(statIfReachable(target)?.isFile() ? [] : gitControls(target))]
+  if (!statIfReachable(join(dotGit, 'HEAD'))) return [dotGit]
   const nested = ['modules', 'worktrees'].flatMap((name) => gitFoldersIn(join(dotGit, name)))
   // A linked worktree takes its hooks and settings from the main folder.
-  if (basename(dirname(dotGit)) === 'worktrees' && reach(join(dotGit, 'commondir')) && !reach(join(dotGit, 'objects')))
+  if (
+    basename(dirname(dotGit)) === 'worktrees' &&
+    statIfReachable(join(dotGit, 'commondir')) &&
+    !statIfReachable(join(dotGit, 'objects'))
+  )
     return [
       ...['config.worktree', 'commondir', '../../hooks', '../../config'].map((name) => join(dotGit, name)),
       ...nested.flatMap(gitControls),
@@ -104,7 +100,9 @@ function gitFoldersIn(folder: string): string[] {
     .filter(([, entry]) => entry.isDirectory())
     .map(([name]) => join(folder, name))
     .flatMap((path) =>
-      ['HEAD', 'config', 'commondir'].some((name) => reach(join(path, name))?.isFile()) ? [path] : gitFoldersIn(path),
+      ['HEAD', 'config', 'commondir'].some((name) => statIfReachable(join(path, name))?.isFile())
+        ? [path]
+        : gitFoldersIn(path),
     )
 }
 

@@ -4,9 +4,9 @@ import { readFileSync } from 'node:fs'
 import { argsOf } from '../../../base/call-tree.ts'
 import { isObject } from '../../../base/json.ts'
 import { nativePath } from '../../../base/path-bytes.ts'
+import { statIfReachable } from '../../../base/stat.ts'
 import type { Json } from '../../../seams/json.ts'
 import type { CallRecord } from '../../../seams/records.ts'
-import { reach } from '../../../tools/policy/survey.ts'
 
 type IsSecret = (path: string) => boolean
 
@@ -14,9 +14,9 @@ const maxFileBytes = 256 * 1024
 
 /** The texts of these files. `unread` counts those that are too large, or closed to this user. */
 export function readSecretFiles(paths: string[]): { texts: string[]; unread: number } {
-  const files = paths.filter((path) => reach(path)?.isFile())
+  const files = paths.filter((path) => statIfReachable(path)?.isFile())
   const texts = files.flatMap((path) => {
-    if ((reach(path)?.size ?? 0) > maxFileBytes) return []
+    if ((statIfReachable(path)?.size ?? 0) > maxFileBytes) return []
     try {
       // A comment is prose, whose words are no secret, unless it holds a setting that is switched off.
       return readFileSync(nativePath(path), 'utf8').replace(/^\s*#+[ \t]*(?:([\w.-]+=.*)|.*)/gm, '$1')

@@ -35,7 +35,9 @@ test.each(['stdio', 'application/json', 'text/event-stream'])('an endless MCP me
     type === 'stdio'
       ? { command: '/bin/cat', args: ['/dev/zero'], cwd: '/', env: {} }
       : { url: `http://127.0.0.1:${server.address().port}/` }
-  const connection = new Connection(config, { inherited: {}, changed() {}, closed() {}, warn() {} })
+  const { harness } = await open(place())
+  const reader = { environment: harness.environment, secrets: harness.service('secrets') }
+  const connection = new Connection(config, { reader, inherited: {}, changed() {}, closed() {}, warn() {} })
   await expect(connection.open()).rejects.toThrow('more than 128 MB')
 })
 

@@ -60,7 +60,7 @@ for (const remote of [false, true]) {
       await files.write(at('run.sh'), Buffer.alloc(0))
       expect(fs.readFileSync(reader, 'utf8')).toBe('old')
       fs.closeSync(reader)
-      expect(await files.stat(at('run.sh'))).toEqual({ kind: 'file', size: 0, mode: 0o751 })
+      expect(await files.stat(at('run.sh'))).toMatchObject({ kind: 'file', size: 0, mode: 0o751 })
       await files.write(at('run.sh'), Buffer.from('x'), 0o600)
       fs.linkSync(at('run.sh'), at('twin'))
       await files.write(at('run.sh'), Buffer.from('both'))
