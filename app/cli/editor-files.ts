@@ -5,10 +5,12 @@
 //   tsconfig.json            Plugins, and programs that are valid modules.
 //   tsconfig.programs.json   Saved programs, and other programs with a `return` at the top level. TypeScript has no way
 //                            to accept that, so these get types but no errors. dsh checks them before they run.
+
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { dirname, join, relative } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
+import { parse } from '@babel/parser'
 // The package's main file finds its parts in a way that a bundler cannot follow.
 import { applyEdits, modify, parse as parseJsonc } from 'jsonc-parser/lib/esm/main.js'
 import { distFile } from '../../base/dist.ts'
@@ -51,8 +53,8 @@ export function setUpTools(folder: string): void {
   })
 }
 
-export async function setUpPluginsAndPrograms(folder: string): Promise<void> {
-  const returning = await programsThatReturn(folder)
+export function setUpPluginsAndPrograms(folder: string): void {
+  const returning = programsThatReturn(folder)
   writeTsconfig(join(folder, 'tsconfig.json'), {
     // dsh's own check of a program asks for neither.
     defaults: { noEmit: true, noImplicitAny: false, useUnknownInCatchVariables: false },
@@ -134,8 +136,7 @@ function writeTsconfig(
 }
 
 /** The TypeScript files under `folder`, relative to it, that have a `return` outside any function. */
-async function programsThatReturn(folder: string): Promise<string[]> {
-  const { parse } = await import('@babel/parser')
+function programsThatReturn(folder: string): string[] {
   function returns(file: string): boolean {
     try {
       const { errors } = parse(readUserText(file), {

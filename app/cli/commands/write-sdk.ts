@@ -16,7 +16,7 @@ export function writeSdk(flags: Flags & { watch?: boolean }): Promise<number> {
       mkdirSync(folder, { recursive: true })
       writeFileSync(join(folder, 'sdk.d.ts'), `// Written by: dsh sdk --write\n${declarations}\n${globals}`)
       setUpTools(folder)
-      await setUpPluginsAndPrograms(folder)
+      setUpPluginsAndPrograms(folder)
       print('.dsh/sdk.d.ts')
     }
     await harness.service('tools').refresh(agent)

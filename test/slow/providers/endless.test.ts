@@ -1,6 +1,7 @@
 import { createServer } from 'node:http'
 import { expect, onTestFinished, test } from 'vitest'
 import { followFrames } from '../../../tools/builtin/lsp/message-limit.ts'
+import { serverSchema } from '../../../tools/mcp/config.ts'
 import { Connection } from '../../../tools/mcp/connection.ts'
 import { open } from '../../support/harness.ts'
 import { place } from '../../support/place.ts'
@@ -37,7 +38,13 @@ test.each(['stdio', 'application/json', 'text/event-stream'])('an endless MCP me
       : { url: `http://127.0.0.1:${server.address().port}/` }
   const { harness } = await open(place())
   const reader = { environment: harness.environment, secrets: harness.service('secrets') }
-  const connection = new Connection(config, { reader, inherited: {}, changed() {}, closed() {}, warn() {} })
+  const connection = new Connection(serverSchema.parse(config), {
+    reader,
+    inherited: {},
+    changed() {},
+    closed() {},
+    warn() {},
+  })
   await expect(connection.open()).rejects.toThrow('more than 128 MB')
 })
 
