@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process'
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { join } from 'node:path'
 
-const parts = ['files', 'peers', 'start', 'memory', 'scale', 'shell', 'long-session', 'variables', 'reload']
+const parts = ['files', 'peers', 'start', 'memory', 'scale', 'shell', 'long-session', 'variables', 'sessions', 'reload']
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : parts
 const unknown = wanted.find((part) => !parts.includes(part))
 if (unknown) {
@@ -14,6 +14,10 @@ if (unknown) {
 console.log(`Node ${process.version}, ${availableParallelism()} × ${cpus()[0]?.model}, load ${loadavg()[0].toFixed(1)}`)
 for (const part of wanted) {
   console.log(`\n## ${part}\n`)
-  const { status } = spawnSync(process.execPath, [join(import.meta.dirname, `${part}.mjs`)], { stdio: 'inherit' })
+  const { status } = spawnSync(
+    process.execPath,
+    [...(part === 'sessions' ? ['--expose-gc'] : []), join(import.meta.dirname, `${part}.mjs`)],
+    { stdio: 'inherit' },
+  )
   if (status !== 0) process.exitCode = 1
 }

@@ -1,4 +1,4 @@
-// What 50 open sessions of the library cost. Usage: node --expose-gc bench/sessions.mjs
+// What 50 open sessions of the library cost.
 import { execFileSync } from 'node:child_process'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
