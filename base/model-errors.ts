@@ -17,3 +17,10 @@ export class UnlikelyToPass extends ModelError {
     super('transient', message)
   }
 }
+
+/** The provider asks its caller to slow down, so other requests with the same key would be refused too. */
+export class RateLimited extends ModelError {
+  constructor(message: string, retryAfterMs?: number) {
+    super('transient', message, retryAfterMs)
+  }
+}

@@ -9,3 +9,7 @@ export function statIfReachable(path: string): Stats | undefined {
     return undefined
   }
 }
+
+export function isFolder(path: string): boolean {
+  return statIfReachable(path)?.isDirectory() ?? false
+}

@@ -1,17 +1,9 @@
-import { statSync } from 'node:fs'
 import { isInside } from '../base/paths.ts'
+import { isFolder } from '../base/stat.ts'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
 import type { Environment } from '../seams/environment.ts'
 import type { ComposedRow } from './layers.ts'
-
-export function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory()
-  } catch {
-    return false
-  }
-}
 
 /**
  * The real paths of the folders that `--add-dir` and `policy.addDirs` open, without those that another one covers.

@@ -7,7 +7,7 @@ import { trustedFolders } from '../base/projects.ts'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
 import { parseAddress } from '../providers/ssh/address.ts'
-import type { Mode } from '../seams/agent.ts'
+import { type Mode, modes } from '../seams/agent.ts'
 import type { Engine } from '../seams/code-runtime.ts'
 import type { Environment } from '../seams/environment.ts'
 import { builtinToolsPatch, seesWorkspace } from './builtin-tools.ts'
@@ -125,6 +125,13 @@ export async function configure(
     ...extra,
   ])
   return rows.map(withoutRemoteSettings)
+}
+
+/** The mode that the flags and the user's own configuration give, whatever a workspace's says. */
+export async function configuredMode(settings: Settings): Promise<Mode> {
+  const rows = await configure(settings, environmentOf({ ...settings, trust: false }))
+  const configured = rows.find(({ id }) => id === 'agents')?.config.mode ?? 'workspace-write'
+  return modes.find((mode) => mode === configured) ?? 'read-only'
 }
 
 /** Its relative paths start at the workspace. */

@@ -1,16 +1,18 @@
+import { isFolder } from '../base/stat.ts'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
 import type { Harness } from '../seams/harness.ts'
 import type { SessionHeader } from '../seams/session.ts'
 import { SessionController } from '../session/controller.ts'
 import { lastMode, lastModel, modelToGoOnWith, modeToGoOnWith } from '../session/settings.ts'
-import { isFolder } from './added-folders.ts'
 import { environmentOf, type Settings } from './configure.ts'
 import { type StartOptions, start } from './start.ts'
 
 export interface OpenOptions extends StartOptions {
   /** The stored session to go on with. Without a prefix of its id, this workspace's newest. Absent for a new session. */
   stored?: { prefix?: string; conversation?: boolean }
+  /** The id that a new session gets, in place of a random one. */
+  newId?: string
   /**
    * What `mode` and `model` mean for a stored session. For a `new-task`, the mode is that of the flags and the
    * configuration. As `defaults`, they give way to what the user chose in the session. Otherwise those given win.
@@ -27,9 +29,8 @@ export async function openSession(options: OpenOptions): Promise<SessionControll
   try {
     options.onStarted?.(harness)
     const sessions = harness.service('sessions')
-    const session = stored
-      ? sessions.open(stored.id)
-      : sessions.create(options.privateSession ? { id: options.privateSession } : {})
+    const id = options.newId ?? options.privateSession
+    const session = stored ? sessions.open(stored.id) : sessions.create(id ? { id } : {})
     const agent = await harness.service('agents').create(session, { model: stored?.model })
     const last = stored && lastMode(session.header, session.read())
     const overrides = options.flagsAre === 'new-task' || (options.flagsAre !== 'defaults' && options.mode !== undefined)

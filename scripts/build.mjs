@@ -75,6 +75,13 @@ const builds = await Promise.all([
   }),
   build({ ...host, splitting: true, entryPoints: { cli: 'app/cli/bin.ts', index: 'index.ts' } }),
 ])
+// Temporal's worker bundles this file once more, with its own package, so only a process that has the SDK loads it.
+await build({
+  ...common,
+  format: 'esm',
+  external: ['@temporalio/workflow'],
+  entryPoints: { 'temporal-workflows': 'app/batch/temporal/workflows.ts' },
+})
 const problems = builds.flatMap(({ metafile }) => unsafeImports(manifest, metafile))
 if (problems.length > 0) throw new Error(`${problems.join('\n')}\nBundle each package, or add it to dependencies.`)
 

@@ -140,6 +140,8 @@ export interface CodeRuntime {
   warm(options: { checker?: boolean; declarations?: string }): void
   /** All lists are empty for a program that does not parse. */
   names(code: string): Promise<ProgramNames>
+  /** Why the program does not parse, if it does not. */
+  syntaxError?(code: string): Promise<ProgramError | undefined>
   /** Why the program must not run, if it must not. `declarations` declares `tools`, and `args` if there are any. */
   check(
     code: string,

@@ -73,6 +73,8 @@ export interface Sessions {
   /** The id that a prefix stands for; without one, this workspace's newest session. */
   resolve(prefix?: string, options?: { conversation?: boolean }): string
   remove(id: string): void
+  /** Takes a name for this process alone, as a writer takes a session. Throws if it is taken. Gives what releases it. */
+  hold?(name: string): () => void
   /** From here on every `append` throws this message, so that work which is stopped afterwards has no end in its log. */
   suspend?(message: string): void
 }

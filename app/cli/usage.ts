@@ -31,6 +31,12 @@ const mcpScope = (): Option =>
     'project',
   ])
 
+const runnerOptions = (): Option[] => [
+  flag('--clones <folder>', 'where git URLs are cloned; by default $DSH_HOME-clones'),
+  flag('--temporal <address>', "the HOST:PORT of a Temporal server, through which workers get a batch's tasks"),
+  flag('--queue <name>', "Temporal's task queue; by default dsh"),
+]
+
 export const commonOptions = [
   flag('--preset <name>', 'code (default), standard, minimal, creator, or one of your own'),
   flag('--profile <name>', 'the set of bundles to load'),
@@ -271,6 +277,29 @@ export const commands: CommandSpec[] = [
     about: 'serve an editor, such as Zed or a JetBrains IDE, over the Agent Client Protocol',
     example: 'dsh acp --mode read-only',
     run: async (_, flags) => (await import('./commands/acp.ts')).serveEditor(flags),
+  },
+  {
+    usage: 'batch <file>',
+    about: 'do many tasks, each in its own workspace and session',
+    example: 'dsh batch migrate.yaml --jobs 8',
+    options: [
+      number('--jobs <count>', 'how many tasks at once: 4 by default, or 32 on workers'),
+      flag('--dry-run', 'only run the programs, change nothing, and print the diffs'),
+      flag('--tasks <names>', 'only these, separated by commas'),
+      flag('--again <which>', 'start these afresh although they have finished').choices(['failed', 'all']),
+      number('--total-tokens <count>', 'ask the model no more once the batch has used this many tokens'),
+      number('--total-cost <amount>', 'ask the model no more once the batch has cost this much'),
+      ...runnerOptions(),
+      flag('--cancel', 'stop a batch that is with workers'),
+    ],
+    run: async (file, flags) => (await import('./commands/batch.ts')).batch(file, flags),
+  },
+  {
+    usage: 'worker',
+    about: 'do the tasks of batches that are given to Temporal',
+    example: 'dsh worker --temporal 127.0.0.1:7233',
+    options: [number('--jobs <count>', 'how many tasks at once').default(4), ...runnerOptions()],
+    run: async (_, flags) => (await import('./commands/worker.ts')).worker(flags),
   },
   {
     usage: 'eval [suite]',

@@ -2,12 +2,16 @@ import { mkdtemp, realpath, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { z } from 'zod'
+import { lastOf } from '../../base/events.ts'
 import { DshError, type Plugin } from '../../kernel/index.ts'
 import type { StartOptions } from '../../presets/start.ts'
 import type { Harness } from '../../seams/harness.ts'
 import type { SessionController } from '../../session/controller.ts'
 import { Transcript } from '../../session/views/transcript.ts'
-import { withSession } from '../cli/commands/shared.ts'
+import type { TaskHost } from '../batch/host.ts'
+import type { Step } from '../batch/step-log.ts'
+import { doWork } from '../batch/steps.ts'
+import { warn } from '../render/style.ts'
 import { prepare, runScript, variablesOf } from './scratch.ts'
 import type { Task } from './suite.ts'
 
@@ -45,13 +49,15 @@ export interface Attempt {
 }
 
 /** Does a task on a scratch copy. Throws if the run says nothing of the model: it was interrupted, or got no reply. */
-export async function attempt(run: Attempt, skip: string[], signal: AbortSignal): Promise<Outcome> {
+export async function attempt(run: Attempt, host: TaskHost, skip: string[], signal: AbortSignal): Promise<Outcome> {
   const scratch = await realpath(await mkdtemp(join(tmpdir(), 'dsh-eval-')))
   try {
     const options = await prepare(run.task, scratch, run.options, skip, signal)
     const standIn = run.standIn?.(scratch)
     const plugins = standIn ? [standIn.plugin] : []
-    const outcome = await withSession({ ...options, plugins }, (session) => measure(run.task, session, signal))
+    const outcome = await host.withSession({ ...options, plugins, onWarning: warn }, (session) =>
+      measure(run.task, session, signal),
+    )
     return standIn?.conclude(outcome) ?? outcome
   } finally {
     await rm(scratch, { recursive: true, force: true, maxRetries: 3 })
@@ -61,14 +67,11 @@ export async function attempt(run: Attempt, skip: string[], signal: AbortSignal)
 async function measure(task: Task, session: SessionController, signal: AbortSignal): Promise<Outcome> {
   const { agent, harness } = session
   signal.throwIfAborted()
-  const started = performance.now()
-  const turn = await session.ask({ text: task.prompt }, { signal })
-  const timeMs = Math.round(performance.now() - started)
-  signal.throwIfAborted()
   const { mask } = harness.service('secrets')
-  if (turn.code?.startsWith('model-') && turn.code !== 'model-overflow')
-    throw new DshError(turn.code, mask(turn.message ?? turn.code))
-  const problem = turn.reason === 'done' ? await check(task, turn.text, harness, signal) : (turn.message ?? turn.reason)
+  const work = { prompt: task.prompt, check: (answer: string) => checkStep(task, answer, harness, signal) }
+  const { problem, answer } = await doWork(session, work, signal).catch((error) => {
+    throw error instanceof DshError ? new DshError(error.code, mask(error.message)) : error
+  })
   signal.throwIfAborted()
   const { history, header } = agent.session
   const { inputTokens, outputTokens, cacheReadTokens } = new Transcript(agent.session.read()).usage
@@ -79,10 +82,16 @@ async function measure(task: Task, session: SessionController, signal: AbortSign
     inputTokens,
     outputTokens,
     cacheReadTokens,
-    timeMs,
-    answer: mask(turn.text),
+    timeMs: (lastOf(history, 'turn/end')?.time ?? 0) - (lastOf(history, 'turn/start')?.time ?? 0),
+    answer: mask(answer),
     session: header.id,
   }
+}
+
+/** Unlike that of a batch, the check is the suite's own script: it runs outside the sandbox, and gets the answer. */
+function checkStep(task: Task, answer: string, harness: Harness, signal: AbortSignal): Step {
+  const run = async () => ({ problem: await check(task, answer, harness, signal), text: '' })
+  return { kind: 'check', input: task.check, start: run, resume: run }
 }
 
 /** Gives what is wrong, or nothing if the check passes. */

@@ -3,11 +3,12 @@ import { readJsonFile } from '../../base/user-files.ts'
 import { DshError } from '../../kernel/index.ts'
 import manifest from '../../package.json' with { type: 'json' }
 import { configure, environmentOf } from '../../presets/configure.ts'
+import { digestOf } from '../batch/task.ts'
 import { withHarness } from '../cli/commands/shared.ts'
 import { type Attempt, type Options, type Outcome, outcomeSchema } from './attempt.ts'
 import { readRecording, recorder, recordingFile, replayer } from './recording.ts'
 import { type Counter, player, scriptedModel } from './scripted.ts'
-import { digestOf, type Task } from './suite.ts'
+import type { Task } from './suite.ts'
 
 /** One task under one preset. */
 export interface Run extends Attempt {

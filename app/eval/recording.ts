@@ -15,9 +15,10 @@ import { readJsonFile } from '../../base/user-files.ts'
 import { DshError, definePlugin } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { ModelRequest, Reply } from '../../seams/llm.ts'
+import { digestOf } from '../batch/task.ts'
 import type { ModelStandIn, Outcome } from './attempt.ts'
 import { type Counter, withUsage } from './scripted.ts'
-import { digestOf, type Task } from './suite.ts'
+import type { Task } from './suite.ts'
 
 const scratchMark = '{{scratch}}'
 

@@ -1,3 +1,4 @@
+import { table } from '../render/table.ts'
 import type { Outcome } from './attempt.ts'
 
 export interface Result extends Outcome {
@@ -64,6 +65,8 @@ export function ratiosOf(totals: Total[]): Ratio[] {
   })
 }
 
+const isFigure = (column: number): boolean => column >= 2
+
 export function reportText({ scripted, label, runs, totals, ratios, unfinished }: Report): string {
   const figures = (of: Measures): string[] => [
     ...[of.requests, of.inputTokens, of.outputTokens].map((count) => count.toLocaleString('en-US')),
@@ -86,12 +89,7 @@ export function reportText({ scripted, label, runs, totals, ratios, unfinished }
   // With no model there is no cache, and the time leaves out what would take the longest.
   const shown = scripted ? rows.map((row) => row.slice(0, -2)) : rows
   const ratioRows = ratios.map((ratio) => [ratio.group, '', ratio.requests.toFixed(2), ratio.inputTokens.toFixed(2)])
-  const compared = ratios.length > 0 ? [table([['code ÷ standard', '', 'Requests', 'Tokens in'], ...ratioRows])] : []
-  return [label, table(shown), ...compared, ...notes].join('\n\n')
-}
-
-function table(rows: string[][]): string {
-  const widths = (rows[0] ?? []).map((_, at) => Math.max(...rows.map((row) => row[at]?.length ?? 0)))
-  const pad = (cell: string, at: number): string => cell[at < 2 ? 'padEnd' : 'padStart'](widths[at] ?? 0)
-  return rows.map((row) => row.map(pad).join('  ')).join('\n')
+  const compared =
+    ratios.length > 0 ? [table([['code ÷ standard', '', 'Requests', 'Tokens in'], ...ratioRows], isFigure)] : []
+  return [label, table(shown, isFigure), ...compared, ...notes].join('\n\n')
 }

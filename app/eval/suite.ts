@@ -1,9 +1,11 @@
 import { createHash } from 'node:crypto'
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from 'node:fs'
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync } from 'node:fs'
 import { dirname, isAbsolute, join, resolve } from 'node:path'
 import { z } from 'zod'
+import { isFolder } from '../../base/stat.ts'
 import { parseWith, readYamlFile } from '../../base/user-files.ts'
 import { DshError } from '../../kernel/index.ts'
+import { digestOf } from '../batch/task.ts'
 
 const text = z.string().regex(/\S/, 'must not be empty')
 
@@ -55,10 +57,6 @@ export interface Task extends z.infer<typeof task> {
   /** Changes with the task, and with anything in its workspace. */
   digest: string
 }
-
-export const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex')
-
-const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory()
 
 /** A suite is a YAML file, or a folder of them. `skip` are paths that are no part of any workspace. */
 export async function readSuite(path: string, skip: string[]): Promise<Task[]> {

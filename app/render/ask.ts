@@ -71,6 +71,13 @@ export function askAtTerminal(session: SessionController): void {
   session.respondWith({ approve, ask: (question) => askInWords(question, paint) })
 }
 
+/** False unless a person at the terminal says yes. */
+export async function confirmAtTerminal(question: string): Promise<boolean> {
+  if (!process.stdin.isTTY || !process.stderr.isTTY) return false
+  const answer = await withLines(new AbortController().signal, (ask) => ask(`\n${question} [y/N] `))
+  return /^y(es)?$/i.test(answer ?? '')
+}
+
 /** A number picks that option. Any other text is the answer itself. */
 function askInWords({ text, options = [], signal }: UserQuestion, paint: Paint): Promise<string | undefined> {
   const menu = options.map((option, index) => `  [${index + 1}] ${paint(option)}`)

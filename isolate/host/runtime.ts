@@ -63,10 +63,15 @@ export class Runtime implements CodeRuntime {
   ): Promise<ProgramError | undefined> {
     if (this.#tooLong(code)) return limitError('maxSourceMb', this.#settings)
     if (this.#settings.check) return this.#checker.check(code, declarations, signal, options)
+    const error = await this.syntaxError(code)
+    if (!error) options.onUnchecked?.('the check is turned off (code-runtime.check)')
+    return error
+  }
+
+  async syntaxError(code: string): Promise<ProgramError | undefined> {
+    if (this.#tooLong(code)) return limitError('maxSourceMb', this.#settings)
     const compiled = await (await this.#loadCompiler()).compile(code, false, this.engine)
-    if ('error' in compiled) return compiled.error
-    options.onUnchecked?.('the check is turned off (code-runtime.check)')
-    return undefined
+    return 'error' in compiled ? compiled.error : undefined
   }
 
   async run(program: Program, host: ProgramHost, signal: AbortSignal): Promise<ProgramEnd> {

@@ -1,6 +1,6 @@
 import { brokenInstall } from '../../base/install.ts'
 import { isObject, parseJson } from '../../base/json.ts'
-import { ContentRefused, UnlikelyToPass } from '../../base/model-errors.ts'
+import { ContentRefused, RateLimited, UnlikelyToPass } from '../../base/model-errors.ts'
 import { brief } from '../../base/text.ts'
 import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
 import { ModelError } from '../../seams/llm.ts'
@@ -105,7 +105,9 @@ export function classify(endpoint: Endpoint, complaint: Complaint): ModelError {
       'refused',
       `${address} redirects (${status}), and no key follows a redirect. Use the final address.`,
     )
-  if (status ? [408, 409, 429].includes(status) || status >= 500 : throttled.test(all) || !badRequest.test(all))
+  if (status ? status === 429 : throttled.test(all))
+    return new RateLimited(`${address} failed${said}`, retryAfterMs(complaint.headers, all))
+  if (status ? [408, 409].includes(status) || status >= 500 : !badRequest.test(all))
     return new ModelError('transient', `${address} failed${said}`, retryAfterMs(complaint.headers, all))
   const hint = status === 404 ? ` Check the address, and the model's name with: dsh models ${endpoint.provider}` : ''
   return new ModelError('refused', `${address} refused the request${said}${hint}`)

@@ -126,6 +126,10 @@ class SessionFiles implements Sessions {
     )
   }
 
+  hold(name: string): () => void {
+    return this.#options(name).lock()
+  }
+
   suspend(message: string): void {
     this.#suspended.abort(suspension(message))
   }
@@ -187,6 +191,8 @@ class SessionFiles implements Sessions {
   }
 
   header(id: string): SessionHeader {
+    if (!statSync(this.#file(id), { throwIfNoEntry: false })?.size)
+      throw new DshError('session-unknown', `There is no session ${id}. See: dsh sessions`)
     return decodeHeader(this.#head(id), this.#file(id)).header
   }
 

@@ -6,6 +6,8 @@ import {
   openSync,
   readFileSync,
   readSync,
+  rmSync,
+  statSync,
   truncateSync,
   writeFileSync,
 } from 'node:fs'
@@ -186,7 +188,10 @@ export class SessionWriter implements Session {
   #create(): void {
     const { file, lock } = this.#options
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 })
-    this.#file = { release: lock(), descriptor: openSync(file, 'ax+', 0o600) }
+    const release = lock()
+    // A process that was killed just after this point leaves an empty file, which is no session.
+    if (statSync(file, { throwIfNoEntry: false })?.size === 0) rmSync(file)
+    this.#file = { release, descriptor: openSync(file, 'ax+', 0o600) }
     this.#write(encodeHeader(this.header))
   }
 

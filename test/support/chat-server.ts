@@ -17,17 +17,15 @@ type Answer = Line | { status: number }
 /** A scripted model behind the Chat Completions protocol, for the built command. */
 export async function chatServer(script: (Answer | (() => Answer | Promise<Answer>))[]) {
   const requests: { messages: Record<string, string>[]; tools: { function: { name: string } }[] }[] = []
-  const url = await serve(async (request, response) => {
+  const answer: RequestListener = async (request, response) => {
     if (!request.url?.endsWith('/chat/completions')) return response.writeHead(404).end()
     const count = requests.push((await json(request)) as (typeof requests)[number])
     const entry = script[count - 1] ?? { status: 400 }
-    const answer = typeof entry === 'function' ? await entry() : entry
-    if (typeof answer === 'object' && 'status' in answer) {
-      return response
-        .writeHead(answer.status, { 'content-type': 'application/json' })
-        .end('{"error":{"message":"No."}}')
+    const reply = typeof entry === 'function' ? await entry() : entry
+    if (typeof reply === 'object' && 'status' in reply) {
+      return response.writeHead(reply.status, { 'content-type': 'application/json' }).end('{"error":{"message":"No."}}')
     }
-    const { text, reasoning, calls } = replyOf(answer)
+    const { text, reasoning, calls } = replyOf(reply)
     const send = (chunk: object) => response.write(`data: ${JSON.stringify(chunk)}\n\n`)
     const delta = (delta: object, finish_reason?: string) => send({ choices: [{ index: 0, delta, finish_reason }] })
     response.writeHead(200, { 'content-type': 'text/event-stream' })
@@ -40,6 +38,7 @@ export async function chatServer(script: (Answer | (() => Answer | Promise<Answe
     delta({}, calls.length > 0 ? 'tool_calls' : 'stop')
     send({ choices: [], usage: { prompt_tokens: 1000, completion_tokens: 20 } })
     return response.end('data: [DONE]\n\n')
-  })
-  return { url, requests, flags: ['--base-url', url], env: { DEEPSEEK_API_KEY: 'made-up-key-5d1c' } }
+  }
+  const url = await serve(answer)
+  return { url, answer, requests, flags: ['--base-url', url], env: { DEEPSEEK_API_KEY: 'made-up-key-5d1c' } }
 }

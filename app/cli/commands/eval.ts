@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events'
 import { accessSync, constants, mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
@@ -6,6 +5,8 @@ import { distFile } from '../../../base/dist.ts'
 import { writeJsonFile } from '../../../base/user-files.ts'
 import { codeOf, DshError, messageOf } from '../../../kernel/index.ts'
 import { environmentOf } from '../../../presets/configure.ts'
+import { runAll, type TaskHost, withTaskHost } from '../../batch/host.ts'
+import { note } from '../../batch/progress.ts'
 import { attempt, type Options, type Outcome } from '../../eval/attempt.ts'
 import { plan, type Run } from '../../eval/plan.ts'
 import { type Report, type Result, ratiosOf, reportText, totalsOf } from '../../eval/report.ts'
@@ -40,11 +41,10 @@ export async function evaluate(suite: string | undefined, flags: EvalFlags): Pro
     .finally(() => rmSync(cwd, { recursive: true }))
   const waiting = runs.filter((run) => !run.reused)
   const signal = interruption()
-  setMaxListeners(0, signal)
   note(
     `${scripted ? 'Scripted runs' : 'Runs'}: ${waiting.length} to do, ${runs.length - waiting.length} kept in ${out}`,
   )
-  await Promise.all(waiting.slice(0, jobs).map(() => drain(waiting, skip, signal)))
+  await withTaskHost({ ...flags, trust: false }, (host) => doRuns(waiting, jobs, host, skip, signal))
 
   const report = reportOf(runs, presets, counter)
   print(json ? plainJson(report) : plain(reportText(report)))
@@ -101,21 +101,21 @@ async function withMode(options: Options, shipped: boolean): Promise<Options> {
   return shipped ? { ...options, mode: 'full-access' } : options
 }
 
-/** Takes runs from the queue, which it shares with the other workers, until it is empty. */
-async function drain(waiting: Run[], skip: string[], signal: AbortSignal): Promise<void> {
-  for (let run = waiting.shift(); run && !signal.aborted; run = waiting.shift()) {
+async function doRuns(runs: Run[], jobs: number, host: TaskHost, skip: string[], signal: AbortSignal): Promise<void> {
+  let isModelDown = false
+  await runAll(runs, jobs, signal, async (run) => {
+    if (isModelDown) return
     const name = `${run.task.name} (${run.preset})`
     try {
-      run.outcome = await attempt(run, skip, signal)
+      run.outcome = await attempt(run, host, skip, signal)
       writeJsonFile(run.file, resultOf(run, run.outcome))
       note(`${run.outcome.success ? 'passed' : 'FAILED'}  ${name}`)
     } catch (error) {
       if (signal.aborted) return
       warn(`${name} has no result. ${messageOf(error)}`)
-      // These would stop every other run as well.
-      if (/^model-(transient|auth|quota)$/.test(codeOf(error) ?? '')) waiting.length = 0
+      isModelDown ||= /^model-(transient|auth|quota)$/.test(codeOf(error) ?? '')
     }
-  }
+  })
 }
 
 function resultOf({ task, preset, model }: Run, outcome: Outcome): Result {
@@ -135,8 +135,4 @@ function reportOf(runs: Run[], presets: string[], counter?: Counter): Report {
     ratios: ratiosOf(totals),
     unfinished: runs.filter((run) => !run.outcome).map(({ task, preset }) => ({ task: task.name, preset })),
   }
-}
-
-function note(line: string): void {
-  process.stderr.write(`${plain(line)}\n`)
 }
