@@ -3,7 +3,19 @@ import { spawnSync } from 'node:child_process'
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { join } from 'node:path'
 
-const parts = ['files', 'peers', 'start', 'memory', 'scale', 'shell', 'long-session', 'variables', 'sessions', 'reload']
+const parts = [
+  'files',
+  'peers',
+  'start',
+  'memory',
+  'scale',
+  'shell',
+  'long-session',
+  'variables',
+  'sessions',
+  'reload',
+  'batch',
+]
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : parts
 const unknown = wanted.find((part) => !parts.includes(part))
 if (unknown) {

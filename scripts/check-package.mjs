@@ -1,6 +1,7 @@
 // Installs dsh outside the checkout, as a user would, and takes it through every path that loads code late.
 // Usage: node scripts/check-package.mjs [SPEC]. Without an npm spec, such as a git URL, it packs the present build.
 // A feature that loads a package or a file of dist/ on first use gets a step in one of the lists below.
+import { steps as batch, stepsWithTemporal } from './package-check/batch.mjs'
 import { steps as damage } from './package-check/damage.mjs'
 import { steps as frontEnds } from './package-check/front-ends.mjs'
 import { describeSize, install } from './package-check/install.mjs'
@@ -25,12 +26,12 @@ async function runStep([name, step]) {
   }
 }
 
-const waiting = Object.entries({ ...models, ...tools, ...frontEnds, ...library })
+const waiting = Object.entries({ ...models, ...tools, ...frontEnds, ...library, ...batch })
 async function work() {
   while (waiting.length > 0) await runStep(waiting.shift())
 }
 await Promise.all(Array.from({ length: stepsAtOnce }, work))
-// These take parts of the install away, so nothing may run beside them.
-for (const entry of Object.entries(damage)) await runStep(entry)
+// These change the install, so nothing may run beside them.
+for (const entry of Object.entries({ ...stepsWithTemporal, ...damage })) await runStep(entry)
 
 console.log(`The package ${process.exitCode ? 'fails' : 'works'} on Node ${process.version}: ${describeSize(project)}.`)
