@@ -9,7 +9,7 @@ import type { CommandResult } from '../seams/commands.ts'
 import type { Input, SessionEvent } from '../seams/events.ts'
 import type { Harness } from '../seams/harness.ts'
 import type { Call, Programs } from '../seams/tools.ts'
-import { closeCutOffWork } from './discard.ts'
+import { CutOffWork } from './cut-off-work.ts'
 import { forkSession } from './fork.ts'
 import { ModelState } from './model-state.ts'
 import { Operations } from './operations.ts'
@@ -17,14 +17,12 @@ import { Processes } from './processes.ts'
 import { QuestionList, type Responder } from './questions.ts'
 import { type Redone, redoLastUndo } from './redo.ts'
 import { type Resumed, resumeAll, resumePrograms } from './resume.ts'
-import { rollBackInterrupted } from './revert/commit.ts'
-import { findInterrupted } from './revert/journal.ts'
 import type { LoggedMode } from './settings.ts'
 import { SettingsLog } from './settings-log.ts'
 import { expandPrompt, findSlashCommand, parseSlashCommand, startsWithSlash } from './slash-command.ts'
 import type { SessionStatus } from './status.ts'
 import { previewUndo, type Undone, type UndoPreview, undoLastChanges } from './undo.ts'
-import { findUnfinished, isCutOff, openCalls, type Unfinished } from './unfinished.ts'
+import { openCalls, type Unfinished } from './unfinished.ts'
 import { runUserCommand } from './user-command.ts'
 import { Waits } from './waits.ts'
 
@@ -39,11 +37,7 @@ export class SessionController {
   readonly #changeListeners = new Set<() => void>()
   readonly #questions = new QuestionList(() => this.#changed())
   readonly #operations = new Operations(() => this.#changed())
-  /** Calls are not kept in memory, so this remembers whether the log had one without a result when it was opened. */
-  #hasOpenCalls: boolean
-  /** Whether a crash may have left an undo or redo half done. */
-  #hasInterruptedUndo: boolean
-  #discarding: Promise<string | undefined> | undefined
+  readonly #cutOff: CutOffWork
   #closing: Promise<void> | undefined
 
   /** Takes over the harness and the agent, and disposes of both when it is closed. */
@@ -54,9 +48,7 @@ export class SessionController {
     this.#settings = new SettingsLog(agent, loggedMode)
     this.#model = new ModelState(agent, () => this.#changed())
     this.#processes = new Processes(harness, agent, () => this.#changed())
-    const events = agent.session.read()
-    this.#hasOpenCalls = openCalls(events).length > 0
-    this.#hasInterruptedUndo = findInterrupted(events) !== undefined
+    this.#cutOff = new CutOffWork(harness, agent.session, this.#operations)
     this.onEvent((event) => {
       const { type } = event
       this.#processes.stopIfCancelled(event)
@@ -190,14 +182,14 @@ export class SessionController {
     { signal, byModel }: TurnOptions & { byModel?: boolean } = {},
   ): ReturnType<Programs['run']> {
     this.#assertAvailable()
-    if (this.#mustDiscard()) await this.#discardCutOffWork()
+    if (this.#cutOff.isInTheWay(this.busy)) await this.#cutOff.discard()
     return this.#operations.run({ signal }, async (either) => {
       await this.harness.service('rows').refresh()
       this.#settings.record()
       const from = this.agent.session.lastSeq + 1
       const ran = await this.harness.service('programs').run(this.agent, args, either, { byModel })
       // A program that was suspended, as when its runner was killed, has no result.
-      if (ran.outcome.error?.kind === 'aborted') this.#hasOpenCalls ||= openCalls(this.events(from)).length > 0
+      if (ran.outcome.error?.kind === 'aborted') this.#cutOff.hasOpenCalls ||= openCalls(this.events(from)).length > 0
       return ran
     })
   }
@@ -209,16 +201,17 @@ export class SessionController {
     const unfinished = this.#unfinished()
     const needsModel = unfinished !== undefined && unfinished !== 'cut-off-program' && !programsOnly
     if (needsModel) this.#model.assertReady()
-    this.#hasOpenCalls = false
+    this.#cutOff.hasOpenCalls = false
     return this.#operations.run({ signal, exclusive: needsModel ? undefined : 'A program' }, async (either) => {
       const resumption = { harness: this.harness, agent: this.agent, settings: this.#settings, unfinished }
       try {
-        if (this.#hasInterruptedUndo) await this.#rollBackInterruptedUndo()
+        if (this.#cutOff.hasInterruptedUndo) await this.#cutOff.rollBackUndo()
         const resumed = await (programsOnly ? resumePrograms : resumeAll)({ ...resumption, signal: either })
-        if (resumed.program?.outcome.error?.kind === 'aborted') this.#hasOpenCalls = openCalls(this.events()).length > 0
+        if (resumed.program?.outcome.error?.kind === 'aborted')
+          this.#cutOff.hasOpenCalls = openCalls(this.events()).length > 0
         return resumed
       } catch (error) {
-        this.#hasOpenCalls = unfinished === 'cut-off-program'
+        this.#cutOff.hasOpenCalls = unfinished === 'cut-off-program'
         throw error
       }
     })
@@ -233,7 +226,7 @@ export class SessionController {
   /** Gives up the work that was cut off and the messages that wait. `effects` says what that work had done. */
   async discard(): Promise<{ effects?: string; unsent: Input[] }> {
     this.#assertIdle('Discard')
-    const effects = await this.#discardCutOffWork()
+    const effects = await this.#cutOff.discard()
     return { effects, unsent: this.agent.withdraw() }
   }
 
@@ -300,15 +293,13 @@ export class SessionController {
 
   async #runUserCommand(command: string): Promise<string> {
     this.#assertIdle('A command')
-    if (this.#mustDiscard()) await this.#discardCutOffWork()
+    if (this.#cutOff.isInTheWay(this.busy)) await this.#cutOff.discard()
     this.#settings.record()
     return this.#alone('A command', (signal) => runUserCommand(this.harness, this.agent, command, signal))
   }
 
   #unfinished(): Unfinished | undefined {
-    if (this.busy) return undefined
-    const found = findUnfinished(this.agent.session.history)
-    return this.#hasOpenCalls && found !== 'cut-off-turn' ? 'cut-off-program' : found
+    return this.busy ? undefined : this.#cutOff.unfinished()
   }
 
   /** A new message closes what was cut off. Messages that were left waiting reach the model just before it. */
@@ -316,29 +307,9 @@ export class SessionController {
     this.#assertAvailable()
     this.#model.assertReady()
     const leftOver = this.busy ? [] : this.agent.pending.filter(({ kind }) => kind === 'queue')
-    if (this.#mustDiscard()) await this.#discardCutOffWork()
+    if (this.#cutOff.isInTheWay(this.busy)) await this.#cutOff.discard()
     for (const { input } of leftOver) this.agent.inject(input)
     this.#settings.record()
-  }
-
-  #mustDiscard(): boolean {
-    return this.#discarding !== undefined || this.#hasInterruptedUndo || isCutOff(this.#unfinished())
-  }
-
-  /** Messages that arrive together wait for the same discard. */
-  #discardCutOffWork(): Promise<string | undefined> {
-    this.#discarding ??= this.#operations.run({}, async () => {
-      try {
-        await this.#rollBackInterruptedUndo()
-        await this.harness.ctx.parallel('snapshots/recover', this.agent.session)
-        const effects = closeCutOffWork(this.agent.session)
-        this.#hasOpenCalls = false
-        return effects
-      } finally {
-        this.#discarding = undefined
-      }
-    })
-    return this.#discarding
   }
 
   #revert<Result>(name: string, work: () => Promise<Result>): Promise<Result> {
@@ -346,17 +317,12 @@ export class SessionController {
       try {
         return await work()
       } catch (error) {
-        this.#hasInterruptedUndo ||= codeOf(error) === 'undo-failed'
+        this.#cutOff.hasInterruptedUndo ||= codeOf(error) === 'undo-failed'
         throw error
       } finally {
-        this.#hasOpenCalls &&= openCalls(this.agent.session.read()).length > 0
+        this.#cutOff.hasOpenCalls &&= openCalls(this.agent.session.read()).length > 0
       }
     })
-  }
-
-  async #rollBackInterruptedUndo(): Promise<void> {
-    if (this.#hasInterruptedUndo) await rollBackInterrupted(this.harness, this.agent.session)
-    this.#hasInterruptedUndo = false
   }
 
   async #alone<Result>(name: string, work: (signal: AbortSignal) => Promise<Result>): Promise<Result> {

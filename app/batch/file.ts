@@ -18,7 +18,7 @@ const text = z.string().regex(/\S/, 'must not be empty')
 const word = z.preprocess((value) => (['number', 'boolean'].includes(typeof value) ? String(value) : value), text)
 /** A task switches a default off with `null`. */
 const steps = { program: text.nullish(), prompt: text.nullish(), check: word.nullish() }
-const name = word.pipe(z.string().regex(/^[^\p{C}]{1,200}$/u, 'must be one line of at most 200 characters'))
+const name = word.pipe(z.string().regex(/^\P{Cc}{1,200}$/u, 'must be one line of at most 200 characters'))
 const fileSchema = z.strictObject({
   ...steps,
   tasks: z.array(z.strictObject({ name, workspace: word, ...steps })).min(1),

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { readBatchFile } from '../../app/batch/file.ts'
 import { pagesOf } from '../../app/batch/temporal/pages.ts'
 import { parseWorkspace } from '../../app/batch/workspaces.ts'
+import { table } from '../../app/render/table.ts'
 import { place } from '../support/place.ts'
 
 const checks = { needsFolders: true, syntaxError: async () => undefined }
@@ -25,6 +26,18 @@ tasks:
     { name: 'own', workspace: folder('b'), prompt: 'Do it', check: 'npm test' },
     { name: 'inline', workspace: clone, program: 'return 1', prompt: 'Do it', check: 'true' },
   ])
+})
+
+test('a table lines up names with accents and wide characters', () => {
+  expect(
+    table(
+      [
+        ['cafe\u0301', '1'],
+        ['日本語', '22'],
+      ],
+      (column) => column === 1,
+    ),
+  ).toBe('cafe\u0301     1\n日本語  22')
 })
 
 const first = 'prompt: Go\ntasks:\n  - name: a\n    workspace: a\n'
