@@ -13,9 +13,7 @@ const dayMs = 86_400_000
 const commandResult = z.object({ exitCode: z.number().nullable(), stdout: z.string(), stderr: z.string() })
 
 export function checkStep(session: SessionController, check: string, signal: AbortSignal): Step {
-  // Of several lines, any that fails must fail the check.
-  const command = check.trim().includes('\n') ? `set -e\n${check}` : check.trim()
-  const code = `return await tools.bash({ command: ${JSON.stringify(command)}, timeoutMs: ${dayMs} })`
+  const code = `return await tools.bash({ command: ${JSON.stringify(check)}, timeoutMs: ${dayMs} })`
 
   function conclude(outcome: Outcome): StepResult {
     const { report } = lastProgram(session, outcome, signal)

@@ -7,7 +7,7 @@ import { randomUUID } from 'node:crypto'
 import { z } from 'zod'
 import { statIfReachable } from '../../base/stat.ts'
 import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
-import { taskFile } from './results.ts'
+import { readResult, taskFile } from './results.ts'
 import type { Assignment, Workspace } from './task.ts'
 
 const claimSchema = z.object({ id: z.string(), inode: z.number().optional() })
@@ -22,8 +22,9 @@ export function claimTask(home: string, { task, key, claim }: Assignment, hasLog
   const own = readClaim(home, key)
   const beganElsewhere = claim !== undefined && claim !== own?.id && !(claim === 'unknown' && hasLog)
   const isOtherFolder = hasLog && own !== undefined && own.inode !== inode
+  const isLogDeleted = !hasLog && readResult(home, key)?.session !== undefined
   // A task on a clone loses nothing by starting again, in a clone of its own.
-  if ((beganElsewhere || isOtherFolder) && task.workspace.kind !== 'clone') return undefined
+  if ((beganElsewhere || isOtherFolder || isLogDeleted) && task.workspace.kind !== 'clone') return undefined
   const id = own?.id ?? randomUUID()
   writeJsonFile(taskFile(home, key, 'claim'), { id, inode })
   return id

@@ -1,7 +1,7 @@
 // Reads a batch file. Every fault that can be found without running anything is reported with its line.
 import { realpathSync, statSync } from 'node:fs'
 import { dirname, resolve } from 'node:path'
-import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml'
+import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml'
 import { z } from 'zod'
 import { describeIssues, zodKeysAt } from '../../base/issues.ts'
 import { statIfReachable } from '../../base/stat.ts'
@@ -14,22 +14,21 @@ const maxFileMb = 32
 const shownFaults = 10
 
 const text = z.string().regex(/\S/, 'must not be empty')
-/** YAML reads `name: 2024` as a number and `check: true` as a boolean. */
-const word = z.preprocess((value) => (['number', 'boolean'].includes(typeof value) ? String(value) : value), text)
+const commands = z.union([text, z.array(text).min(1)], 'expected a command, or a list of commands')
 /** A task switches a default off with `null`. */
-const steps = { program: text.nullish(), prompt: text.nullish(), check: word.nullish() }
-const name = word.pipe(z.string().regex(/^\P{Cc}{1,200}$/u, 'must be one line of at most 200 characters'))
+const steps = { program: text.nullish(), prompt: text.nullish(), check: commands.nullish() }
+const name = text.regex(/^\P{Cc}{1,200}$/u, 'must be one line of at most 200 characters')
 const fileSchema = z.strictObject({
   ...steps,
-  tasks: z.array(z.strictObject({ name, workspace: word, ...steps })).min(1),
+  tasks: z.array(z.strictObject({ name, workspace: text, ...steps })).min(1),
 })
 
 type Path = PropertyKey[]
 type Fault = [at: Path, message: string]
 
 export interface FileChecks {
-  /** Whether the folders must be on this machine. Those of a batch for workers need not be. */
-  needsFolders: boolean
+  /** Whether the folder of the task with this name must be on this machine. */
+  needsFolder(name: string): boolean
   /** Gives the syntax error of a program, if it has one. */
   syntaxError(code: string): Promise<{ message: string; line?: number } | undefined>
 }
@@ -48,6 +47,7 @@ export async function readBatchFile(file: string, checks: FileChecks): Promise<T
   const programs = new Map<string, Promise<string>>()
   const faults: Fault[] = []
   const tasks: Task[] = []
+  const folders = new Map<string, Path>()
   const requireUnique = uniquenessCheck(lineOf, faults)
   for (const [index, own] of parsed.data.tasks.entries()) {
     const { name, program, prompt, check } = { ...parsed.data, ...own }
@@ -56,21 +56,42 @@ export async function readBatchFile(file: string, checks: FileChecks): Promise<T
       if (!program && !prompt)
         throw new Error(`Task ${name} needs a prompt or a program, here or at the top of the file.`)
       at = ['tasks', index, 'workspace']
-      const workspace = parseWorkspace(own.workspace, folder, checks.needsFolders)
+      const workspace = parseWorkspace(own.workspace, folder, checks.needsFolder(name))
       requireUnique(['tasks', index, 'name'], `The name ${name}`)
       // Each task gets a clone or a cloud sandbox of its own, so those addresses may be used twice.
       if (workspace.kind === 'folder') requireUnique(at, `The workspace ${workspace.path}`)
+      if (workspace.kind === 'folder') folders.set(workspace.path, at)
       if (workspace.kind === 'remote' && workspace.url.startsWith('ssh:'))
         requireUnique(at, `The workspace ${workspace.url}`)
       at = own.program ? ['tasks', index, 'program'] : ['program']
       if (program && !programs.has(program)) programs.set(program, readProgram(program, folder, checks))
       const code = program ? await programs.get(program) : undefined
-      tasks.push({ name, workspace, program: code, prompt: prompt ?? undefined, check: check ?? undefined })
+      tasks.push({ name, workspace, program: code, prompt: prompt ?? undefined, check: scriptOf(check) })
     } catch (error) {
       faults.push([at, messageOf(error)])
     }
   }
+  faults.push(...nestingFaults(folders, lineOf))
   return faults.length > 0 ? refuse(faults) : tasks
+}
+
+/** One script for the shell. `set -e` lets a command that begins with `!` fail, which is why a list is offered. */
+function scriptOf(check: string | string[] | null | undefined): string | undefined {
+  if (Array.isArray(check))
+    return check.map((command) => `( ${scriptOf(command)}\n); status=$?; [ $status = 0 ] || exit $status`).join('\n')
+  return check?.trim().includes('\n') ? `set -e\n${check}` : check?.trim()
+}
+
+/** The outer task would take the inner one's changes for its own. */
+function nestingFaults(folders: Map<string, Path>, lineOf: (at: Path) => number): Fault[] {
+  return [...folders].flatMap(([path, at]): Fault[] => {
+    for (let inner = path; inner !== dirname(inner); inner = dirname(inner)) {
+      const outer = folders.get(dirname(inner))
+      if (outer)
+        return [[at, `The workspace ${path} is inside that on line ${lineOf(outer)}. Each task needs its own.`]]
+    }
+    return []
+  })
 }
 
 function parseYaml(file: string): { value: unknown; lineOf(at: Path): number } {
@@ -85,6 +106,12 @@ function parseYaml(file: string): { value: unknown; lineOf(at: Path): number } {
     const { line } = lineCounter.linePos(error.pos[0])
     throw new DshError('config-invalid', `${file}, line ${line}: This is not valid YAML. ${error.message}`)
   }
+  // Every value here is text, so `007` and `true` stay as they were typed.
+  visit(document, {
+    Scalar(_, node) {
+      if (['number', 'boolean'].includes(typeof node.value)) node.value = node.source
+    },
+  })
   /** The line of a key or an item, or else that of the nearest part that holds it. */
   function lineOf(at: Path): number {
     if (at.length === 0) return 1

@@ -12,7 +12,7 @@ import { sharedRateLimit } from './rate-limit.ts'
 
 /** What the tasks in one process share: the code runtime with its processes, and the provider's rate limit. */
 export class TaskHost {
-  /** It has no workspace of its own. It reads logs, and keeps the code runtime alive between tasks. */
+  /** It has no workspace of its own. It reads logs, clones, and keeps the code runtime alive between tasks. */
   readonly harness: Harness
   readonly #shared: SharedResources
   readonly #rateLimit = sharedRateLimit()
@@ -43,7 +43,12 @@ export async function withTaskHost<Result>(
   work: (host: TaskHost) => Promise<Result>,
 ): Promise<Result> {
   const shared = createSharedResources()
-  const harness = await start({ ...settings, shared, only: ['secrets', 'sessions', 'code-runtime'], onWarning: warn })
+  const harness = await start({
+    ...settings,
+    shared,
+    only: ['secrets', 'sessions', 'subprocess', 'code-runtime'],
+    onWarning: warn,
+  })
   try {
     return await work(new TaskHost(harness, shared))
   } finally {

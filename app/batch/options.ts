@@ -9,6 +9,7 @@ export interface RunnerFlags extends Flags {
   clones?: string
   temporal?: string
   queue?: string
+  grace?: number
 }
 
 export const defaultJobs = 4
@@ -22,6 +23,8 @@ export function refuseMisuse(flags: RunnerFlags, more: [applies: unknown, messag
     [flags.attach?.length, 'Only the prompt of each task is sent. Leave out --attach.'],
     [flags.plan, 'Nobody is there to approve a plan. Leave out --plan.'],
     [flags.remote, 'Each task names its own workspace. Leave out --remote.'],
+    [flags.here, 'Each task names its own workspace. Leave out --here.'],
+    [flags.temporal === '' || flags.queue === '', '--temporal and --queue cannot be empty.'],
     ...more,
   ]
   const fault = faults.find(([applies]) => applies)

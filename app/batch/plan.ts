@@ -1,8 +1,8 @@
 // Decides which tasks of a batch file are still to be done.
 //
-// A task's key comes from the file's path, its name, its workspace, its program (or its prompt, if it has none) and how
-// often it was asked for again. So a new program gets a new session, and a new clone. A new check or prompt does not:
-// the task goes on in its session, where the program is not run a second time.
+// Each try at a task has a key, which names its session and its clone. A task gets a new key when it is asked for again,
+// or when its workspace or its program changes (or its prompt, if it has no program). When only its check or the prompt
+// beside its program changes, it keeps the key and goes on in its session, where the program is not run a second time.
 import { realpathSync } from 'node:fs'
 import { join } from 'node:path'
 import { z } from 'zod'
@@ -11,11 +11,23 @@ import { readClaim } from './claims.ts'
 import { isFinal, readResult, saveResult } from './results.ts'
 import { type Assignment, digestOf, keySchema, type Task } from './task.ts'
 
-const entrySchema = z.object({ name: z.string(), key: keySchema, digest: z.string(), round: z.number() })
+const entrySchema = z.object({
+  name: z.string(),
+  key: keySchema,
+  /** Hashes of the parts that call for a new key when they change, and of those that do not. */
+  basis: z.string(),
+  rest: z.string(),
+  tries: z.number(),
+  /** It was asked for again by a run that has not ended, so the same command must go on with it, not start it afresh. */
+  isRepeating: z.boolean().optional(),
+})
 
 type Entry = z.infer<typeof entrySchema>
 
 export type Again = 'failed' | 'all'
+
+const basisOf = (task: Task): string => digestOf([task.workspace, task.program ?? task.prompt]).slice(0, 16)
+const restOf = (task: Task): string => digestOf([task.prompt, task.check]).slice(0, 16)
 
 /** What is remembered of one batch file, in `$DSH_HOME/batches/ID/`. */
 export class BatchPlan {
@@ -32,14 +44,19 @@ export class BatchPlan {
     this.#entries = new Map(entries.map((entry) => [entry.name, entry]))
   }
 
-  /** Nothing for a task that has not been planned as the file has it now. */
+  /** Nothing for a task that has not been planned with the workspace and the program that it has now. */
   keyOf(task: Task): string | undefined {
     const entry = this.#entries.get(task.name)
-    return entry?.digest === digestOf(task) ? entry.key : undefined
+    return entry?.basis === basisOf(task) ? entry.key : undefined
   }
 
   get keys(): string[] {
     return [...this.#entries.values()].map(({ key }) => key)
+  }
+
+  hasFinished(name: string): boolean {
+    const entry = this.#entries.get(name)
+    return entry !== undefined && isFinal(readResult(this.home, entry.key))
   }
 
   /** Gives the tasks that are to be done, and how many of them were edited after they had finished. */
@@ -48,29 +65,40 @@ export class BatchPlan {
     let edited = 0
     for (const task of tasks) {
       const before = this.#entries.get(task.name)
+      const hadFinished = this.hasFinished(task.name)
       const entry = this.#nextEntry(task, before, again)
       this.#entries.set(task.name, entry)
       const { key } = entry
       const result = readResult(this.home, key)
-      const isAccepted = again === 'failed' && result?.status === 'passed'
-      if (isFinal(result) && (isAccepted || before?.digest === entry.digest)) continue
-      if (before && !again && before.digest !== entry.digest && isFinal(readResult(this.home, before.key))) edited++
+      if (isFinal(result) && before?.rest === entry.rest) continue
+      if (hadFinished && !again) edited++
       if (result && isFinal(result)) saveResult(this.home, key, { ...result, status: 'unfinished', problem: undefined })
       assignments.push({ task, key, claim: result?.claim ?? readClaim(this.home, key)?.id })
     }
-    writeJsonFile(join(this.folder, 'tasks.json'), [...this.#entries.values()])
+    this.#save()
     return { assignments, edited }
   }
 
+  /** Says that a run has come to its end. */
+  endRun(): void {
+    for (const entry of this.#entries.values()) entry.isRepeating = undefined
+    this.#save()
+  }
+
   #nextEntry(task: Task, before: Entry | undefined, again?: Again): Entry {
-    const digest = digestOf(task)
-    const last = before && readResult(this.home, before.key)
-    if (before && again === 'failed' && last?.status === 'passed') return { ...before, digest }
-    const startsAgain = before !== undefined && (again === 'all' || (again === 'failed' && isFinal(last)))
-    if (before?.digest === digest && !startsAgain) return before
-    const round = (before?.round ?? 0) + (startsAgain ? 1 : 0)
-    const key = digestOf([this.id, task.name, task.workspace, task.program ?? task.prompt, round]).slice(0, 16)
-    return { name: task.name, key, digest, round }
+    const [basis, rest] = [basisOf(task), restOf(task)]
+    const status = before && readResult(this.home, before.key)?.status
+    // The new program is taken as done. A new check is left for the next run.
+    if (before && again === 'failed' && status === 'passed') return { ...before, basis }
+    const isAskedFor = again === 'all' || (again === 'failed' && (status === 'failed' || status === 'interrupted'))
+    if (before?.basis === basis && (!isAskedFor || before.isRepeating)) return { ...before, rest }
+    const tries = (before?.tries ?? 0) + 1
+    const key = digestOf([this.id, task.name, basis, tries]).slice(0, 16)
+    return { name: task.name, key, basis, rest, tries, isRepeating: again !== undefined }
+  }
+
+  #save(): void {
+    writeJsonFile(join(this.folder, 'tasks.json'), [...this.#entries.values()])
   }
 }
 

@@ -16,14 +16,19 @@ export async function previewTask(
   const scratch = await mkdtemp(join(tmpdir(), 'dsh-preview-'))
   const warnings: string[] = []
   try {
-    const place = await enterWorkspace(task, join(scratch, 'clone'), signal)
+    const place = await enterWorkspace(task, join(scratch, 'clone'), host, signal)
     const options = { ...settings, ...place, dryRun: true, onWarning: (message: string) => void warnings.push(message) }
     return await host.withSession(options, async (session) => {
       const { problem } = await doWork(session, { program: task.program }, signal)
       const { diff, gaps, ...facts } = changesOf(session)
       const masked = problem && session.harness.service('secrets').mask(problem)
       return {
-        result: resultWith({ ...facts, status: problem ? 'failed' : 'passed', problem: masked, warnings }),
+        result: resultWith({
+          ...facts,
+          status: problem ? 'failed' : 'passed',
+          problem: masked,
+          warnings: [...warnings, ...gaps],
+        }),
         diff,
       }
     })

@@ -21,7 +21,7 @@ export function outcomeOf({ status, by, session }: Result): string {
 }
 
 export function reportJson(rows: Row[]): object {
-  const tasks = rows.map(({ name, diff, result: { claim, heldBy, session = null, ...rest } }) => {
+  const tasks = rows.map(({ name, diff, result: { claim, home, isPartial, session = null, ...rest } }) => {
     return { name, ok: rest.status === 'passed', session, ...rest, diff }
   })
   return { tasks }
@@ -52,7 +52,8 @@ export function adviceOn(rows: Row[]): string[] {
     has(({ host }) => host) && 'Logs stay with the workers, so run dsh audit there. --json names the host of each.',
     has(({ status }) => status === 'failed' || status === 'interrupted') &&
       'To start the failed tasks afresh, add --again failed.',
-    has(({ status }) => status === 'unfinished') && 'To go on with the unfinished tasks, run the same command again.',
+    has(({ status }) => status === 'unfinished') &&
+      'To go on with the unfinished tasks, run the batch again, without --again.',
   ].filter((line) => typeof line === 'string')
 }
 

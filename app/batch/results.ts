@@ -5,10 +5,7 @@ import { writePrivate } from '../../base/atomic-write.ts'
 import { readJsonFile, writeJsonFile } from '../../base/user-files.ts'
 
 export const resultSchema = z.object({
-  /**
-   * An `unfinished` task goes on when the batch is run again, and the others are final. An `interrupted` one was cut off
-   * and cannot go on, because its log or its workspace is elsewhere.
-   */
+  /** An `unfinished` task goes on when the batch is run again. So does an `interrupted` one, if its log is then at hand. */
   status: z.enum(['passed', 'failed', 'interrupted', 'unfinished']),
   by: z.enum(['program', 'model']).optional(),
   problem: z.string().optional(),
@@ -17,8 +14,10 @@ export const resultSchema = z.object({
   workspace: z.string().optional(),
   /** The machine that has its log, if that is not this one. */
   host: z.string().optional(),
-  /** The id of the home that has the rest of it, while that is still to be collected. */
-  heldBy: z.string().optional(),
+  /** The id of the home that has its log, if that is not this one. */
+  home: z.string().optional(),
+  /** That home has the rest of the result, which is still to be fetched. */
+  isPartial: z.boolean().optional(),
   changed: z.array(z.string()).default([]),
   tokens: z.number().default(0),
   cost: z.number().default(0),
@@ -29,12 +28,15 @@ export const resultSchema = z.object({
 
 export type Result = z.infer<typeof resultSchema>
 
+export const beganElsewhere =
+  'It has begun, and the log or the workspace that it began with is not at hand. Starting it again could repeat an effect.'
+
 export function resultWith(known: z.input<typeof resultSchema>): Result {
   return resultSchema.parse(known)
 }
 
 export function isFinal(result: Result | undefined): boolean {
-  return result !== undefined && result.status !== 'unfinished'
+  return result?.status === 'passed' || result?.status === 'failed'
 }
 
 export function taskFile(home: string, key: string, ending: 'json' | 'diff' | 'claim'): string {

@@ -1,9 +1,12 @@
 // Does one task of a batch, or goes on with it, and keeps its result. A local batch and a worker both call this.
+
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
+import { narrowest } from '../../base/modes.ts'
 import { isFolder } from '../../base/stat.ts'
 import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
 import type { Settings } from '../../presets/configure.ts'
+import type { Mode } from '../../seams/agent.ts'
 import type { SessionHeader, Sessions } from '../../seams/session.ts'
 import type { SessionController } from '../../session/controller.ts'
 import type { Budget } from './budget.ts'
@@ -11,20 +14,20 @@ import { changesOf } from './changes.ts'
 import { checkStep } from './check.ts'
 import { claimTask } from './claims.ts'
 import type { TaskHost } from './host.ts'
-import { type Result, readResult, resultWith, saveResult } from './results.ts'
+import { beganElsewhere, type Result, readResult, resultWith, saveResult } from './results.ts'
 import { doWork } from './steps.ts'
 import type { Assignment, Task } from './task.ts'
 import { cloneInto } from './workspaces.ts'
 
 const lockPollMs = 500
-const beganElsewhere =
-  'It was cut off, and its log or its workspace is not here. It is not started again, since that could repeat an effect.'
 
 export interface TaskOptions {
   host: TaskHost
   settings: Settings
   /** Remarks on the settings, for the result. */
   warnings?: string[]
+  /** No preset or configuration gives the task a wider mode than this. */
+  widestMode?: Mode
   /** The folder that holds the clones. */
   clones: string
   budget: Budget
@@ -99,20 +102,25 @@ function findLog(sessions: Sessions, { task, key }: Assignment): Log {
 }
 
 /** The settings that say where a task works. It clones into `folder` if it must. */
-export async function enterWorkspace({ workspace }: Task, folder: string, signal: AbortSignal): Promise<Settings> {
+export async function enterWorkspace(
+  { workspace }: Task,
+  folder: string,
+  host: TaskHost,
+  signal: AbortSignal,
+): Promise<Settings> {
   if (workspace.kind === 'folder') return { cwd: workspace.path }
   if (workspace.kind === 'remote') return { remote: workspace.url }
-  await cloneInto(folder, workspace, signal)
+  await cloneInto(folder, workspace, host.harness.service('subprocess'), signal)
   return { cwd: folder, trust: false }
 }
 
 async function workInSession(
   { task, key }: Assignment,
   { id, header }: Log,
-  { host, settings, clones, budget, signal, warnings: earlier }: TaskOptions,
+  { host, settings, clones, budget, signal, widestMode, warnings: earlier }: TaskOptions,
 ): Promise<{ result: Result; diff: string }> {
   const folderName = `${task.name.replace(/[^\p{L}\p{N}_]+/gu, '-').slice(0, 50)}-${id}`
-  const place = await enterWorkspace(task, header?.cwd ?? join(clones, folderName), signal)
+  const place = await enterWorkspace(task, header?.cwd ?? join(clones, folderName), host, signal)
   const warnings = new Set(earlier)
   const options = {
     ...settings,
@@ -123,6 +131,7 @@ async function workInSession(
     onWarning: (message: string) => void warnings.add(message),
   }
   return host.withSession(options, async (session) => {
+    if (widestMode) session.agent.mode = narrowest(session.agent.ownMode, widestMode)
     const ending = await finishTask(session, task, signal)
     const { mask } = session.harness.service('secrets')
     const { diff, gaps, ...facts } = changesOf(session)

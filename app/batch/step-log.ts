@@ -1,6 +1,5 @@
 // Makes the steps of a task resumable. Each is logged in the task's session when it begins and when it ends. Doing the
 // task again then passes through the steps that ended, resumes the one that was cut off, and goes on from there.
-import { allOf } from '../../base/events.ts'
 import type { SessionController } from '../../session/controller.ts'
 import { digestOf } from './task.ts'
 
@@ -15,8 +14,8 @@ export interface StepResult {
 
 export interface Step {
   kind: 'program' | 'check' | 'model'
-  /** The code, the command or the prompt. */
-  input: string
+  /** The command or the prompt. A step whose input was edited is done again, and so are those after it. */
+  input?: string
   start(): Promise<StepResult>
   /** Finishes the step after a crash. Gives nothing if it is to start again. */
   resume(): Promise<StepResult | undefined>
@@ -24,41 +23,47 @@ export interface Step {
 
 declare module '../../seams/events.ts' {
   interface SessionEvents {
-    /** `id` is a hash of the step and of those before it, so a step that was edited is another step. */
-    'task/step-start': { id: string; kind: Step['kind'] }
-    'task/step-end': StepResult & { id: string }
+    /** `index` is the step's place in the task. The steps that had this place or a later one count no more. */
+    'task/step-start': { index: number; kind: Step['kind']; digest: string }
+    'task/step-end': StepResult
   }
+}
+
+interface LoggedStep {
+  digest: string
+  /** Whether it got as far as a call or a turn. */
+  hasBegun?: boolean
+  result?: StepResult
 }
 
 export class StepLog {
   readonly #session: SessionController
-  readonly #ended: Map<string, StepResult>
-  /** The step that was cut off, if it had got as far as a call or a turn. */
-  #cutOff: string | undefined
-  #lastId = ''
+  readonly #logged: LoggedStep[] = []
+  #taken = 0
 
   constructor(session: SessionController) {
     this.#session = session
-    const events = session.events()
-    this.#ended = new Map(allOf(events, 'task/step-end').map(({ data }) => [data.id, data]))
-    const last = allOf(events, 'task/step-start').at(-1)
-    const hasBegun = events.slice(last?.seq).some(({ type }) => type === 'tool/call' || type === 'turn/start')
-    this.#cutOff = hasBegun ? last?.data.id : undefined
+    for (const { type, data } of session.events()) {
+      const last = this.#logged.at(-1)
+      if (type === 'task/step-start') this.#logged.splice(data.index, Infinity, { digest: data.digest })
+      else if (last && type === 'task/step-end') last.result = data
+      else if (last && (type === 'tool/call' || type === 'turn/start')) last.hasBegun = true
+    }
   }
 
   async take(step: Step): Promise<StepResult> {
-    const id = digestOf([this.#lastId, step.kind, step.input]).slice(0, 16)
-    this.#lastId = id
-    const ended = this.#ended.get(id)
-    if (ended) return ended
+    const index = this.#taken++
+    const digest = digestOf([step.kind, step.input]).slice(0, 16)
+    const logged = this.#logged[index]?.digest === digest ? this.#logged[index] : undefined
+    if (logged?.result) return logged.result
+    this.#logged.splice(index)
     const { session } = this.#session.agent
-    let result = id === this.#cutOff ? await step.resume() : undefined
-    this.#cutOff = undefined
+    let result = logged?.hasBegun ? await step.resume() : undefined
     if (!result) {
-      session.append('task/step-start', { id, kind: step.kind })
+      session.append('task/step-start', { index, kind: step.kind, digest })
       result = await step.start()
     }
-    session.append('task/step-end', { id, ...result })
+    session.append('task/step-end', result)
     session.flush()
     return result
   }

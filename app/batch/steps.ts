@@ -56,8 +56,8 @@ function programStep(session: SessionController, code: string, signal: AbortSign
     }
   }
   return {
+    // It has no input, because a session never gets a second program.
     kind: 'program',
-    input: code,
     start: async () =>
       conclude((await session.run({ code, description: "Run the task's program" }, { signal })).outcome),
     async resume() {

@@ -1,14 +1,18 @@
 // What a task's `workspace` can be, and how a git URL becomes a folder.
-import { execFile } from 'node:child_process'
 import { realpathSync } from 'node:fs'
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
 import { dirname, join, resolve } from 'node:path'
-import { promisify } from 'node:util'
 import { expandHome } from '../../base/paths.ts'
+import { collect } from '../../base/process-output.ts'
 import { isFolder, statIfReachable } from '../../base/stat.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import { environmentOf } from '../../presets/configure.ts'
+import type { Subprocess } from '../../seams/subprocess.ts'
 import type { Workspace } from './task.ts'
+
+const cloneMinutes = 30
+/** The second and third give up on a server that has sent nothing for a minute. */
+const gitSettings = ['protocol.ext.allow=never', 'http.lowSpeedLimit=1', 'http.lowSpeedTime=60']
 
 const gitUrl = /^((https?|git|file|git\+\w+):\/\/|ssh:\/\/git@|ssh:\/\/.*\.git\/?(#|$)|[\w.-]+@[\w.-]+:)/
 
@@ -37,6 +41,7 @@ function parseClone(given: string): Workspace {
 export async function cloneInto(
   folder: string,
   { url, branch }: Workspace & { kind: 'clone' },
+  subprocess: Subprocess,
   signal: AbortSignal,
 ): Promise<void> {
   if (isFolder(folder)) return
@@ -45,14 +50,14 @@ export async function cloneInto(
   // Without --no-local, the clone of a local repository would share its objects through hard links.
   const options = ['--quiet', '--no-local', ...(branch ? [`--branch=${branch}`] : [])]
   try {
-    await promisify(execFile)('git', ['-c', 'protocol.ext.allow=never', 'clone', ...options, '--', url, partial], {
-      env: { ...process.env, GIT_TERMINAL_PROMPT: '0' },
-      signal,
-    })
+    const argv = ['git', ...gitSettings.flatMap((setting) => ['-c', setting]), 'clone', ...options, '--', url, partial]
+    const git = await subprocess.spawn({ argv, cwd: dirname(folder), env: { GIT_TERMINAL_PROMPT: '0' } })
+    const { exitCode, stderr, timedOut } = await collect(git, { signal, timeoutMs: cloneMinutes * 60_000 })
+    if (exitCode !== 0)
+      throw new Error(timedOut ? `It took more than ${cloneMinutes} minutes.` : stderr.toString().trim())
     await rename(partial, folder)
   } catch (error) {
     await rm(partial, { recursive: true, force: true, maxRetries: 3 })
-    const said = (error as { stderr?: string }).stderr?.trim() || messageOf(error)
-    throw new DshError('clone-failed', `Cannot clone ${url}. ${said}`)
+    throw new DshError('clone-failed', `Cannot clone ${url}. ${messageOf(error)}`)
   }
 }

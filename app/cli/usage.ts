@@ -298,7 +298,11 @@ export const commands: CommandSpec[] = [
     usage: 'worker',
     about: 'do the tasks of batches that are given to Temporal',
     example: 'dsh worker --temporal 127.0.0.1:7233',
-    options: [number('--jobs <count>', 'how many tasks at once').default(4), ...runnerOptions()],
+    options: [
+      number('--jobs <count>', 'how many tasks at once').default(4),
+      number('--grace <seconds>', 'how long running tasks may go on once it is told to stop').default(10),
+      ...runnerOptions(),
+    ],
     run: async (_, flags) => (await import('./commands/worker.ts')).worker(flags),
   },
   {

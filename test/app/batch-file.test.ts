@@ -6,7 +6,7 @@ import { parseWorkspace } from '../../app/batch/workspaces.ts'
 import { table } from '../../app/render/table.ts'
 import { place } from '../support/place.ts'
 
-const checks = { needsFolders: true, syntaxError: async () => undefined }
+const checks = { needsFolder: () => true, syntaxError: async () => undefined }
 const read = (text: string) => readBatchFile(place({ 'a/x': '', 'b/x': '' }).write('b.yaml', text), checks)
 
 test('defaults fill a task in, and a file as people save it reads like a clean one', async () => {
@@ -14,7 +14,7 @@ test('defaults fill a task in, and a file as people save it reads like a clean o
 check: true
 prompt: &shared Do it
 tasks:
-  - { name: 2024, workspace: dossier é }
+  - { name: 2024.10, workspace: dossier é }
   - { name: own, workspace: b, program: null, prompt: *shared, check: npm test }
   - { name: inline, workspace: "https://example.com/r.git#next", program: return 1 }`
   const here = place({ 'sub/dossier é/x': '', 'sub/b/x': '', 'sub/mon programme é.ts': '\ufeffreturn 2\r\n' })
@@ -22,7 +22,7 @@ tasks:
   const folder = (name: string) => ({ kind: 'folder', path: join(here.cwd, 'sub', name) })
   const clone = { kind: 'clone', url: 'https://example.com/r.git', branch: 'next' }
   expect(await readBatchFile(file, checks)).toEqual([
-    { name: '2024', workspace: folder('dossier é'), program: 'return 2\n', prompt: 'Do it', check: 'true' },
+    { name: '2024.10', workspace: folder('dossier é'), program: 'return 2\n', prompt: 'Do it', check: 'true' },
     { name: 'own', workspace: folder('b'), prompt: 'Do it', check: 'npm test' },
     { name: 'inline', workspace: clone, program: 'return 1', prompt: 'Do it', check: 'true' },
   ])
@@ -53,6 +53,7 @@ test.each([
   [`${first}  - { name: b, workspace: "https://token@example.com/r" }`, 'line 5: A git URL must not hold a user'],
   [`${first}  - { name: b, workspace: "ftp://example.com/r" }`, 'line 5: --remote takes'],
   [`${first}    name: again`, 'line 5: This is not valid YAML'],
+  [`${first}  - { name: b, workspace: . }`, /line 4: The workspace .*a is inside that on line 5/],
   ['', 'line 1: tasks: expected array'],
 ])('a bad file is refused with its line: %#', async (text, message) => {
   await expect(read(text)).rejects.toThrow(message)
@@ -69,8 +70,9 @@ test.each([
   expect(parseWorkspace(given, '/nowhere', false).kind).toBe(kind)
 })
 
+const longText = 'x'.repeat(12_000)
 test.each([
-  ['one long program', () => 'x'.repeat(30_000)],
+  ['one long program', () => longText],
   ['a prompt for each', (n: number) => `${n}${'é'.repeat(300)}`],
 ])("10,000 tasks with %s are cut into pages within Temporal's limits", (_, textOf) => {
   const assignments = Array.from({ length: 10_000 }, (_, n) => ({

@@ -14,8 +14,8 @@ import { note } from '../progress.ts'
 import { readResult } from '../results.ts'
 import type { Assignment } from '../task.ts'
 import { Collector } from './collect.ts'
-import { defaultQueue, explainMissing, explainUnreachable, ignore, serverOf } from './connection.ts'
-import { follow } from './follow.ts'
+import { defaultQueue, explainMissing, explainUnreachable, homeIdOf, ignore, serverOf } from './connection.ts'
+import { follow, pagesBegun } from './follow.ts'
 import type { TaskSettings } from './messages.ts'
 import { pagesOf } from './pages.ts'
 import { forgetSubmission, readSubmission, type Submission, saveSubmission } from './submission.ts'
@@ -86,7 +86,13 @@ async function prepare(
       'usage',
       `Task ${leaking.task.name} holds one of your keys, which would stay in Temporal's history. Take it out.`,
     )
-  const pages = pagesOf(assignments, spent)
+  const { home } = harness.environment
+  const homeId = homeIdOf(home)
+  const withHomes = assignments.map((one) => ({
+    ...one,
+    home: one.claim && (readResult(home, one.key)?.home ?? homeId),
+  }))
+  const pages = pagesOf(withHomes, spent)
   const left = (measure: keyof Spending): number | undefined => {
     const limit = limits[measure]
     return limit === undefined ? undefined : [...spent.values()].reduce((rest, used) => rest - used[measure], limit)
@@ -110,7 +116,16 @@ async function settingsOf(flags: ClientFlags): Promise<TaskSettings> {
     )
   const ignored = Object.entries(workerFlags).flatMap(([key, flag]) => (Reflect.get(flags, key) ? flag : []))
   if (ignored.length > 0) warn(`Workers use their own ${ignored.join(', ')}. What is given here has no effect on them.`)
-  return { preset, model, mode: await configuredMode(flags), engine, timeout, maxSteps, maxTokens, maxCost }
+  return {
+    preset,
+    model,
+    mode: await configuredMode({ ...flags, preset: undefined }),
+    engine,
+    timeout,
+    maxSteps,
+    maxTokens,
+    maxCost,
+  }
 }
 
 /** Each part may be repeated, so a client that was killed halfway only has to send it all again. */
@@ -143,7 +158,7 @@ async function noteWorkers(client: Client, { workflowId, queue, address }: Submi
 async function collectLeftOver({ home, keys }: BatchPlan, collector: Collector): Promise<void> {
   const collecting = keys.flatMap((key) => {
     const result = readResult(home, key)
-    return result?.heldBy ? collector.collect({ ...result, key, home: result.heldBy }) : []
+    return result?.isPartial ? collector.collect({ ...result, key, hasResult: true }) : []
   })
   await Promise.all(collecting)
 }
@@ -164,11 +179,18 @@ async function followUntilLeft(
     return true
   }
   if (cancels || wasInterrupted) {
-    note('Cancelling. Running tasks are suspended, and can go on later.')
-    // A workflow that has just ended cannot be cancelled, and need not be.
-    await client.workflow.getHandle(submission.workflowId).cancel().catch(ignore('WorkflowNotFoundError'))
-    await follow(submission, { ...following, signal: new AbortController().signal })
+    await cancel(client, submission.workflowId).catch(ignore('WorkflowNotFoundError'))
+    // After one Ctrl-C, the next ends the process.
+    await follow(submission, { ...following, signal: wasInterrupted ? new AbortController().signal : signal })
   }
   forgetSubmission(plan)
   return wasInterrupted
+}
+
+/** Cancelling takes a worker, so a workflow that no worker has begun is terminated. */
+async function cancel(client: Client, workflowId: string): Promise<void> {
+  const workflow = client.workflow.getHandle(workflowId)
+  if ((await pagesBegun(client, workflowId)) === 0) return void (await workflow.terminate())
+  note('Cancelling, which needs a running worker. Tasks are suspended, and can go on later.')
+  await workflow.cancel()
 }

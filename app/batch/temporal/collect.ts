@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Client } from '@temporalio/client'
 import pLimit from 'p-limit'
-import { isFinal, type Result, readResult, resultWith, saveResult } from '../results.ts'
+import { beganElsewhere, isFinal, type Result, readResult, resultWith, saveResult } from '../results.ts'
 import { homeIdOf } from './connection.ts'
 import type { Piece, PieceRequest, Summary } from './messages.ts'
 import { unsealer } from './sealed.ts'
@@ -29,13 +29,15 @@ export class Collector {
   }
 
   /** Gives the task's result, and keeps it in this home. */
-  async collect({ key, home, handedBack, ...known }: Summary): Promise<Result> {
+  async collect({ key, hasResult, handedBack, ...known }: Summary): Promise<Result> {
     const own = readResult(this.#home, key)
+    const home = hasResult ? known.home : undefined
     // A worker that shares this home has put the result here.
-    if (own && (home === this.#homeId || (isFinal(own) && own.heldBy === undefined))) return own
+    if (own && (home === this.#homeId || (isFinal(own) && !own.isPartial))) return own
     const fetched = home === undefined ? undefined : await this.#limit(() => this.#fetch(key, home))
-    const missing = home === undefined ? {} : { heldBy: home, warnings: [notCollected] }
-    const result = fetched?.result ?? resultWith({ ...own, ...known, ...missing })
+    const problem = known.status === 'interrupted' ? beganElsewhere : undefined
+    const partial = home === undefined ? {} : { isPartial: true, warnings: [notCollected] }
+    const result = resultWith(fetched ? { ...fetched.result, home } : { ...own, ...known, problem, ...partial })
     saveResult(this.#home, key, result, fetched?.diff)
     return result
   }

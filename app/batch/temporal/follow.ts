@@ -2,17 +2,20 @@
 
 import { setTimeout } from 'node:timers/promises'
 import type { Client, WorkflowExecutionStatusName } from '@temporalio/client'
+import { warn } from '../../render/style.ts'
 import { readClaim } from '../claims.ts'
 import { progressOf } from '../progress.ts'
 import type { Collector } from './collect.ts'
 import { ignore } from './connection.ts'
 import { type PackedTask, type Page, pageWorkflowId, type Summary } from './messages.ts'
 import type { Submission } from './submission.ts'
-import type { dshBatch, dshPage } from './workflows.ts'
+import type { dshPage } from './workflows.ts'
 
 const pollMs = 300
 /** A query needs a worker, and there may be none just now. */
 const queryMs = 3000
+/** gRPC's codes for a deadline that has passed, and for a server that is unavailable. */
+const awayCodes = [4, 14]
 
 interface Following {
   client: Client
@@ -44,8 +47,8 @@ async function* summariesOf(
 ): AsyncGenerator<Summary[]> {
   const child = client.workflow.getHandle<typeof dshPage>(pageWorkflowId(batchId, index))
   for (let seen = 0; ; await setTimeout(pollMs, undefined, { signal })) {
-    const batchStatus = await statusOf(client, batchId)
-    const status = await statusOf(client, child.workflowId)
+    const batchStatus = await statusOf(client, batchId, signal)
+    const status = await statusOf(client, child.workflowId, signal)
     if (status === 'COMPLETED') return yield (await child.result()).summaries
     if (status === 'RUNNING') {
       const query = (): Promise<Summary[]> => child.query('summaries', seen)
@@ -53,27 +56,44 @@ async function* summariesOf(
       seen += summaries.length
       yield summaries
     } else if (status !== undefined || batchStatus !== 'RUNNING') {
-      const begun =
-        batchStatus === 'COMPLETED' ? await client.workflow.getHandle<typeof dshBatch>(batchId).result() : Infinity
+      const begun = batchStatus === undefined ? Infinity : await pagesBegun(client, batchId)
       return yield index < begun ? page.tasks.map((task) => lostSummary(task, home)) : []
     }
   }
 }
 
 /** For a task whose workflow was terminated, or whose history Temporal has deleted. It may have begun anywhere. */
-function lostSummary({ key, claim, spent }: PackedTask, home: string): Summary {
+function lostSummary({ key, claim, home, spent }: PackedTask, ownHome: string): Summary {
   return {
     key,
+    home,
     status: 'unfinished',
     tokens: 0,
     cost: 0,
     ...spent,
-    claim: claim ?? readClaim(home, key)?.id ?? 'unknown',
+    claim: claim ?? readClaim(ownHome, key)?.id ?? 'unknown',
   }
 }
 
-/** Nothing for a workflow that has not started, or that is past the namespace's retention. */
-async function statusOf(client: Client, id: string): Promise<WorkflowExecutionStatusName | undefined> {
-  const description = await client.workflow.getHandle(id).describe().catch(ignore('WorkflowNotFoundError'))
-  return description?.status.name
+export async function pagesBegun(client: Client, batchId: string): Promise<number> {
+  const { events } = await client.workflow.getHandle(batchId).fetchHistory()
+  return events?.filter((event) => event.startChildWorkflowExecutionInitiatedEventAttributes).length ?? 0
+}
+
+/** Nothing for a workflow that has not started, or that is past the namespace's retention. Waits for a server that is away. */
+async function statusOf(
+  client: Client,
+  id: string,
+  signal: AbortSignal,
+): Promise<WorkflowExecutionStatusName | undefined> {
+  for (let isWarned = false; ; isWarned = true) {
+    try {
+      const description = await client.workflow.getHandle(id).describe().catch(ignore('WorkflowNotFoundError'))
+      return description?.status.name
+    } catch (error) {
+      if (!awayCodes.includes(Object((error as Error).cause).code)) throw error
+      if (!isWarned) warn('Temporal does not answer. Waiting for it.')
+      await setTimeout(pollMs, undefined, { signal })
+    }
+  }
 }

@@ -28,6 +28,8 @@ export interface PackedTask {
   prompt?: number
   check?: number
   claim?: string
+  /** The id of the home that made the claim. Its workers are asked first. */
+  home?: string
   /** What it spent in earlier runs of the batch. */
   spent?: Spending
 }
@@ -46,11 +48,16 @@ export interface Job extends Assignment {
 
 export interface Summary extends Pick<Result, 'status' | 'tokens' | 'cost' | 'claim'> {
   key: string
-  /** The id of the home that has the whole result. Absent if no worker gave one. */
+  /** The id of the home that has the task's log. */
   home?: string
+  /** Whether a worker of that home has kept a result. */
+  hasResult?: boolean
   /** The worker is stopping, and another is to go on with the task. */
   handedBack?: boolean
 }
+
+/** Where a task has begun. A worker's heartbeats say this. */
+export type Origin = Pick<Summary, 'claim' | 'home'>
 
 export interface PieceRequest {
   key: string
@@ -71,5 +78,5 @@ export interface Activities {
 
 export const pageWorkflowId = (batch: string, index: number): string => `${batch}/${index}`
 
-/** Besides the common queue, each worker polls that of its home, for the results that are kept there. */
+/** Besides the common queue, each worker polls that of its home, for the tasks and results that are kept there. */
 export const homeQueue = (queue: string, home: string): string => `${queue}/${home}`

@@ -3,7 +3,7 @@
 import { DshError } from '../../../kernel/index.ts'
 import type { Spending } from '../budget.ts'
 import type { Assignment } from '../task.ts'
-import type { Page } from './messages.ts'
+import type { Origin, Page } from './messages.ts'
 
 /** A task adds about six events to the history of its page. */
 const maxTasks = 1000
@@ -15,12 +15,12 @@ const maxBatchBytes = 16_000_000
 
 const bytesOf = (value: unknown): number => Buffer.byteLength(JSON.stringify(value))
 
-export function pagesOf(assignments: Assignment[], spent: ReadonlyMap<string, Spending>): Page[] {
+export function pagesOf(assignments: (Assignment & Origin)[], spent: ReadonlyMap<string, Spending>): Page[] {
   const pages: Page[] = []
   let page: Page = { texts: [], tasks: [] }
   let [pageBytes, unpackedBytes] = [0, 0]
   for (const assignment of assignments) {
-    const { task, key, claim } = assignment
+    const { task, key, claim, home } = assignment
     const size = bytesOf(assignment)
     if (size > maxPageBytes)
       throw new DshError(
@@ -39,7 +39,16 @@ export function pagesOf(assignments: Assignment[], spent: ReadonlyMap<string, Sp
       return page.texts.push(text) - 1
     })
     const { tokens = 0, cost = 0 } = spent.get(key) ?? {}
-    const packed = { ...task, key, claim, program, prompt, check, spent: tokens > 0 ? { tokens, cost } : undefined }
+    const packed = {
+      ...task,
+      key,
+      claim,
+      home,
+      program,
+      prompt,
+      check,
+      spent: tokens > 0 ? { tokens, cost } : undefined,
+    }
     page.tasks.push(packed)
     pageBytes += bytesOf(packed)
     unpackedBytes += size

@@ -1,10 +1,12 @@
 // dsh worker: takes tasks from Temporal, and does each as a local batch would.
+
 import { hostname } from 'node:os'
 import type { Context } from '@temporalio/activity'
+import pLimit, { type LimitFunction } from 'p-limit'
 import { z } from 'zod'
 import { distFile } from '../../../base/dist.ts'
-import { isWider } from '../../../base/modes.ts'
-import { configuredMode, type Settings } from '../../../presets/configure.ts'
+import { isWider, narrowest } from '../../../base/modes.ts'
+import { configuredMode } from '../../../presets/configure.ts'
 import { type Mode, modes } from '../../../seams/agent.ts'
 import { warn } from '../../render/style.ts'
 import { Budget } from '../budget.ts'
@@ -12,15 +14,13 @@ import type { TaskHost } from '../host.ts'
 import { clonesFolder, defaultJobs, type RunnerFlags } from '../options.ts'
 import { note } from '../progress.ts'
 import { outcomeOf } from '../report.ts'
-import { runTask } from '../run-task.ts'
+import { runTask, type TaskOptions } from '../run-task.ts'
 import { keySchema, taskSchema } from '../task.ts'
 import { defaultQueue, explainMissing, explainUnreachable, homeIdOf, serverOf } from './connection.ts'
-import { type Activities, homeQueue, type Job, type Summary } from './messages.ts'
+import { type Activities, homeQueue, type Job, type Origin, type Summary } from './messages.ts'
 import { sealPiece } from './sealed.ts'
 
 const heartbeatMs = 1000
-/** How long running tasks get to finish when the worker is told to stop. After that they are handed back. */
-const graceMs = 10_000
 
 const amount = z.number().optional()
 /** Whoever can reach the queue can send a job, so it may not name a file of configuration, a server or a wider mode. */
@@ -49,6 +49,8 @@ interface Workplace {
   flags: RunnerFlags
   homeId: string
   widestMode: Mode
+  /** Keeps the tasks from both of the worker's queues within `--jobs`. */
+  limit: LimitFunction
 }
 
 /** Resolves once the worker has been told to stop, and has. */
@@ -68,33 +70,35 @@ export async function serveTasks(address: string, flags: RunnerFlags, host: Task
   })
   const { home } = host.harness.environment
   const { namespace, options } = serverOf(address, host.harness)
-  const place = { host, flags, homeId: homeIdOf(home), widestMode: await configuredMode(flags) }
-  const { queue = defaultQueue, jobs = defaultJobs } = flags
+  const { queue = defaultQueue, jobs = defaultJobs, grace = 0 } = flags
+  const place = { host, flags, limit: pLimit(jobs), homeId: homeIdOf(home), widestMode: await configuredMode(flags) }
   const activities: Activities = {
     runTask: (job) => doJob(job, Context.current(), place),
     readPiece: (request) => sealPiece(home, hostname(), request),
   }
   const connection = await NativeConnection.connect(options).catch(explainUnreachable(address))
   try {
+    const common = {
+      connection,
+      namespace,
+      activities,
+      maxHeartbeatThrottleInterval: heartbeatMs,
+      shutdownGraceTime: grace * 1000,
+    }
     const workers = await Promise.all([
       Worker.create({
-        connection,
-        namespace,
+        ...common,
         taskQueue: queue,
         workflowsPath: distFile('temporal-workflows.js'),
-        activities: { runTask: activities.runTask },
         maxConcurrentActivityTaskExecutions: jobs,
-        maxHeartbeatThrottleInterval: heartbeatMs,
-        shutdownGraceTime: graceMs,
         // This is how long a batch stands still when the worker that held its workflow has died.
         stickyQueueScheduleToStartTimeout: '3 seconds',
         maxCachedWorkflows: 50,
       }),
       Worker.create({
-        connection,
-        namespace,
+        ...common,
         taskQueue: homeQueue(queue, place.homeId),
-        activities: { readPiece: activities.readPiece },
+        maxConcurrentActivityTaskExecutions: 1000,
       }),
     ])
     note(`Taking tasks from the queue ${queue} at ${address}, ${jobs} at a time, in mode ${place.widestMode} at most.`)
@@ -107,25 +111,25 @@ export async function serveTasks(address: string, flags: RunnerFlags, host: Task
 async function doJob(given: Job, activity: Context, place: Workplace): Promise<Summary> {
   const job = jobSchema.parse(given)
   const signal = activity.cancellationSignal
-  let { claim } = job
-  const heartbeats = setInterval(() => activity.heartbeat(claim), heartbeatMs)
+  let origin: Origin | undefined
+  const heartbeats = setInterval(() => activity.heartbeat(origin), heartbeatMs)
   try {
-    const result = await runTask(job, {
+    const result = await place.limit(runTask, job, {
       host: place.host,
       ...settingsOf(job.settings, place),
       clones: clonesFolder(place.flags),
       budget: new Budget(job.limits),
       signal,
-      async onClaimed(own) {
-        claim = own
+      async onClaimed(claim: string) {
+        origin = { claim, home: place.homeId }
         // Unlike the activity's own heartbeat, this one is confirmed. It fails if the task has gone to another worker.
-        await activity.client.activity.heartbeat(activity.info.taskToken, claim)
+        await activity.client.activity.heartbeat(activity.info.taskToken, origin)
       },
     })
     note(`${job.task.name}: ${outcomeOf(result)}`)
     const { status, tokens, cost } = result
     const handedBack = status === 'unfinished' && signal.aborted
-    return { key: job.key, status, tokens, cost, claim: result.claim, home: place.homeId, handedBack }
+    return { key: job.key, status, tokens, cost, claim: result.claim, home: place.homeId, hasResult: true, handedBack }
   } finally {
     clearInterval(heartbeats)
   }
@@ -135,10 +139,11 @@ async function doJob(given: Job, activity: Context, place: Workplace): Promise<S
 function settingsOf(
   { mode, ...asked }: z.infer<typeof jobSchema>['settings'],
   { flags, widestMode }: Workplace,
-): { settings: Settings; warnings: string[] } {
+): Pick<TaskOptions, 'settings' | 'widestMode' | 'warnings'> {
   const narrowed = `It asks for mode ${mode}, and ran in ${widestMode}, which is the most that its worker allows.`
   return {
     settings: { ...flags, ...asked, ...(isWider(widestMode, mode) && { mode }) },
+    widestMode: narrowest(mode, widestMode),
     warnings: isWider(mode, widestMode) ? [narrowed] : [],
   }
 }

@@ -24,6 +24,7 @@ import {
   type BatchInput,
   homeQueue,
   type Job,
+  type Origin,
   type PackedTask,
   type Page,
   type Piece,
@@ -35,34 +36,34 @@ import {
 /** A task that has outlasted this many workers may be what kills them. */
 const maxDeaths = 4
 
-const { runTask } = proxyActivities<Activities>({
-  startToCloseTimeout: '30 days',
-  heartbeatTimeout: '15 seconds',
-  cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
-  // `doTask` tries again by itself, so that the claim of a dead worker is in the history and reaches the client.
-  retry: { maximumAttempts: 1 },
-})
+/** With a home, only its workers are asked. They take a task at once, so a wait means that there are none. */
+function runTask(job: Job, home: string | undefined): Promise<Summary> {
+  return proxyActivities<Activities>({
+    ...(home && { taskQueue: homeQueue(workflowInfo().taskQueue, home), scheduleToStartTimeout: '5 seconds' }),
+    startToCloseTimeout: '30 days',
+    heartbeatTimeout: '15 seconds',
+    cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+    // `doTask` tries again by itself, so that the claim of a dead worker is in the history and reaches the client.
+    retry: { maximumAttempts: 1 },
+  }).runTask(job)
+}
 
 const isCancelled = (): boolean => CancellationScope.current().consideredCancelled
 
-/** Gives the number of pages that it began, which is less than all only if it was cancelled. */
-export async function dshBatch(input: BatchInput): Promise<number> {
+export async function dshBatch(input: BatchInput): Promise<void> {
   const pages = new Map<number, Page>()
   setHandler(defineSignal<[number, Page]>('page'), (index, page) => void pages.set(index, page))
   let { left } = input
-  let begun = 0
   try {
     await condition(() => pages.size === input.pageCount)
     for (const [index, page] of [...pages].sort(([a], [b]) => a - b)) {
       if (isCancelled()) break
-      begun++
       const workflowId = pageWorkflowId(workflowInfo().workflowId, index)
       left = (await executeChild(dshPage, { workflowId, args: [{ ...input, left }, page] })).left
     }
   } catch (error) {
     if (!isCancellation(error)) throw error
   }
-  return begun
 }
 
 /** When it is cancelled it still completes, so that the client learns which tasks have begun. */
@@ -76,7 +77,7 @@ export async function dshPage(input: BatchInput, page: Page): Promise<{ summarie
       if (isCancelled()) return
       const { spent = { tokens: 0, cost: 0 } } = packed
       const job = { ...unpack(packed, page), settings: input.settings, limits: add(left, spent, 1) }
-      const summary = await doTask(job, spent)
+      const summary = await doTask(job, packed.home, spent)
       left = add(add(left, spent, 1), summary, -1)
       summaries.push(summary)
     }
@@ -85,22 +86,27 @@ export async function dshPage(input: BatchInput, page: Page): Promise<{ summarie
   return { summaries, left }
 }
 
-async function doTask(job: Job, { tokens, cost }: Spending): Promise<Summary> {
-  let { claim } = job
+async function doTask(job: Job, home: string | undefined, spent: Spending): Promise<Summary> {
+  let origin: Origin = { claim: job.claim, home }
+  let isHomeGone = false
   for (let deaths = 0; deaths < maxDeaths && !isCancelled(); ) {
     try {
-      const summary = await runTask({ ...job, claim })
+      const summary = await runTask({ ...job, claim: origin.claim }, isHomeGone ? undefined : origin.home)
+      if (summary.status === 'interrupted') return { key: job.key, status: 'interrupted', ...spent, ...origin }
       if (!summary.handedBack) return summary
-      claim = summary.claim
+      if (summary.claim !== origin.claim) origin = { claim: summary.claim, home: summary.home }
     } catch (error) {
       // An activity that a worker has taken ends with a summary or a time-out, so this one never began.
       if (isCancellation(error)) break
       const { cause } = error as Error
-      claim = cause instanceof TimeoutFailure ? ((cause.lastHeartbeatDetails as string) ?? claim) : (claim ?? 'unknown')
-      deaths++
+      const timeout = cause instanceof TimeoutFailure ? cause : undefined
+      isHomeGone = timeout?.timeoutType === 'SCHEDULE_TO_START'
+      if (!isHomeGone) deaths++
+      if (timeout?.lastHeartbeatDetails) origin = timeout.lastHeartbeatDetails as Origin
+      else if (!timeout) origin.claim ??= 'unknown'
     }
   }
-  return { key: job.key, status: 'unfinished', tokens, cost, claim }
+  return { key: job.key, status: 'unfinished', ...spent, ...origin }
 }
 
 function unpack(

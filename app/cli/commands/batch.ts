@@ -33,7 +33,8 @@ export async function batch(file: string, flags: BatchFlags): Promise<number> {
       '--queue and --cancel are for a batch on workers. Add --temporal ADDRESS.',
     ],
   ])
-  return withTaskHost({ ...flags, dryRun: false }, async (host) => {
+  // The preset of a batch for workers need not exist on this machine.
+  return withTaskHost({ ...flags, dryRun: false, preset: flags.temporal ? undefined : flags.preset }, async (host) => {
     const tasks = chosen(await readTasks(file, flags, host), flags.tasks)
     if (!flags.temporal) noteEngine(host.harness)
     if (flags.dryRun) return preview(tasks, flags, host)
@@ -41,6 +42,7 @@ export async function batch(file: string, flags: BatchFlags): Promise<number> {
     try {
       const plan = new BatchPlan(host.harness.environment.home, file)
       const wasInterrupted = await (flags.temporal ? runOnWorkers : runHere)(plan, tasks, flags, host)
+      if (!wasInterrupted && !flags.cancel) plan.endRun()
       const rows = tasks.map((task) => rowOf(task, plan))
       print(flags.json ? plainJson(reportJson(rows)) : plain(reportText(rows)))
       for (const line of adviceOn(rows)) note(line)
@@ -54,12 +56,20 @@ export async function batch(file: string, flags: BatchFlags): Promise<number> {
 function readTasks(file: string, flags: BatchFlags, { harness }: TaskHost): Promise<Task[]> {
   // Types depend on each workspace's tools, so they are checked when a task runs.
   const syntaxError = async (code: string) => harness.service('codeRuntime').syntaxError?.(code)
-  return readBatchFile(file, { needsFolders: !flags.temporal, syntaxError })
+  let plan: BatchPlan | undefined
+  function needsFolder(name: string): boolean {
+    plan ??= new BatchPlan(harness.environment.home, file)
+    const isChosen = flags.tasks === undefined || namesIn(flags.tasks).includes(name)
+    return !flags.temporal && isChosen && !plan.hasFinished(name)
+  }
+  return readBatchFile(file, { needsFolder, syntaxError })
 }
+
+const namesIn = (list: string): string[] => list.split(',').map((name) => name.trim())
 
 function chosen(tasks: Task[], list: string | undefined): Task[] {
   if (list === undefined) return tasks
-  const names = list.split(',').map((name) => name.trim())
+  const names = tasks.some(({ name }) => name === list) ? [list] : namesIn(list)
   const unknown = names.find((name) => !tasks.some((task) => task.name === name))
   if (unknown !== undefined) throw new DshError('usage', `--tasks: no task is named "${unknown}".`)
   return tasks.filter(({ name }) => names.includes(name))

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -11,7 +12,7 @@ const statuses = ({ tasks }) => tasks.map(({ status }) => status)
 
 test('the program goes first, the model is asked only where it or the check fails, and a failure spares the rest', async () => {
   const program = `${effect('p')}if ((await tools.glob({ pattern: 'odd' })).paths.length) throw new Error('too odd')`
-  const here = batchOf({ program, check: 'test ! -f broken\ntrue', prompt: 'Migrate it' }, [
+  const here = batchOf({ program, check: ['! test -f broken', 'true'], prompt: 'Migrate it' }, [
     'plain',
     'throws',
     'checked',
@@ -32,7 +33,7 @@ test('the program goes first, the model is asked only where it or the check fail
   const told = model.requests.map(({ messages }) => messages.at(-1)?.content)
   expect(told).toEqual([
     expect.stringMatching(/Migrate it.*too odd.*Do not repeat them.*write effects/s),
-    expect.stringMatching(/Migrate it.*write effects.*test ! -f broken.*exit 1/s),
+    expect.stringMatching(/Migrate it.*write effects.*! test -f broken.*exit 1/s),
   ])
 
   const { tasks } = await here.json(args, { env: key })
@@ -94,8 +95,54 @@ test('a new check does not run the program again, a new program does, and --agai
   expect(effects()).toEqual(['1', '12'])
   here.rewrite({ program: effect('3') })
   expect((await here.dsh([...batch, '--tasks', 'a'])).stderr).toContain('1 changed after they ran')
-  await here.dsh([...batch, '--tasks', 'a', '--again', 'all'])
-  expect(effects()).toEqual(['133', '12'])
+  here.rewrite({ program: effect('1') })
+  await here.dsh([...batch, '--tasks', 'a'])
+  expect(effects()).toEqual(['131', '12'])
+})
+
+test('a check that is changed back runs again, and a task whose log was deleted is not begun again', async () => {
+  const here = batchOf({}, ['a'])
+  const withCheck = async (check: string) => {
+    here.rewrite({ program: effect('1'), check })
+    return (await here.json([...batch, ...mode])).tasks[0]
+  }
+  const { ok, session } = await withCheck('test ! -f x')
+  here.write('a/x', '')
+  expect([ok, (await withCheck('true')).ok, (await withCheck('test ! -f x')).ok]).toEqual([true, true, false])
+  await here.dsh(['sessions', '--delete', session])
+  expect([(await withCheck('true')).status, here.read('a/effects')]).toEqual(['interrupted', '1'])
+})
+
+test('--again goes on where it was killed, and starts afresh once it has ended', async () => {
+  const here = batchOf({ program: effect('1') + waitForGo }, ['a', 'b'])
+  const again = [...batch, '--again', 'all']
+  here.write('a/go', '')
+  const first = here.start([...again, '--jobs', '1'])
+  await expect.poll(() => here.read('b/effects')).toBe('1')
+  first.child.kill('SIGKILL')
+  await first.done
+  here.write('b/go', '')
+  for (const expected of ['1', '11']) {
+    await here.dsh(again)
+    expect([here.read('a/effects'), here.read('b/effects')]).toEqual([expected, expected])
+  }
+})
+
+test("git apply turns the original into the task's workspace, and what it cannot carry is named", async () => {
+  const command = `rm empty gone link; ln -s run link; chmod +x run; rm kind; ln -s run kind; touch __init__.py
+printf 'new\\r\\n' >> 'with space é'; seq 6000 | head -c -1 > long; echo x > 'quo"te'; printf '\\377' > binary`
+  const here = batchOf({ program: `await tools.bash({ command: ${JSON.stringify(command)} })` }, ['a'])
+  const files = { empty: '', gone: 'x', run: 'x\n', kind: 'x', link: { symlink: 'gone' }, 'with space é': 'old\r\n' }
+  for (const [name, content] of Object.entries({ ...files, effects: '' }))
+    for (const folder of ['a', 'copy']) here.write(`${folder}/${name}`, content)
+  const [{ diff, warnings }] = (await here.json([...batch, ...mode])).tasks
+  execFileSync('git', ['apply', diff], { cwd: join(here.cwd, 'copy'), stdio: 'pipe' })
+  const under = (folder: string) =>
+    Object.entries(here.tree()).flatMap(([name, state]) =>
+      name.startsWith(folder) ? `${name.slice(folder.length)} ${state}` : [],
+    )
+  expect(under('copy/')).toEqual(under('a/').filter((entry) => !entry.startsWith('binary')))
+  expect([under('copy/').length, warnings]).toEqual([8, [expect.stringContaining('ignored: binary')]])
 })
 
 test('a dry run shows each diff, and leaves the workspaces and the batch as they were', async () => {

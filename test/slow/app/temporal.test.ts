@@ -101,7 +101,13 @@ describe.skipIf(!temporal)('a batch on workers', { timeout: 240_000 }, () => {
 
   test('a cancel suspends the tasks, and only the home that began them can go on', async () => {
     const here = batchOf({ program: effect('1') + waitForGo + effect('2') }, namesOf(3))
-    const { worker, batch, flags } = cluster(here)
+    const { worker, batch } = cluster(here)
+    const unseen = here.start(batch)
+    await expect.poll(() => unseen.output.stderr).toContain('No worker has come yet')
+    unseen.child.kill('SIGKILL')
+    await unseen.done
+    expect(statuses(await here.json([...batch, '--cancel']))).toEqual(Array(3).fill('unfinished'))
+
     worker('a', '--jobs', '2')
     const first = here.start(batch)
     const effects = () => namesOf(3).map((name) => here.read(`${name}/effects`))
@@ -112,8 +118,9 @@ describe.skipIf(!temporal)('a batch on workers', { timeout: 240_000 }, () => {
     const [begun] = namesOf(3).filter((_, at) => effects()[at] === '1')
     for (const name of namesOf(3)) here.write(`${name}/go`, '')
     expect(statuses(await here.json(['batch', 'b.yaml', '--tasks', begun]))).toEqual(['interrupted'])
-    await here.dsh(['batch', 'b.yaml', ...flags])
-    expect(effects()).toEqual(namesOf(3).map((name) => (name === begun ? '1' : '12')))
+    const other = worker('b')
+    await expect.poll(() => other.output.stderr, patience).toContain('Taking tasks')
+    expect([statuses(await here.json(batch)), effects()]).toEqual([Array(3).fill('passed'), Array(3).fill('12')])
   })
 
   test("results and diffs reach the client, the history holds no key and no file's content, and the worker's mode is the most", async () => {
@@ -125,8 +132,20 @@ throw new Error(content.slice(0, 17))`
     here.write('copies/source', `${secret}\n${large}\n`)
     const model = await chatServer(['Done.'])
     const { worker, batch, flags } = cluster(here)
+    here.write('../home-a/presets/wide.yaml', 'agents: { config: { mode: full-access } }')
     worker('a', ...model.flags)
-    const { tasks } = await here.json([...batch, '--jobs', '1', '--total-tokens', '1000', '--mode', 'full-access'])
+    const { tasks } = await here.json([
+      ...batch,
+      '--jobs',
+      '1',
+      '--total-tokens',
+      '1000',
+      '--mode',
+      'full-access',
+      '--preset',
+      'wide',
+    ])
+    expect(here.read(`../home-a/sessions/${tasks[0].session}.jsonl`)).not.toContain('mode full-access')
     expect(tasks).toMatchObject([
       { status: 'failed', changed: ['copy'], problem: expect.stringContaining(secret) },
       { status: 'passed', tokens: 1020, warnings: [expect.stringContaining('ran in workspace-write')] },
