@@ -1,6 +1,5 @@
 export { type Context, createRoot } from './context.ts'
 export { codeOf, DshError, messageOf } from './error.ts'
-export type { Fiber } from './fiber.ts'
 export { Loader, type Row } from './loader.ts'
 export { assertPlugin, definePlugin, type Injected, type Plugin } from './plugin.ts'
 export type { Disposer, Events, Services, Waterfall } from './types.ts'
