@@ -1,4 +1,5 @@
 // The ways in which the loop ends a turn by itself.
+import { plural } from '../base/text.ts'
 import type { SessionEvent, TurnEnd } from '../seams/events.ts'
 import type { Reply } from '../seams/llm.ts'
 
@@ -9,7 +10,7 @@ export const nothingToAnswer: TurnEnd = {
 }
 
 export function outOfSteps(maxSteps: number): TurnEnd {
-  const message = `The turn reached its limit of ${maxSteps} steps (--max-steps, agent-loop.maxSteps).`
+  const message = `The turn reached its limit of ${plural(maxSteps, 'step')} (--max-steps, agent-loop.maxSteps).`
   return { reason: 'budget', message }
 }
 
