@@ -1,4 +1,5 @@
 import { sourceOf } from '../../base/call-tree.ts'
+import { runCodeName } from '../../base/calls.ts'
 import { brief } from '../../base/text.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
@@ -55,9 +56,10 @@ function forkTitle({ items, title }: Transcript, copiedUpTo: number): string {
 function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): string {
   const last = items.findLast((item) => item.kind !== 'notice' && item.kind !== 'summary')
   if (isCutOff(findUnfinished(events))) return 'interrupted'
-  return last?.kind === 'call' && last.record.call.modelCallId === undefined
-    ? programStatus(last.record)
-    : (lastEnd?.reason ?? 'ok')
+  // dsh also makes calls of its own, such as the one that hands in an answer as the result. Those are no programs.
+  const isUsersProgram =
+    last?.kind === 'call' && last.record.call.tool === runCodeName && last.record.call.modelCallId === undefined
+  return isUsersProgram ? programStatus(last.record) : (lastEnd?.reason ?? 'ok')
 }
 
 function holds({ items }: Transcript, wanted: string): boolean {

@@ -42,8 +42,9 @@ export class Transcript {
   get title(): string {
     const first = this.items.find((item) => item.kind === 'call' || (item.kind === 'user' && item.source !== 'notice'))
     if (first?.kind !== 'call') return brief(first?.text ?? '', 70)
-    const { description, code } = first.record.call.args as { description?: unknown; code?: unknown }
-    return brief(String(description ?? code), 70)
+    const { tool, args } = first.record.call
+    const { description, code, command } = args as { description?: unknown; code?: unknown; command?: unknown }
+    return brief(String(description ?? code ?? (typeof command === 'string' ? `!${command}` : tool)), 70)
   }
 
   /** Returns the item that the event added or changed. */

@@ -36,6 +36,13 @@ test.each([
   expect(requests).toHaveLength(1)
 })
 
+test('a session whose answer was handed in as the output is listed as done', async () => {
+  const model = await chatServer([{ code: 'finish({ count: 2 })' }])
+  const here = place(files)
+  await here.dsh([...model.flags, '--schema', 'my schéma.json', 'Count them'], { env: model.env })
+  expect((await here.dsh(['sessions', '--json'])).stdout).toMatch(/"status": ?"done"/)
+})
+
 test('an output that does not fit is asked for again with the reason, and is printed alone without --result', async () => {
   const { stdout, requests } = await task(['{"count":"two"}', '{"count":2}'], '--schema', 'my schéma.json')
   expect(requests[1].messages.at(-1).content).toMatch(/does not fit.*count/s)

@@ -84,3 +84,27 @@ test('a key takes effect in the open session, whether it is entered or mended in
   vi.unstubAllEnvs()
   expect(here.read('../home/credentials.env')).toBe("# mine\nDEEPSEEK_API_KEY='made-up-key-3'\n")
 })
+
+test('/cost asks for prices only if a request had none, and says when the cost leaves some out', async () => {
+  const usage = { inputTokens: 1000, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0 }
+  const here = place({
+    'prices.yaml': 'llm: { config: { models: { scripted/model: { prices: { input: 2, output: 2 } } } } }',
+  })
+  const script = () => ({ text: 'Hello.', usage })
+  const { submit, controller } = await interactive(here, { script, patch: [join(here.cwd, 'prices.yaml')] })
+  expect((await submit('/cost')).text).toBe('0 requests, 0 tokens in, 0 out.')
+  await controller.ask({ text: 'One.' })
+  expect((await submit('/cost')).text).toBe('1 request, 1,000 tokens in, 0 out, cost 0.0020.')
+  await submit('/model scripted/other')
+  await controller.ask({ text: 'Two.' })
+  expect((await submit('/cost')).text).toContain('cost 0.0020. That cost leaves out 1 request with no prices.')
+})
+
+test('a session that begins with !command is listed under that command, and not as interrupted', async () => {
+  const here = place()
+  const { submit, close } = await interactive(here)
+  await submit('!echo hi')
+  await close()
+  const { stdout } = await here.dsh(['sessions'])
+  expect(stdout).toMatch(/ ok +0 +!echo hi\n/)
+})

@@ -57,10 +57,14 @@ export function reviewCommands({ sessions }: Needs, session: SessionController):
       description: "show the session's requests, tokens and cost",
       run() {
         const { history } = session.agent.session
-        const requests = history.filter(({ type }) => type === 'assistant/message' || type === 'usage/extra').length
+        const requests = history.filter((event) => event.type === 'assistant/message' || event.type === 'usage/extra')
+        const unpriced = requests.filter(({ data }) => data.usage && data.usage.cost === undefined).length
         const { usage } = new Transcript(history)
-        const unpriced = usage.cost === undefined ? ' For the cost, set prices under llm.config.models.' : ''
-        return { text: `${plural(requests, 'request')}, ${describeUsage(usage)}.${unpriced}` }
+        const totals = `${plural(requests.length, 'request')}, ${describeUsage(usage)}.`
+        if (unpriced === 0) return { text: totals }
+        const gap =
+          usage.cost === undefined ? '' : ` That cost leaves out ${plural(unpriced, 'request')} with no prices.`
+        return { text: `${totals}${gap} For the cost, set prices under llm.config.models.` }
       },
     },
   ]
