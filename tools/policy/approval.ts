@@ -84,14 +84,14 @@ class Approvals implements Approval {
         return {
           kind: 'deny',
           by: 'nobody',
-          reason: `${reason} The ${reaching ? 'command' : 'program'} ended before anyone answered.`,
+          reason: `${asSentence(reason)} The ${reaching ? 'command' : 'program'} ended before anyone answered.`,
         }
       const rules = keepable.hosts?.map(({ host }) => ({ host })) ?? (await rulesFor(grant))
       const advice = await adviceFor(call, reason, rules, reaching !== undefined)
       return {
         kind: 'deny',
         by: 'nobody',
-        reason: `${reason} That needs approval, and there is nobody to ask. ${advice}`,
+        reason: `${asSentence(reason)} That needs approval, and there is nobody to ask. ${advice}`,
       }
     }
     return this.wait(call, ask)
@@ -201,4 +201,9 @@ async function rulesFor({ tool, path, command, escalate }: Grant): Promise<Rule[
     ...(escalate && { escalate: true }),
   })
   return commands.length > 0 ? commands.map(rule) : [rule()]
+}
+
+/** A reason that a model wrote may lack its full stop. */
+function asSentence(text: string): string {
+  return /[.!?]$/.test(text) ? text : `${text}.`
 }
