@@ -24,6 +24,8 @@ import codeRuntime from '../isolate/index.ts'
 import type { Plugin } from '../kernel/index.ts'
 import externalAgents from '../providers/agents/index.ts'
 import disk from '../providers/disk.ts'
+import e2bFs from '../providers/e2b/fs.ts'
+import e2bSubprocess from '../providers/e2b/subprocess.ts'
 import chatModels from '../providers/llm/chat.ts'
 import messagesModels from '../providers/llm/messages.ts'
 import responsesModels from '../providers/llm/responses.ts'
@@ -81,6 +83,8 @@ const plugins = [
   refusals,
   creator,
   disk,
+  e2bFs,
+  e2bSubprocess,
   externalAgents,
   files,
   findTools,

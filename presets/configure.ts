@@ -6,7 +6,6 @@ import { expandHome, isInside } from '../base/paths.ts'
 import { trustedFolders } from '../base/projects.ts'
 import { DshError } from '../kernel/index.ts'
 import { realPath } from '../providers/disk.ts'
-import { parseAddress } from '../providers/ssh/address.ts'
 import type { Mode } from '../seams/agent.ts'
 import type { Engine } from '../seams/code-runtime.ts'
 import type { Environment } from '../seams/environment.ts'
@@ -15,6 +14,7 @@ import { bundles, presets, profiles } from './bundles.ts'
 import { type ComposedRow, compose, type Layer, layerOf, type Patch, readYaml } from './layers.ts'
 import { apisOfFlags } from './openapi-flag.ts'
 import { anchorLayer, findYaml, foldersFromRoot, yamlSpellings } from './projects.ts'
+import { canonicalAddress, remoteRows, withoutOtherRemotesSettings } from './remote.ts'
 import { schemaLayer } from './schema-flag.ts'
 import { isTrusted } from './trust.ts'
 
@@ -43,6 +43,10 @@ export interface Settings {
   here?: boolean
   plan?: boolean
   remote?: string
+  /** The E2B sandbox of the stored session that is to go on. */
+  remoteId?: string
+  /** The harness is only looked at and does no work, so no E2B sandbox is started for it. */
+  inspectOnly?: boolean
   trust?: boolean
   dryRun?: boolean
   /** One layer of configuration, as in a `--patch` file. */
@@ -50,14 +54,6 @@ export interface Settings {
   /** The built-in tools to offer, by name, or `false` for none. By default, all. */
   builtinTools?: false | string[]
   privateSession?: string
-}
-
-/** The sandbox and the snapshots work on this machine's files only. */
-const remoteRows: Patch = {
-  subprocess: { use: 'ssh-subprocess' },
-  fs: { use: 'ssh-fs' },
-  sandbox: { disabled: true },
-  snapshots: { disabled: true },
 }
 
 export function environmentOf(settings: Settings): Environment {
@@ -70,7 +66,9 @@ export function environmentOf(settings: Settings): Environment {
   const { preset = 'code', dryRun = false, trust } = settings
   return {
     cwd,
-    remote: settings.remote === undefined ? undefined : parseAddress(settings.remote).url,
+    remote: settings.remote === undefined ? undefined : canonicalAddress(settings.remote),
+    remoteId: settings.remoteId,
+    inspectOnly: settings.inspectOnly,
     home,
     addDirs: settings.addDir && [...new Set(settings.addDir.map((path) => realPath(resolve(expandHome(path)))))],
     preset: /\.ya?ml$/.test(preset) ? resolve(preset) : preset,
@@ -114,7 +112,7 @@ export async function configure(
   const rows = compose([
     ...(profiles[profile] ?? []).map((name) => ({ name: `bundle ${name}`, patch: bundles[name] })),
     // Also before the files, so that what they set for these rows reaches the remote providers.
-    ...(environment.remote ? [{ name: 'remote', patch: remoteRows }] : []),
+    ...(environment.remote ? [{ name: 'remote', patch: remoteRows(environment.remote) }] : []),
     ...(await presetLayers(environment.preset, environment)),
     ...(builtinTools === undefined ? [] : [{ name: 'builtinTools', patch: builtinToolsPatch(builtinTools) }]),
     ...(await configLayers(environment)),
@@ -124,19 +122,12 @@ export async function configure(
     ...(settings.schema === undefined ? [] : [await schemaLayer(settings.schema)]),
     ...extra,
   ])
-  return rows.map(withoutRemoteSettings)
+  return rows.map(withoutOtherRemotesSettings)
 }
 
 /** Its relative paths start at the workspace. */
 function configLayer(config: Record<string, unknown>, { cwd }: Environment): Layer {
   return { ...layerOf(join(cwd, 'the option config'), config), name: 'the option config' }
-}
-
-/** One file of configuration serves runs with and without `--remote`. */
-function withoutRemoteSettings(row: ComposedRow): ComposedRow {
-  if (!['subprocess', 'fs', 'overlay-fs'].includes(row.use)) return row
-  const kept = Object.entries(row.config).filter(([key]) => !['args', 'maxSessions', 'ripgrep'].includes(key))
-  return { ...row, config: Object.fromEntries(kept) }
 }
 
 /** Nearest first. */
@@ -190,7 +181,7 @@ function flagPatch(settings: Settings): Patch {
   return {
     ...Object.fromEntries(given.map(([id, config]) => [id, { config }])),
     ...(dryRun && { fs: { use: 'overlay-fs' } }),
-    ...(settings.remote && remoteRows),
+    ...(settings.remote && remoteRows(settings.remote)),
   }
 }
 

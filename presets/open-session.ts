@@ -6,6 +6,7 @@ import { SessionController } from '../session/controller.ts'
 import { lastMode, lastModel, modelToGoOnWith, modeToGoOnWith } from '../session/settings.ts'
 import { isFolder } from './added-folders.ts'
 import { environmentOf, type Settings } from './configure.ts'
+import { remoteIdOf } from './remote.ts'
 import { type StartOptions, start } from './start.ts'
 
 export interface OpenOptions extends StartOptions {
@@ -61,6 +62,7 @@ async function findStored(options: OpenOptions): Promise<{ id: string; model?: s
     const model = modelToGoOnWith(last, options.model, asDefaults)
     const settings = {
       ...workspaceOf(options, header),
+      remoteId: remoteIdOf(header),
       addDir: [...rememberedFolders(options, header), ...(options.addDir ?? [])],
       // Undo needs no preset, and must work even if the session's own is gone.
       ...(!options.only && { preset: options.preset ?? header.preset }),

@@ -30,8 +30,9 @@ export interface RowOptions extends Settings {
   only?: string[]
 }
 
-/** Reloading these rows would end the open sessions, so a change to one waits for the next start. */
-const needRestart = ['secrets', 'sessions', 'agents']
+/** Reloading these rows would end the open sessions or their sandbox, so a change to one waits for the next start. */
+const needsRestart = ({ id, use }: ComposedRow): boolean =>
+  ['secrets', 'sessions', 'agents'].includes(id) || use === 'e2b-subprocess'
 
 /** These plugins learn which folders are trusted when they start, so they start again when that changes. */
 const readTrust = ['authored-tools', 'saved-programs', 'mcp']
@@ -202,8 +203,9 @@ export class LiveRows implements Rows {
   }
 
   #keepUntilRestart(row: ComposedRow): ComposedRow {
-    const old = needRestart.includes(row.id) && this.#composed.find(({ id }) => id === row.id)
-    if (!old || isDeepStrictEqual([old.use, old.config, old.disabled], [row.use, row.config, row.disabled])) return row
+    const old = this.#composed.find(({ id }) => id === row.id)
+    if (!old || !needsRestart(old)) return row
+    if (isDeepStrictEqual([old.use, old.config, old.disabled], [row.use, row.config, row.disabled])) return row
     this.#ctx.emit('warning', `The change to row ${row.id} applies when dsh next starts.`)
     return old
   }

@@ -22,6 +22,7 @@ const vendorKeys = [
   'OLLAMA_API_KEY',
   'COMPAT_API_KEY',
   'BRAVE_API_KEY',
+  'E2B_API_KEY',
 ]
 
 /** A shorter value is a stand-in such as `none`, and masking it would mangle ordinary words. */

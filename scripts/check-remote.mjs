@@ -1,21 +1,35 @@
-// Runs a file of cases with the built command, over an sshd on loopback. The remote is a copy of the example shop.
-// Usage: node scripts/check-remote.mjs [CASES.json]
+// Runs a file of cases with the built command, over an sshd on loopback or, with --e2b, through E2B's SDK and a
+// stand-in on loopback. The remote is a copy of the example shop.
+// Usage: node scripts/check-remote.mjs [--e2b] [CASES.json]
 import { spawn } from 'node:child_process'
 import fs from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { text } from 'node:stream/consumers'
-import { isDeepStrictEqual } from 'node:util'
+import { isDeepStrictEqual, parseArgs } from 'node:util'
 import { rgPath } from '@vscode/ripgrep'
-import { transform } from 'esbuild'
+import { build } from 'esbuild'
 
 const root = join(import.meta.dirname, '..')
-const file = process.argv[2] ?? join(root, 'test/fixtures/cases/tasks.json')
-const support = await transform(fs.readFileSync(join(root, 'test/support/sshd.ts'), 'utf8'), { loader: 'ts' })
-const { sshdProblem, startSshd } = await import(`data:text/javascript,${encodeURIComponent(support.code)}`)
-if (sshdProblem) {
-  console.error(`This check ${sshdProblem}.`)
+const { values, positionals } = parseArgs({ options: { e2b: { type: 'boolean' } }, allowPositionals: true })
+const file = positionals[0] ?? join(root, 'test/fixtures/cases/tasks.json')
+const { e2bProblem, startE2b, sshdProblem, startSshd } = await load(values.e2b ? 'e2b/index.ts' : 'sshd.ts')
+if (e2bProblem ?? sshdProblem) {
+  console.error(`This check ${e2bProblem ?? sshdProblem}.`)
   process.exit(2)
+}
+
+/** Imports a module of test/support, also on a Node that cannot run TypeScript. */
+async function load(name) {
+  // A module that is made from text cannot find a package by its name.
+  const byUrl = {
+    name: 'packages by URL',
+    setup: ({ onResolve }) =>
+      onResolve({ filter: /^[@\w]/ }, ({ path }) => ({ path: import.meta.resolve(path), external: true })),
+  }
+  const entryPoints = [join(root, 'test/support', name)]
+  const { outputFiles } = await build({ entryPoints, bundle: true, format: 'esm', write: false, plugins: [byUrl] })
+  return import(`data:text/javascript,${encodeURIComponent(outputFiles[0].text)}`)
 }
 
 function put(path, content) {
@@ -30,11 +44,12 @@ async function check(top, { code, files = {}, mode = 'full-access', flags = [], 
   fs.mkdirSync(local)
   fs.cpSync(join(root, 'examples/eval/shop'), remote, { recursive: true })
   for (const [name, content] of Object.entries(files)) put(join(remote, name), content)
-  const args = ['run', '-', '--json', '--mode', mode, '--remote', sshd.url(remote), '--patch', sshd.patch, ...flags]
-  const variables = { PATH: process.env.PATH, HOME: top, DSH_HOME: join(top, 'home'), ...env }
+  const args = ['run', '-', '--json', '--mode', mode, '--remote', server.url(remote), '--patch', server.patch, ...flags]
+  const variables = { PATH: process.env.PATH, HOME: top, DSH_HOME: join(top, 'home'), ...env, ...server.env }
   const child = spawn(process.execPath, [join(root, 'dist/cli.js'), ...args], { cwd: local, env: variables })
   child.stdin.end(code)
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr)])
+  if (server.states?.().includes('running')) return 'A sandbox was left running.'
   if (stdout === '') return stderr
   const { ok, value, logs, error } = JSON.parse(stdout)
   if (ok !== !wanted.error) return error?.message ?? 'It did not fail.'
@@ -52,7 +67,7 @@ async function check(top, { code, files = {}, mode = 'full-access', flags = [], 
 }
 
 const cases = JSON.parse(fs.readFileSync(file, 'utf8'))
-const sshd = await startSshd(rgPath)
+const server = await (startE2b ?? startSshd)(rgPath)
 let passed = 0
 try {
   for (const one of cases) {
@@ -62,7 +77,7 @@ try {
     else console.log(`FAIL ${one.name}: ${problem.slice(0, 500)}`)
   }
 } finally {
-  await sshd.stop()
+  await server.stop()
 }
-console.log(`${passed} of ${cases.length} cases pass over SSH.`)
+console.log(`${passed} of ${cases.length} cases pass ${values.e2b ? "through E2B's SDK" : 'over SSH'}.`)
 process.exitCode = passed === cases.length ? 0 : 1

@@ -6,6 +6,10 @@ export interface Environment {
   cwd: string
   /** The address of the workspace, if it is on another machine. Configuration still comes from `cwd`. */
   remote?: string
+  /** The id of the E2B sandbox behind `remote`. For a new session, it is set once the sandbox has started. */
+  remoteId?: string
+  /** The harness is only looked at and does no work, so no E2B sandbox is started for it. */
+  inspectOnly?: boolean
   /** `$DSH_HOME`. */
   home: string
   /** Whether the workspace's own tools, plugins, configuration and servers may load. */

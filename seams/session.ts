@@ -9,6 +9,8 @@ export interface SessionHeader {
   cwd: string
   /** Where its files and commands are, if not in `cwd`. */
   remote?: string
+  /** The id of its E2B sandbox, which its subagents and forks share. */
+  remoteId?: string
   /** The folders that `--add-dir` opened when it began. */
   addDirs?: string[]
   preset: string

@@ -45,7 +45,7 @@ export const commonOptions = [
   number('--max-tokens <count>', 'stop a turn once it has used this many tokens'),
   number('--max-cost <amount>', 'stop a turn once it has cost this much'),
   flag('--plan', 'stay read-only until you approve a plan'),
-  flag('--remote <url>', 'work on another machine: ssh://[user@]host[:port]/path'),
+  flag('--remote <url>', 'work elsewhere: ssh://[user@]host[:port]/path or e2b://TEMPLATE/path'),
   repeated('--attach <file>', 'an image or a text file to send with the task'),
   repeated('--mcp-config <file>', 'MCP servers, as mcpServers JSON'),
   repeated('--openapi <name=file-or-url>', 'an OpenAPI document, as tools.NAME'),

@@ -32,7 +32,7 @@ export class Backend extends EventEmitter<{ workspace: [] }> {
     const backend = new Backend(settings)
     const options = backend.#options
     backend.pool = new SessionPool({
-      blank: await openInteractive(options),
+      blank: await openInteractive({ ...options, inspectOnly: true }),
       openStored: (id) => openInteractive({ ...options, preset: undefined, stored: { prefix: id } }),
       modelFlag: settings.model,
       idleMs,

@@ -42,7 +42,7 @@ export class Setups {
 
   async #blankOf(preset: string): Promise<SessionController> {
     if (preset === this.#pool.blank.status().preset) return this.#pool.blank
-    const blank = this.#blanks.get(preset) ?? openInteractive({ ...this.#options, preset })
+    const blank = this.#blanks.get(preset) ?? openInteractive({ ...this.#options, preset, inspectOnly: true })
     this.#blanks.set(preset, blank)
     blank.catch(() => this.#blanks.delete(preset))
     return blank

@@ -40,7 +40,7 @@ class SessionFiles implements Sessions {
   }
 
   create(extra: Partial<SessionHeader> = {}): SessionWriter {
-    const { cwd, remote, preset, dryRun, addDirs } = this.#ctx.environment
+    const { cwd, remote, remoteId, preset, dryRun, addDirs } = this.#ctx.environment
     const id = extra.id ?? randomBytes(6).toString('hex')
     const header: SessionHeader = {
       version: 1,
@@ -48,6 +48,7 @@ class SessionFiles implements Sessions {
       createdAt: Date.now(),
       cwd,
       ...(remote && { remote }),
+      ...(remoteId && { remoteId }),
       ...(addDirs?.length && { addDirs }),
       preset,
       ...(dryRun && { dryRun }),
@@ -58,18 +59,19 @@ class SessionFiles implements Sessions {
 
   open(id: string): SessionWriter {
     const session = SessionWriter.open(this.#options(id))
-    const { cwd, remote } = session.header
-    if (remote === this.#ctx.environment.remote) return session
+    const { cwd, remote, remoteId } = session.header
+    if (remote === this.#ctx.environment.remote && remoteId === this.#ctx.environment.remoteId) return session
     session.close()
     throw new DshError('usage', `Session ${id} works in ${remote ?? cwd}. Go on with it there: dsh --resume ${id}`)
   }
 
   fork(id: string, seq: number, extra: Pick<SessionHeader, 'parent'> = {}): SessionWriter {
     const { header, events } = this.read(id, { unmask: true })
-    const { remote, preset, mode, dryRun, addDirs } = header
+    const { remote, remoteId, preset, mode, dryRun, addDirs } = header
     // The fork of a session whose folder has moved belongs to the folder that it went on in.
     const cwd = remote || existsSync(header.cwd) ? header.cwd : this.#ctx.environment.cwd
-    const fork = this.create({ cwd, remote, preset, mode, dryRun, addDirs, forkedFrom: { session: id, seq }, ...extra })
+    const forkedFrom = { session: id, seq }
+    const fork = this.create({ cwd, remote, remoteId, preset, mode, dryRun, addDirs, forkedFrom, ...extra })
     for (const event of events.slice(0, seq)) fork.copy(event)
     fork.blobs.share(this.blobs(id))
     fork.sync()

@@ -74,7 +74,13 @@ function birthOf(pid: number): string {
   }
 }
 
-function writeClaim(folder: string, id: string, warn: (message: string) => void): { name: string; release(): void } {
+/** Claims `id`, whether or not others do. */
+export function writeClaim(
+  folder: string,
+  id: string,
+  warn: (message: string) => void,
+): { name: string; release(): void } {
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
   for (let held = true; ; ) {
     const name = `${id}.${process.pid}.${birthOf(process.pid)}.${held ? 'held-' : ''}${randomUUID()}`
     const file = join(folder, name)
@@ -97,7 +103,6 @@ function writeClaim(folder: string, id: string, warn: (message: string) => void)
 
 /** Each process writes its claim and only then looks for others, so two never both win. Returns what releases it. */
 export function lock(folder: string, id: string, warn: (message: string) => void): () => void {
-  mkdirSync(folder, { recursive: true, mode: 0o700 })
   const { name, release } = writeClaim(folder, id, warn)
   const rival = claims(folder).find((claim) => claim.id === id && claim.name !== name)
   if (!rival) return release

@@ -1,5 +1,5 @@
-import { unescape as decode } from 'node:querystring'
 import { DshError } from '../../kernel/index.ts'
+import { parsePath } from '../remote/path.ts'
 
 export interface Address {
   /** The same for every spelling of one address. */
@@ -19,14 +19,14 @@ export function parseAddress(given: string): Address {
   if (!host || (port && (Number(port) < 1 || Number(port) > 65_535))) {
     throw new DshError(
       'usage',
-      `--remote takes ssh://[user@]host[:port]/path, where neither user nor host begins with "-". It got ${JSON.stringify(given)}.`,
+      `--remote takes ssh://[user@]host[:port]/path, where neither user nor host begins with "-", or e2b://TEMPLATE/path. It got ${JSON.stringify(given)}.`,
     )
   }
-  const path = rest.replace(/(?<=.)\/+$/, '')
+  const { spelling, path } = parsePath(rest)
   return {
-    url: origin + path,
+    url: origin + spelling,
     host,
     destination: [...(user ? ['-l', user] : []), ...(port ? ['-p', port] : []), '--', host.replace(/^\[|\]$/g, '')],
-    path: decode(path).replace(/^\/~(?=\/|$)/, '~'),
+    path,
   }
 }

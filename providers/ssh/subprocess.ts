@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import { DshError, definePlugin } from '../../kernel/index.ts'
+import { openRemote } from '../remote/index.ts'
 import { parseAddress } from './address.ts'
-import { RemoteCommands } from './commands.ts'
-import { Connection } from './connection.ts'
+import { SshTransport } from './transport.ts'
 
 export default definePlugin({
   name: 'ssh-subprocess',
@@ -16,11 +16,8 @@ export default definePlugin({
   async apply(ctx, { args, maxSessions }) {
     const { remote, variables } = ctx.environment
     if (!remote) throw new DshError('config-invalid', 'ssh-subprocess needs an address. Pass --remote ssh://host/path.')
-    const connection = new Connection(parseAddress(remote), ctx.secrets.scrub(variables))
-    const commands = new RemoteCommands(connection, maxSessions - 1)
-    ctx.effect(() => () => commands.killAll().finally(() => connection.close()))
-    await connection.open(args)
-    ctx.provide('ssh', connection)
-    ctx.provide('subprocess', { spawn: (command) => commands.spawn(command) })
+    const transport = new SshTransport(parseAddress(remote), args, ctx.secrets.scrub(variables))
+    ctx.effect(() => () => transport.close())
+    ctx.provide('ssh', await openRemote(ctx, transport, maxSessions - 1))
   },
 })

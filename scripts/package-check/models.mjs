@@ -46,4 +46,10 @@ export const steps = {
     workspace.configure({ telemetry: { config: { endpoint } } })
     assert.match(await workspace.failure(['run', '-'], { input: 'return 1' }), /npm install @opentelemetry/)
   },
+
+  async 'E2B names the optional package that it needs, or the Node'(workspace) {
+    const printed = await workspace.failure(['run', '-', '--remote', 'e2b://base/~'], { input: 'return 1' })
+    const isTooOld = process.versions.node.localeCompare('22.19', 'en', { numeric: true }) < 0
+    assert.match(printed, isTooOld ? /e2b needs Node 22.19/ : /npm install e2b/)
+  },
 }

@@ -1,4 +1,4 @@
-// scripts/check-remote.mjs loads this file alone, so it imports only Node's own modules.
+// scripts/check-remote.mjs loads this too, so it must not import vitest.
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import fs from 'node:fs'

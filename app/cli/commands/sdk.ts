@@ -7,7 +7,7 @@ import { type Flags, withSession } from './shared.ts'
 
 export async function sdk(flags: Flags & { prompt?: boolean; write?: boolean; watch?: boolean }): Promise<number> {
   if (flags.write || flags.watch) return (await import('./write-sdk.ts')).writeSdk(flags)
-  return withSession(flags, async ({ agent, harness }) => {
+  return withSession({ ...flags, inspectOnly: true }, async ({ agent, harness }) => {
     const tools = harness.service('tools')
     await tools.refresh(agent)
     print(
@@ -20,7 +20,7 @@ export async function sdk(flags: Flags & { prompt?: boolean; write?: boolean; wa
 }
 
 export function listTools(flags: Flags): Promise<number> {
-  return withSession(flags, async ({ agent, harness }) => {
+  return withSession({ ...flags, inspectOnly: true }, async ({ agent, harness }) => {
     const registry = harness.service('tools')
     await registry.refresh(agent)
     const tools = registry

@@ -1,5 +1,7 @@
 import { belongsTo } from '../../../base/sessions.ts'
 import { plural } from '../../../base/text.ts'
+import { deleteSandboxesOf } from '../../../presets/remote.ts'
+import type { Harness } from '../../../seams/harness.ts'
 import type { Sessions } from '../../../seams/session.ts'
 import { forkSession } from '../../../session/fork.ts'
 import { describeRedo, describeUndo } from '../../../session/undo.ts'
@@ -17,19 +19,20 @@ interface ListFlags extends Flags {
 }
 
 export function listSessions(words: string[], flags: ListFlags): Promise<number> {
-  return withLogs(flags, (sessions, { environment }) => {
+  return withLogs(flags, (sessions, harness) => {
+    const { environment } = harness
     const entries = sessions
       .list()
       .filter(({ header }) => flags.all || (belongsTo(header, environment) && !header.parent))
     const search = flags.search ?? words.join(' ')
-    if (flags.delete !== undefined) return remove(sessions, [sessions.resolve(flags.delete)], flags)
+    if (flags.delete !== undefined) return remove(harness, [sessions.resolve(flags.delete)], flags)
     if (flags.deleteOlderThan !== undefined) {
       const cutoff = Date.now() - flags.deleteOlderThan * 86_400_000
       const old = entries.filter(({ header, updatedAt, live }) => updatedAt <= cutoff && !live && !header.parent)
       const ids = old
         .filter((entry) => !search || summariseSession(sessions, entry, search))
         .map(({ header }) => header.id)
-      return remove(sessions, ids, flags)
+      return remove(harness, ids, flags)
     }
     const found: SessionSummary[] = []
     for (const entry of entries) {
@@ -53,7 +56,8 @@ function table(summaries: SessionSummary[], sessions: Sessions, { all }: ListFla
   const row = (...[id = '', when = '', status = '', tokens = '', title = '']: string[]): string =>
     `${id.padEnd(12)}  ${when.padEnd(11)}  ${status.padEnd(11)}  ${tokens.padStart(9)}  ${title}`
   const where = (id: string, cwd: string): string => {
-    const place = sessions.header(id).remote ?? (all && cwd)
+    const { remote, remoteId } = sessions.header(id)
+    const place = remoteId ? `${remote}, sandbox ${remoteId}` : (remote ?? (all && cwd))
     return place ? `  (${place})` : ''
   }
   const rows = summaries.map(({ id, updatedAt, status, tokens, title, cwd, dryRun }) =>
@@ -70,12 +74,18 @@ function table(summaries: SessionSummary[], sessions: Sessions, { all }: ListFla
   return [paint(row('ID', 'AGE', 'STATUS', 'TOKENS', 'TITLE'), 'dim'), ...rows].join('\n')
 }
 
-function remove(sessions: Sessions, ids: string[], { json }: Flags): number {
+async function remove(harness: Harness, ids: string[], { json }: Flags): Promise<number> {
+  const sessions = harness.service('sessions')
   const doomed = new Set(ids)
   const all = sessions.list()
-  for (const id of doomed) {
-    sessions.remove(id)
-    for (const { header } of all) if (header.parent?.session === id) doomed.add(header.id)
+  try {
+    for (const id of doomed) {
+      sessions.remove(id)
+      for (const { header } of all) if (header.parent?.session === id) doomed.add(header.id)
+    }
+  } finally {
+    const headers = all.map(({ header }) => header).filter(({ id }) => doomed.has(id))
+    await deleteSandboxesOf(harness, headers)
   }
   print(json ? plainJson({ deleted: [...doomed] }) : `Deleted ${plural(doomed.size, 'session')}.`)
   return 0

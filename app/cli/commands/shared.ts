@@ -23,12 +23,12 @@ export interface Flags extends Settings {
   continue?: boolean
 }
 
-/** Runs `work` on a harness that is gone again by the time this resolves. */
+/** Runs `work` on a harness that is gone again by the time this resolves. It has no session, so no E2B sandbox. */
 export async function withHarness<Result>(
   options: Omit<StartOptions, 'onWarning'>,
   work: (harness: Harness) => Result | Promise<Result>,
 ): Promise<Result> {
-  const harness = await start({ ...options, onWarning: warn })
+  const harness = await start({ inspectOnly: true, ...options, onWarning: warn })
   limitHeapGrowth(harness.ctx)
   try {
     return await work(harness)

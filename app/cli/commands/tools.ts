@@ -59,7 +59,7 @@ async function findTool({ agent, harness }: SessionController, name: string, sig
 
 export async function checkTools(flags: Flags): Promise<number> {
   const warnings: string[] = []
-  const session = await openSession({ ...flags, onWarning: (text) => void warnings.push(text) })
+  const session = await openSession({ ...flags, inspectOnly: true, onWarning: (text) => void warnings.push(text) })
   try {
     const { agent, harness } = session
     await harness.service('tools').refresh(agent, interruption())

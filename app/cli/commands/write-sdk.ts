@@ -7,7 +7,8 @@ import { type Flags, interruption, withSession } from './shared.ts'
 const savedProgramGlobals = '/** The arguments of a saved program. */\ndeclare const args: any\n'
 
 export function writeSdk(flags: Flags & { watch?: boolean }): Promise<number> {
-  return withSession({ ...flags, ...(flags.watch && { profile: 'mcp' }) }, async ({ agent, harness }) => {
+  const options = { ...flags, inspectOnly: true, ...(flags.watch && { profile: 'mcp' }) }
+  return withSession(options, async ({ agent, harness }) => {
     const folder = join(harness.environment.cwd, '.dsh')
     async function write(): Promise<void> {
       const tools = harness.service('tools')

@@ -1,23 +1,54 @@
-// What every execution world must do, against this machine and against a real sshd.
+// What every execution world must do, against this machine, a real sshd, and E2B's real SDK on a stand-in.
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { rgPath } from '@vscode/ripgrep'
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { collect } from '../../../base/process-output.ts'
 import { start } from '../../../presets/start.ts'
 import { parseAddress } from '../../../providers/ssh/address.ts'
 import type { Command, Process } from '../../../seams/subprocess.ts'
+import { e2bProblem, startE2b } from '../../support/e2b/index.ts'
 import { open } from '../../support/harness.ts'
 import { isAlive, type Place, place, root, shop } from '../../support/place.ts'
 import { sshdProblem, startSshd } from '../../support/sshd.ts'
 
 let sshd: Awaited<ReturnType<typeof startSshd>>
+let e2b: Awaited<ReturnType<typeof startE2b>>
 beforeAll(async () => {
   if (!sshdProblem) sshd = await startSshd(rgPath)
+  if (e2bProblem) return
+  e2b = await startE2b(rgPath)
+  for (const [name, value] of Object.entries(e2b.env)) vi.stubEnv(name, value)
 })
-afterAll(() => sshd?.stop())
+afterAll(async () => {
+  vi.unstubAllEnvs()
+  await Promise.all([sshd?.stop(), e2b?.stop()])
+})
 
-const over = ({ cwd }: Place) => ({ remote: sshd.url(cwd), patch: [sshd.patch] })
+/** `sign` is a variable that only the remote sets, with a part of its value. */
+const remotes = [
+  {
+    name: 'over ssh',
+    problem: sshdProblem,
+    server: () => sshd,
+    home: () => sshd.home,
+    logins: () => sshd.logins(),
+    sign: { variable: 'SSH_CLIENT', value: () => '127.0.0.1' },
+  },
+  {
+    name: 'in E2B',
+    problem: e2bProblem,
+    server: () => e2b,
+    home: () => String(e2b.machines.at(-1)?.home),
+    logins: () => e2b.machines.length,
+    sign: { variable: 'E2B_SANDBOX_ID', value: () => String(e2b.machines.at(-1)?.id) },
+  },
+]
+
+const settingsFor = (server: typeof sshd | typeof e2b, { cwd }: Place) => ({
+  remote: server.url(cwd),
+  patch: [server.patch],
+})
 const { signal } = new AbortController()
 const odd = `-é 'a' "b" $(touch made) \`touch made\` \\ *\n;%`
 
@@ -41,9 +72,9 @@ async function pidIn(here: Place, name: string) {
   return Number(here.read(name))
 }
 
-for (const remote of [false, true]) {
-  describe.skipIf(remote && sshdProblem)(remote ? `over ssh ${sshdProblem ?? ''}` : 'on this machine', () => {
-    const enter = (here: Place) => world(here, remote ? over(here) : {})
+for (const remote of [undefined, ...remotes]) {
+  describe.skipIf(remote?.problem)(remote ? `${remote.name} ${remote.problem ?? ''}` : 'on this machine', () => {
+    const enter = (here: Place) => world(here, remote ? settingsFor(remote.server(), here) : {})
 
     test('files keep their bytes, names, modes and links', async () => {
       const here = place({ 'run.sh': 'old', 'a/b/c.txt': 'Needle\r\n', '.gitignore': 'out', out: 'needle' })
@@ -110,6 +141,8 @@ for (const remote of [false, true]) {
       const cat = await bash('cat', { stdin: true })
       cat.stdin?.end('in\0put')
       expect((await collect(cat)).stdout.toString()).toBe('in\0put')
+      const binary = await collect(await bash(String.raw`printf '\377\0\303'; printf '\376' >&2`))
+      expect([binary.stdout.toString('hex'), binary.stderr.toString('hex')]).toEqual(['ff00c3', 'fe'])
       expect((await finish(bash('head -c 5000000 /dev/zero'))).stdout.length).toBe(5_000_000)
       await expect(spawn({ argv: ['no-such-program'], cwd: here.cwd })).rejects.toThrow('not installed')
       await expect(bash(':', { cwd: at('none') })).rejects.toMatchObject({ code: 'spawn-failed' })
@@ -161,106 +194,112 @@ test('an address that ssh could take for an option is refused', () => {
   })
 })
 
-describe.skipIf(sshdProblem)(`a remote ${sshdProblem ?? ''}`, () => {
-  // scripts/check-remote.mjs runs all the cases.
-  test('runs a terminal, a job and every fifth case of tasks.json on one connection', async () => {
-    const cases = join(root, 'test/fixtures/cases')
-    const [here, there, logins] = [place(), place(), sshd.logins()]
-    const dsh = await open(here, { ...over(there), mode: 'full-access' })
-    const { value } = await dsh.run(`const { id } = await tools.terminal_open({})
-      const job = await tools.job_start({ command: 'echo $SSH_CLIENT; exit 3' })
-      const { output } = await tools.terminal_send({ id, text: 'echo $SSH_CLIENT', waitMs: 20000 })
+test.skipIf(sshdProblem)('ssh says what is missing: a known host, the folder or ripgrep', async () => {
+  const here = place()
+  const layer = (rows: object) => here.write('../layer.yaml', JSON.stringify(rows))
+  const args = ['-F', join(sshd.home, 'ssh_config'), '-o', 'UserKnownHostsFile=/dev/null']
+  await expect(
+    world(here, { ...settingsFor(sshd, here), patch: [layer({ subprocess: { config: { args } } })] }),
+  ).rejects.toThrow(/Cannot connect.*Host key verification failed/s)
+  await expect(world(here, { ...settingsFor(sshd, here), remote: sshd.url('/no/such') })).rejects.toThrow(
+    'Cannot work in',
+  )
+  const { files } = await world(here, {
+    ...settingsFor(sshd, here),
+    patch: [sshd.patch, layer({ fs: { config: { ripgrep: 'no-rg' } } })],
+  })
+  await expect(files.list(here.cwd, signal)).rejects.toThrow('needs ripgrep on the remote')
+})
+
+for (const { name, problem, server, home, logins, sign } of remotes) {
+  describe.skipIf(problem)(`a remote ${name} ${problem ?? ''}`, () => {
+    const over = (there: Place) => settingsFor(server(), there)
+
+    // scripts/check-remote.mjs runs all the cases.
+    test('runs a terminal, a job and every fifth case of tasks.json on one connection', async () => {
+      const cases = join(root, 'test/fixtures/cases')
+      const [here, there, before] = [place(), place(), logins()]
+      const dsh = await open(here, { ...over(there), mode: 'full-access' })
+      const { value } = await dsh.run(`const { id } = await tools.terminal_open({})
+      const job = await tools.job_start({ command: 'echo $${sign.variable}; exit 3' })
+      const { output } = await tools.terminal_send({ id, text: 'echo $${sign.variable}', waitMs: 20000 })
       await tools.terminal_close({ id })
       return [output, (await tools.job_output({ id: job.id, waitMs: 20000 })).stdout]`)
-    expect(value).toEqual(Array(2).fill(expect.stringContaining('127.0.0.1')))
-    const all = JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))
-    for (const { name, code, expect: wanted } of all.filter((_: unknown, index: number) => index % 5 === 0)) {
-      for (const entry of fs.readdirSync(there.cwd)) fs.rmSync(join(there.cwd, entry), { recursive: true })
-      fs.cpSync(shop, there.cwd, { recursive: true })
-      const agent = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create())
-      const { outcome } = await dsh.harness.service('programs').run(agent, { code }, signal).finally(agent.dispose)
-      expect(outcome.error, name).toBeUndefined()
-      if ('value' in wanted) expect(outcome.value, name).toEqual(wanted.value)
-      for (const [path, content] of Object.entries(wanted.files ?? {})) expect(there.read(path), name).toBe(content)
-    }
-    expect([here.tree(), sshd.logins() - logins]).toEqual([{}, 1])
-  })
-
-  test('that drops leaves outcomes unknown and no process behind', async () => {
-    const here = place({ 'a.txt': 'old' })
-    const { files, bash, at } = await world(here, over(here))
-    const command = finish(bash('sleep 60 & echo $! > pid; wait')).catch((error) => error.code)
-    const pid = await pidIn(here, 'pid')
-    sshd.drop()
-    const attempts = [files.write(at('a.txt'), Buffer.from('new')), files.read(at('a.txt'))]
-    expect(await Promise.all([command, ...attempts.map((attempt) => attempt.catch((error) => error.code))])).toEqual([
-      'outcome-unknown',
-      'outcome-unknown',
-      'remote-lost',
-    ])
-    await expect(bash(':')).rejects.toMatchObject({ code: 'remote-lost' })
-    await expect.poll(() => isAlive(pid)).toBe(false)
-    await expect.poll(() => fs.readdirSync(sshd.home).filter((name) => name.startsWith('dsh-remote'))).toEqual([])
-  })
-
-  test('says what is missing: a known host, the folder or ripgrep', async () => {
-    const here = place()
-    const layer = (rows: object) => here.write('../layer.yaml', JSON.stringify(rows))
-    const args = ['-F', join(sshd.home, 'ssh_config'), '-o', 'UserKnownHostsFile=/dev/null']
-    await expect(world(here, { ...over(here), patch: [layer({ subprocess: { config: { args } } })] })).rejects.toThrow(
-      /Cannot connect.*Host key verification failed/s,
-    )
-    await expect(world(here, { ...over(here), remote: sshd.url('/no/such') })).rejects.toThrow('Cannot work in')
-    const { files } = await world(here, {
-      ...over(here),
-      patch: [sshd.patch, layer({ fs: { config: { ripgrep: 'no-rg' } } })],
+      expect(value).toEqual(Array(2).fill(expect.stringContaining(sign.value())))
+      const all = JSON.parse(fs.readFileSync(join(cases, 'tasks.json'), 'utf8'))
+      for (const { name, code, expect: wanted } of all.filter((_: unknown, index: number) => index % 5 === 0)) {
+        for (const entry of fs.readdirSync(there.cwd)) fs.rmSync(join(there.cwd, entry), { recursive: true })
+        fs.cpSync(shop, there.cwd, { recursive: true })
+        const agent = await dsh.harness.service('agents').create(dsh.harness.service('sessions').create())
+        const { outcome } = await dsh.harness.service('programs').run(agent, { code }, signal).finally(agent.dispose)
+        expect(outcome.error, name).toBeUndefined()
+        if ('value' in wanted) expect(outcome.value, name).toEqual(wanted.value)
+        for (const [path, content] of Object.entries(wanted.files ?? {})) expect(there.read(path), name).toBe(content)
+      }
+      expect([here.tree(), logins() - before]).toEqual([{}, 1])
     })
-    await expect(files.list(here.cwd, signal)).rejects.toThrow('needs ripgrep on the remote')
-  })
 
-  test('is under policy, and a dry run changes neither side', async () => {
-    const here = place({ 'a.txt': 'word local' })
-    const there = place({
-      'a.txt': 'word remote',
-      '.env': 'word',
-      'ca.pem': 'BEGIN CERTIFICATE',
-      '.dsh': { symlink: 'own' },
+    test('that drops leaves outcomes unknown and no process behind', async () => {
+      const here = place({ 'a.txt': 'old' })
+      const { files, bash, at } = await world(here, over(here))
+      const command = finish(bash('sleep 60 & echo $! > pid; wait')).catch((error) => error.code)
+      const pid = await pidIn(here, 'pid')
+      server().drop()
+      const attempts = [files.write(at('a.txt'), Buffer.from('new')), files.read(at('a.txt'))]
+      expect(await Promise.all([command, ...attempts.map((attempt) => attempt.catch((error) => error.code))])).toEqual([
+        'outcome-unknown',
+        'outcome-unknown',
+        'remote-lost',
+      ])
+      await expect(bash(':')).rejects.toMatchObject({ code: 'remote-lost' })
+      await expect.poll(() => isAlive(pid)).toBe(false)
+      await expect.poll(() => fs.readdirSync(home()).filter((name) => name.startsWith('dsh-remote'))).toEqual([])
     })
-    const before = [here.tree(), there.tree()]
-    const dry = await open(here, { ...over(there), dryRun: true })
-    const { value } = await dry.run(`await tools.write({ file_path: 'b.txt', content: 'word new' })
+
+    test('is under policy, and a dry run changes neither side', async () => {
+      const here = place({ 'a.txt': 'word local' })
+      const there = place({
+        'a.txt': 'word remote',
+        '.env': 'word',
+        'ca.pem': 'BEGIN CERTIFICATE',
+        '.dsh': { symlink: 'own' },
+      })
+      const before = [here.tree(), there.tree()]
+      const dry = await open(here, { ...over(there), dryRun: true })
+      const { value } = await dry.run(`await tools.write({ file_path: 'b.txt', content: 'word new' })
       return JSON.stringify(await tools.grep({ pattern: 'word' })).match(/word( \\w+)?/g)`)
-    expect(value).toEqual(['word remote', 'word new'])
-    const dsh = await open(here, over(there))
-    const denied = await dsh.run(`return Promise.all([
+      expect(value).toEqual(['word remote', 'word new'])
+      const dsh = await open(here, over(there))
+      const denied = await dsh.run(`return Promise.all([
       tools.bash({ command: 'touch x' }),
       ...['.env', 'ca.pem', '~/.ssh/config'].map((file_path) => tools.read({ file_path })),
       ...['.git/hooks/x', 'own/x'].map((file_path) => tools.write({ file_path, content: '' })),
     ].map((call) => call.catch((error) => error.message.match(/unconfined|secret|protected/)?.[0])))`)
-    expect(denied.value).toEqual(['unconfined', 'secret', 'secret', 'secret', 'protected', 'protected'])
-    expect([here.tree(), there.tree()]).toEqual(before)
-  })
+      expect(denied.value).toEqual(['unconfined', 'secret', 'secret', 'secret', 'protected', 'protected'])
+      expect([here.tree(), there.tree()]).toEqual(before)
+    })
 
-  test('is where its session is resumed and undone', async () => {
-    const [here, there] = [place({ 'a.txt': 'new' }), place({ 'a.txt': 'old' })]
-    const dsh = await open(here, { ...over(there), mode: 'full-access' })
-    await dsh.run(`await tools.read({ file_path: 'a.txt' })
+    test('is where its session is resumed and undone', async () => {
+      const [here, there] = [place({ 'a.txt': 'new' }), place({ 'a.txt': 'old' })]
+      const dsh = await open(here, { ...over(there), mode: 'full-access' })
+      await dsh.run(`await tools.read({ file_path: 'a.txt' })
       await tools.write({ file_path: 'a.txt', content: 'new' })
       await tools.write({ file_path: 'sub/b.txt', content: 'b' })
       await tools.bash({ command: 'touch shell' })`)
-    await dsh.close()
-    here.write('../home/config.yaml', fs.readFileSync(sshd.patch))
-    const local = (await open(here)).harness.service('sessions')
-    expect(() => local.open(dsh.id)).toThrow(`works in ${sshd.url(there.cwd)}`)
-    const input = `return (await tools.read({ file_path: 'sub/b.txt' })).content`
-    expect(await here.json(['run', '-', '--resume', dsh.id], { input })).toMatchObject({ value: 'b' })
-    const undone = await here.json(['undo'])
-    expect(undone).toMatchObject({ restored: ['a.txt'], removed: ['sub/b.txt'] })
-    expect(undone.remaining[0]).toContain('What the shell changed was not recorded')
-    expect([here.read('a.txt'), there.read('a.txt'), Object.keys(there.tree())]).toEqual([
-      'new',
-      'old',
-      ['a.txt', 'shell'],
-    ])
+      await dsh.close()
+      here.write('../home/config.yaml', fs.readFileSync(server().patch))
+      const local = (await open(here)).harness.service('sessions')
+      expect(() => local.open(dsh.id)).toThrow(`works in ${server().url(there.cwd)}`)
+      const input = `return (await tools.read({ file_path: 'sub/b.txt' })).content`
+      expect(await here.json(['run', '-', '--resume', dsh.id], { input })).toMatchObject({ value: 'b' })
+      const undone = await here.json(['undo'])
+      expect(undone).toMatchObject({ restored: ['a.txt'], removed: ['sub/b.txt'] })
+      expect(undone.remaining[0]).toContain('What the shell changed was not recorded')
+      expect([here.read('a.txt'), there.read('a.txt'), Object.keys(there.tree())]).toEqual([
+        'new',
+        'old',
+        ['a.txt', 'shell'],
+      ])
+    })
   })
-})
+}

@@ -16,7 +16,7 @@ end() {
 /**
  * Runs one command, whose folder and arguments are in the file $1, and leaves how it ended beside that file.
  * $2 is the word that precedes its pid on stdout. $3 is `terminal` or `plain`, and $4 and $5 are a terminal's size.
- * sshd makes this shell the leader of a process group.
+ * The transport makes this shell the leader of a process group.
  */
 export const runner = `${end}
 words=()

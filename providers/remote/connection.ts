@@ -1,13 +1,9 @@
 import { randomBytes } from 'node:crypto'
-import { mkdtempSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
-import { ifHostDies } from '../../base/watchdog.ts'
 import { DshError } from '../../kernel/index.ts'
-import type { Ssh } from '../../seams/ssh.ts'
-import type { Command, Process } from '../../seams/subprocess.ts'
-import { spawnLocal } from '../subprocess.ts'
-import type { Address } from './address.ts'
-import { runner, server } from './scripts.ts'
+import type { Remote } from '../../seams/remote.ts'
+import type { Process } from '../../seams/subprocess.ts'
+import { runner, server as serverScript } from './scripts.ts'
+import type { Transport } from './transport.ts'
 
 const maxReplyMb = 256
 
@@ -27,59 +23,48 @@ const codes = Object.entries({
   ELOOP: 'Too many levels of symbolic links',
 })
 
-const common = ['-e', 'none', '-o', 'BatchMode=yes', '-o', 'RemoteCommand=none', '-o', 'ControlPersist=no']
-const patience = ['-o', 'ConnectTimeout=20', '-o', 'ServerAliveInterval=15']
 const closeMs = 2000
 
-const quote = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
-const bash = (args: string[]): string => `exec bash --norc ${args.map(quote).join(' ')}`
-
-/** One ssh connection. Its own session serves all file operations, so that they use up none of sshd's others. */
-export class Connection implements Ssh {
-  readonly address: Address
+/** The bash on a remote that serves all file operations, so that they take no more than one session between them. */
+export class Connection implements Remote {
+  readonly transport: Transport
   /** Marks where dsh's own output begins or ends. */
   readonly word = randomBytes(16).toString('hex')
   /** Real paths on the remote, known once it is open. */
   places = { root: '', home: '', scratch: '' }
-  readonly #variables: Record<string, string>
-  // Not under $TMPDIR, which can be too long for the path of a socket.
-  readonly #folder = mkdtempSync('/tmp/dsh-ssh-')
-  readonly #cancelSweep = ifHostDies(['rm', '-rf', this.#folder])
   readonly #waiting: Waiting[] = []
-  #master: Process | undefined
+  #server: Process | undefined
   #stderr = ''
   #greeted = false
   #output: Buffer | undefined
   #lost = false
 
-  constructor(address: Address, variables: Record<string, string>) {
-    this.address = address
-    this.#variables = variables
+  constructor(transport: Transport) {
+    this.transport = transport
   }
 
-  async open(args: string[]): Promise<void> {
-    const { url, host, path } = this.address
-    const options = ['-T', '-o', 'ControlMaster=yes', ...args, ...patience]
-    const master = await this.#ssh(options, ['-c', server, 'dsh', this.word], true)
-    this.#master = master
-    master.stdout.on(
+  async open(): Promise<void> {
+    const { url, path } = this.transport.address
+    const server = await this.transport.connect(['-c', serverScript, 'dsh', this.word])
+    this.#server = server
+    server.stdout.on(
       'data',
       splitter(this.word, this.#receive.bind(this), () => {
         this.#stderr = `It sent a reply of more than ${maxReplyMb} MB.`
-        master.stdout.destroy()
-        master.kill()
+        server.stdout.destroy()
+        server.kill()
       }),
     )
-    master.stderr.on('data', (chunk) => {
+    server.stderr.on('data', (chunk) => {
       this.#stderr = `${this.#stderr}${chunk}`.slice(-2000)
     })
-    master.stdout.once('close', () => void (this.#greeted && this.#lose()))
-    void Promise.all([master.exited, new Promise((done) => master.stderr.once('close', done))]).then(() => this.#lose())
+    server.stdout.once('close', () => void (this.#greeted && this.#lose()))
+    void Promise.all([server.exited, new Promise((done) => server.stderr.once('close', done))]).then(() => this.#lose())
     const hello = await this.request('hello', [path]).catch((error: DshError) => {
       if (error.code !== 'remote-lost') throw new DshError('usage', `Cannot work in ${url}: ${error.message}`)
       throw new DshError(
         'remote-unreachable',
-        `Cannot connect to ${url}: ${this.#stderr.trim() || 'ssh gave no reason.'}\nssh must reach ${host} without asking anything, and find bash and coreutils there.`,
+        `Cannot connect to ${url}: ${this.#stderr.trim() || 'No reason was given.'}\n${this.transport.advice.unreachable}`,
       )
     })
     const [root = '', home = '', scratch = ''] = hello.toString().split('\0')
@@ -96,19 +81,12 @@ export class Connection implements Ssh {
     if (this.#lost) throw this.lostError()
     if (`${a}${b}${c}`.includes('\0')) throw new DshError('path-invalid', 'A path cannot hold a NUL character.')
     const fields = Buffer.from(`${[operation, input?.length ?? 0, a, b, c].join('\0')}\0`)
-    this.#master?.stdin?.write(input ? Buffer.concat([fields, input]) : fields)
+    this.#server?.stdin?.write(input ? Buffer.concat([fields, input]) : fields)
     return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject, effect }))
   }
 
-  /** Runs bash in a session of its own on this connection. */
-  session(args: string[], { stdin, terminal }: Command): Promise<Process> {
-    // Without a ProxyCommand that fails, ssh would make a new connection where it cannot use the shared one.
-    const shared = ['-o', 'ControlMaster=no', '-o', 'ProxyCommand=false', '-o', 'ClearAllForwardings=yes']
-    return this.#ssh([terminal ? '-tt' : '-T', '-o', 'LogLevel=QUIET', ...shared], args, Boolean(stdin || terminal))
-  }
-
   lostError(effect?: string): DshError {
-    const lost = `The connection to ${this.address.host} was lost`
+    const lost = `The connection to ${this.transport.address.host} was lost`
     const fix = 'To connect again, start dsh with --resume.'
     return effect
       ? new DshError(
@@ -119,19 +97,13 @@ export class Connection implements Ssh {
   }
 
   async close(): Promise<void> {
-    const master = this.#master
-    if (master) {
-      const timer = setTimeout(master.kill, closeMs)
-      master.stdin?.end()
-      await master.exited.finally(() => clearTimeout(timer))
+    const server = this.#server
+    if (server) {
+      const timer = setTimeout(server.kill, closeMs)
+      server.stdin?.end()
+      await server.exited.finally(() => clearTimeout(timer))
     }
     this.#lose()
-    await rm(this.#folder, { recursive: true, force: true }).finally(this.#cancelSweep)
-  }
-
-  #ssh(options: string[], args: string[], stdin: boolean): Promise<Process> {
-    const argv = ['ssh', '-S', `${this.#folder}/socket`, ...common, ...options, ...this.address.destination, bash(args)]
-    return spawnLocal({ argv, cwd: process.cwd(), stdin }, this.#variables)
   }
 
   #receive(part: Buffer): void {
@@ -149,7 +121,7 @@ export class Connection implements Ssh {
 
   #lose(): void {
     this.#lost = true
-    this.#master?.kill()
+    this.#server?.kill()
     for (const { reject, effect } of this.#waiting.splice(0)) reject(this.lostError(effect))
   }
 }

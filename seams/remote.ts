@@ -1,7 +1,7 @@
 import type { DshError } from '../kernel/index.ts'
 
 /** The open connection to a remote workspace, which its file system and its commands share. */
-export interface Ssh {
+export interface Remote {
   /** Real paths on the remote. */
   readonly places: { root: string; home: string; scratch: string }
   /** Runs one file operation on the remote, and gives its output. `effect` names what is in doubt if no answer comes. */
@@ -10,8 +10,11 @@ export interface Ssh {
   lostError(effect?: string): DshError
 }
 
+export interface Ssh extends Remote {}
+
 declare module '../kernel/types.ts' {
   interface Services {
     ssh: Ssh
+    e2b: Remote
   }
 }

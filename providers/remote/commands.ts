@@ -8,7 +8,7 @@ const queueMs = 30_000
 /** How long the remote has to confirm a kill. */
 const killMs = 10_000
 
-/** The commands on one connection, of which sshd allows only so many at once. */
+/** The commands on one connection, of which only so many may run at once. */
 export class RemoteCommands {
   readonly #connection: Connection
   readonly #limit: number
@@ -49,8 +49,7 @@ export class RemoteCommands {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         this.#queue.delete(admit)
-        const fix =
-          'Stop a job or close a terminal, or raise MaxSessions in sshd and maxSessions in the subprocess row.'
+        const fix = this.#connection.transport.advice.busy
         reject(
           new DshError('remote-busy', `${this.#limit} commands are running on the remote, which is its limit. ${fix}`),
         )
@@ -72,40 +71,40 @@ export class RemoteCommands {
 }
 
 async function start(connection: Connection, id: string, command: Command): Promise<Process> {
-  const { places, word, address } = connection
+  const { places, word, transport } = connection
   const { argv, terminal } = command
   const kind = terminal ? 'terminal' : 'plain'
   await prepare(connection, id, command)
   const size = terminal ? [terminal.columns, terminal.rows].map(String) : []
-  const ssh = await connection.session(
+  const session = await transport.session(
     [`${places.scratch}/run`, `${places.scratch}/${id}`, word, kind, ...size],
     command,
   )
   const stdout = new PassThrough()
-  const stderr = ssh.stderr.pipe(new PassThrough(), { end: false })
-  const drained = new Promise((resolve) => ssh.stderr.once('close', resolve))
-  stdout.once('close', () => ssh.stdout.destroy())
-  stderr.once('close', () => ssh.stderr.destroy())
+  const stderr = session.stderr.pipe(new PassThrough(), { end: false })
+  const drained = new Promise((resolve) => session.stderr.once('close', resolve))
+  stdout.once('close', () => session.stdout.destroy())
+  stderr.once('close', () => session.stderr.destroy())
   const unknown = (): never => {
     throw connection.lostError(`${argv[0]} ran to its end`)
   }
-  const pid = await pidFrom(ssh.stdout, word, stdout)
+  const pid = await pidFrom(session.stdout, word, stdout)
   if (pid === undefined) {
-    ssh.kill()
+    session.kill()
     await connection.request('stat', ['/']).catch(unknown)
-    const why = stderr.read() ?? "sshd refused a session. Set maxSessions in the subprocess row to sshd's MaxSessions."
-    throw new DshError('spawn-failed', `Cannot run ${argv[0]} on ${address.host}: ${why}`)
+    const why = stderr.read() ?? transport.advice.refused
+    throw new DshError('spawn-failed', `Cannot run ${argv[0]} on ${transport.address.host}: ${why}`)
   }
-  const { exited, kill } = follow(ssh, (operation) => connection.request(operation, [id, pid, kind]), unknown)
+  const { exited, kill } = follow(session, (operation) => connection.request(operation, [id, pid, kind]), unknown)
   // A job's reader sees only its output, so that tells of a lost connection too.
   const lastWords = exited.then(() => '').catch((error) => `\n${messageOf(error)}\n`)
   void Promise.all([lastWords, drained]).then(([text]) => stderr.end(text))
-  return { stdin: ssh.stdin, stdout, stderr, exited, kill }
+  return { stdin: session.stdin, stdout, stderr, exited, kill }
 }
 
-/** The exit code of ssh is not used: 255 could be the command's, a signal or a lost connection. */
+/** The exit code of the session is not used: from SSH, 255 could be the command's, a signal or a lost connection. */
 function follow(
-  ssh: Process,
+  session: Process,
   request: (operation: string) => Promise<Buffer>,
   unknown: () => never,
 ): Pick<Process, 'exited' | 'kill'> {
@@ -114,16 +113,16 @@ function follow(
   const unconfirmed = new Promise<never>((_, reject) => {
     giveUp = reject
   })
-  const exited = Promise.race([ssh.exited.then(() => request('finish')), unconfirmed])
+  const exited = Promise.race([session.exited.then(() => request('finish')), unconfirmed])
     .then((text) => (text.length > 0 ? Number(text.toString()) : null), unknown)
     .finally(() => {
       over = true
-      ssh.kill()
+      session.kill()
     })
   function kill(): void {
     if (over) return
     over = true
-    request('kill').then(ssh.kill, ssh.kill)
+    request('kill').then(session.kill, session.kill)
     void delay(killMs, undefined, { ref: false }).then(giveUp)
   }
   return { exited, kill }
@@ -135,7 +134,7 @@ async function prepare(connection: Connection, id: string, { argv, cwd, env, ter
   const variables = Object.entries({ ...(terminal && { TERM: 'xterm-256color' }), ...env })
   const words = [cwd, ...variables.map(([name, value]) => `${name}=${value}`), ...argv]
   const refusal = (why: string): DshError =>
-    new DshError('spawn-failed', `Cannot run ${program} on ${connection.address.host}: ${why}.`)
+    new DshError('spawn-failed', `Cannot run ${program} on ${connection.transport.address.host}: ${why}.`)
   if (words.some((word) => word.includes('\0'))) throw refusal('an argument holds a NUL character')
   const input = Buffer.from(`${words.join('\0')}\0`)
   await connection.request('prepare', [id, cwd, program], { input }).catch((error) => {
