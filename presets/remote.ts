@@ -7,6 +7,8 @@ import type { Harness } from '../seams/harness.ts'
 import type { SessionHeader } from '../seams/session.ts'
 import type { ComposedRow, Patch } from './layers.ts'
 
+export { releaseSandboxesOnSignal } from '../providers/e2b/signals.ts'
+
 /** The one spelling of an address that sessions record. Throws if it is not an address. */
 export function canonicalAddress(given: string): string {
   return (isE2bAddress(given) ? parseE2bAddress(given) : parseAddress(given)).url

@@ -77,6 +77,7 @@ export class Lease {
   readonly #timer: NodeJS.Timeout
   readonly #ended = new AbortController()
   #isNeeded: boolean
+  #releasing: Promise<void> | undefined
   #extendedAt = Date.now()
 
   constructor(terms: Terms, sandbox: Sandbox, claim: Claim, isNeeded: boolean) {
@@ -112,7 +113,13 @@ export class Lease {
     this.#ended.abort()
   }
 
-  async release(): Promise<void> {
+  /** Pauses or deletes the sandbox, unless another harness is working in it. */
+  release(): Promise<void> {
+    this.#releasing ??= this.#release()
+    return this.#releasing
+  }
+
+  async #release(): Promise<void> {
     const id = this.sandbox.sandboxId
     this.lapse()
     this.#claim.release()

@@ -49,7 +49,7 @@ export class Ledger {
   /** The sandboxes that are to be deleted: no session needs them, and nobody is working in them. */
   abandoned(): string[] {
     const isMarked = (id: string): boolean => existsSync(join(this.#unneeded, id))
-    const marked = existsSync(this.#unneeded) ? readdirSync(this.#unneeded) : []
+    const marked = existsSync(this.#unneeded) ? readdirSync(this.#unneeded).filter(isId) : []
     // A holder may have removed its mark and left since the folder was read, so the mark is looked at last.
     return marked.filter((id) => this.claimsOn(id).length === 0 && isMarked(id))
   }
@@ -67,8 +67,10 @@ export class Ledger {
   }
 }
 
+const isId = (name: string): boolean => /^[\w-]+$/.test(name)
+
 /** An id comes from a log or from the network, and becomes the name of a file. */
 function checked(id: string): string {
-  if (/^[\w-]+$/.test(id)) return id
+  if (isId(id)) return id
   throw new DshError('remote-failed', `${JSON.stringify(id)} is not the id of an E2B sandbox.`)
 }

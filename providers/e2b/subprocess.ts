@@ -6,6 +6,7 @@ import { type E2bAddress, parseE2bAddress } from './address.ts'
 import { loadClient } from './client.ts'
 import { deleteAbandoned } from './deletion.ts'
 import { createSandbox, resumeSandbox } from './lease.ts'
+import { beforeFatalSignal } from './signals.ts'
 import { E2bTransport } from './transport.ts'
 
 /** The home of the user that E2B's templates have unless they name another. */
@@ -30,7 +31,9 @@ export default definePlugin({
     const host = { environment, secrets, warn: (message: string) => ctx.emit('warning', message) }
     const client = await loadClient(host)
     const terms = { host, client, timeoutMs: timeoutSeconds * 1000 }
-    const lease = await (remoteId ? resumeSandbox(terms, remoteId) : createSandbox(terms, address.template))
+    const starting = remoteId ? resumeSandbox(terms, remoteId) : createSandbox(terms, address.template)
+    ctx.effect(() => beforeFatalSignal(async () => (await starting).release()))
+    const lease = await starting
     ctx.effect(() => () => lease.release())
     environment.remoteId = lease.sandbox.sandboxId
     if (!environment.dryRun) ctx.on('session/event', () => lease.keep())
@@ -39,11 +42,13 @@ export default definePlugin({
   },
 })
 
-/** Lets the plugins that need a workspace load, so that their tools can be listed. Using it is an error. */
+/** Lets the plugins that need a workspace load, so that their tools can be listed. They find no file, and can do nothing. */
 function provideWithoutSandbox(ctx: Context, { url, path }: E2bAddress): void {
   const refusal = (): DshError => new DshError('usage', `No sandbox runs for ${url} until a session is started there.`)
   const refuse = (): Promise<never> => Promise.reject(refusal())
   const places = { root: expandHome(path, usualHome), home: usualHome, scratch: '/tmp' }
-  ctx.provide('e2b', { places, request: refuse, lostError: refusal })
+  const request = (operation: string): Promise<never> =>
+    operation === 'stat' ? Promise.reject(new DshError('ENOENT', refusal().message)) : refuse()
+  ctx.provide('e2b', { places, request, lostError: refusal })
   ctx.provide('subprocess', { spawn: refuse })
 }

@@ -5,6 +5,7 @@ import { readAtMost } from '../../../base/bounded.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Settings } from '../../../presets/configure.ts'
 import { type OpenOptions, openSession } from '../../../presets/open-session.ts'
+import { releaseSandboxesOnSignal } from '../../../presets/remote.ts'
 import { type StartOptions, start } from '../../../presets/start.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import type { Sessions } from '../../../seams/session.ts'
@@ -42,6 +43,7 @@ export async function withSession<Result>(
   options: Omit<OpenOptions, 'onWarning'>,
   work: (session: SessionController) => Promise<Result>,
 ): Promise<Result> {
+  releaseSandboxesOnSignal()
   const session = await openSession({ ...options, onWarning: warn })
   limitHeapGrowth(session.harness.ctx)
   try {

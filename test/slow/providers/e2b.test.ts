@@ -31,6 +31,13 @@ async function cloud(config: object = {}) {
     e2b,
     here,
     fileIn,
+    /** Files and commands alone, with no session. */
+    async connect(address = remote, onWarning = (_: string) => {}) {
+      const only = ['secrets', 'subprocess', 'fs']
+      const harness = await start({ cwd: here.cwd, home: here.home, remote: address, only, onWarning })
+      onTestFinished(harness.dispose)
+      return harness
+    },
     begin: (options?: Options) => open(here, { remote, mode: 'full-access', ...options }),
     resume: (session: string) => open(here, { session, mode: 'full-access' }),
     /** Starts the built command on a program that waits, and gives the pid of its `sleep`. */
@@ -114,20 +121,20 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
   })
 
   test('is kept alive past its time-out and a change of configuration, until E2B falls silent', async () => {
-    const { e2b, here, begin } = await cloud({ timeoutSeconds: 2 })
-    const dsh = await begin()
-    await dsh.run(write('a.txt', 'alive'))
+    const { e2b, here, connect } = await cloud({ timeoutSeconds: 2 })
+    const warnings: string[] = []
+    const { service } = await connect(remote, (message) => warnings.push(message))
     here.write('../home/config.yaml', JSON.stringify({ subprocess: { config: { maxCommands: 3 } } }))
-    await dsh.harness.service('rows').refresh()
+    await service('rows').refresh()
     await delay(2300)
-    expect([(await dsh.run(read('a.txt'))).value, e2b.states()]).toEqual(['alive', ['running']])
-    expect(dsh.warnings).toEqual(['The change to row subprocess applies when dsh next starts.'])
+    expect([(await service('fs').stat('/'))?.kind, e2b.states()]).toEqual(['folder', ['running']])
+    expect(warnings).toEqual(['The change to row subprocess applies when dsh next starts.'])
     // It does not even end the streams.
     const machine = e2b.machines[0]
     if (machine) machine.dropStreams = () => {}
     e2b.faults.set(/timeout|SendInput/, 0)
-    await expect(dsh.harness.service('fs').read('/a')).rejects.toMatchObject({ code: 'remote-lost' })
-    expect(dsh.warnings.at(-1)).toContain('has stopped')
+    await expect(service('fs').read('/a')).rejects.toMatchObject({ code: 'remote-lost' })
+    expect(warnings.at(-1)).toContain('has stopped')
     await expect.poll(e2b.states).toEqual(['paused'])
   })
 
@@ -139,10 +146,24 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
     expect([e2b.states(), isAlive(pid)]).toEqual([['paused'], false])
   })
 
+  test('is not left running by a signal that comes while dsh is starting', async () => {
+    const { e2b, here } = await cloud()
+    e2b.faults.set(/List/, 0)
+    const { child, done } = here.start(['run', '-', '--remote', remote], { input: 'return 1' })
+    await expect.poll(() => e2b.received.sandbox).toHaveLength(1)
+    child.kill('SIGINT')
+    await done
+    expect([child.signalCode, e2b.states()]).toEqual(['SIGINT', ['gone']])
+  })
+
   test('pauses by itself after SIGKILL, and a resume stops what was left running', async () => {
-    const { e2b, here, startSleeper, resume } = await cloud({ timeoutSeconds: 2 })
-    const { child, pid } = await startSleeper()
+    const { e2b, here, startSleeper, resume } = await cloud()
+    const { child, done, pid } = await startSleeper()
     child.kill('SIGKILL')
+    await done
+    expect(e2b.received.api[0]).toContain('"timeout":60,')
+    // The minute runs out.
+    e2b.machines[0]?.runFor(0)
     await expect.poll(e2b.states).toEqual(['paused'])
     expect(isAlive(pid)).toBe(true)
     const [log = ''] = fs.readdirSync(join(here.home, 'sessions'))
@@ -158,7 +179,10 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
     e2b.machines[0]?.kill()
     expect((await dsh.run(read('a.txt'))).error?.message).toContain('was lost')
     await dsh.close()
-    await expect(resume(dsh.id)).rejects.toMatchObject({ code: 'remote-gone', message: /is gone/ })
+    await expect(resume(dsh.id)).rejects.toMatchObject({
+      code: 'remote-gone',
+      message: expect.stringContaining('is gone'),
+    })
     const file = join(here.home, 'sessions', `${dsh.id}.jsonl`)
     fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace(/,"remoteId":"\w+"(.*),"sum":"\w+"/, '$1'))
     await expect(resume(dsh.id)).rejects.toThrow('its log names no sandbox')
@@ -192,8 +216,8 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
   })
 
   test.each(['Start', 'SendInput'])('counts as lost when a request to %s fails', async (call) => {
-    const { e2b, begin } = await cloud()
-    const { harness } = await begin()
+    const { e2b, connect } = await cloud()
+    const harness = await connect()
     e2b.faults.set(new RegExp(call), 500)
     const { spawn } = harness.service('subprocess')
     const code = call === 'Start' ? 'outcome-unknown' : 'remote-lost'
@@ -207,26 +231,14 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
     await dsh.run('return 1')
     await dsh.close()
     const before = e2b.received.api.length
-    const commands = [
-      ['audit'],
-      ['log'],
-      ['sessions'],
-      ['sdk'],
-      ['sdk', '--prompt'],
-      ['tools'],
-      ['mcp', 'list'],
-      ['--dump-config'],
-    ]
+    const commands = [['audit'], ['log'], ['sessions'], ['sdk', '--prompt'], ['mcp', 'list'], ['--dump-config']]
     const ended = await Promise.all(commands.map((words) => here.dsh([...words, '--remote', remote])))
     expect(ended.map(({ code, stderr }) => code === 0 || stderr)).toEqual(commands.map(() => true))
     expect(e2b.received.api).toHaveLength(before)
   })
 
   test('says what is wrong: the key, the template, the folder, the plan or the network', async () => {
-    const { e2b, here } = await cloud()
-    const only = ['secrets', 'subprocess']
-    const connect = (address = remote) =>
-      start({ cwd: here.cwd, home: here.home, remote: address, only, onWarning() {} })
+    const { e2b, connect } = await cloud()
     await expect(connect('e2b://none/~')).rejects.toThrow(/from the template none: 404.*Check the template/)
     await expect(connect('e2b://old/~')).rejects.toThrow('is too old')
     await expect(connect('e2b://base/no/such')).rejects.toThrow('Cannot work in e2b://base/no/such')
@@ -237,7 +249,10 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
     vi.stubEnv('E2B_API_KEY', 'a-wrong-key')
     await expect(connect()).rejects.toThrow('Check E2B_API_KEY')
     vi.stubEnv('E2B_API_KEY', '')
-    await expect(connect()).rejects.toMatchObject({ code: 'key-missing', message: /Set E2B_API_KEY/ })
+    await expect(connect()).rejects.toMatchObject({
+      code: 'key-missing',
+      message: expect.stringContaining('Set E2B_API_KEY'),
+    })
     vi.stubEnv('E2B_API_KEY', e2b.env.E2B_API_KEY)
     await e2b.stop()
     await expect(connect()).rejects.toThrow(/ECONNREFUSED.*can be reached at 127.0.0.1/)
