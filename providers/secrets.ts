@@ -23,6 +23,7 @@ const vendorKeys = [
   'COMPAT_API_KEY',
   'BRAVE_API_KEY',
   'E2B_API_KEY',
+  'TEMPORAL_API_KEY',
 ]
 
 /** A shorter value is a stand-in such as `none`, and masking it would mangle ordinary words. */
