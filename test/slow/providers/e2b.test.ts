@@ -108,6 +108,16 @@ describe.skipIf(e2bProblem)(`an E2B sandbox ${e2bProblem ?? ''}`, () => {
     expect(() => other.open(String(child?.header.id))).toThrow('Go on with it there')
   })
 
+  test('is given to each task of a batch', async () => {
+    const { e2b, here, fileIn } = await cloud()
+    const tasks = ['one', 'two'].map((name) => ({ name, workspace: remote, program: write('name', name) }))
+    here.write('batch.yaml', JSON.stringify({ check: 'test -f name', tasks }))
+    const { code, stderr } = await here.dsh(['batch', 'batch.yaml', '--mode', 'full-access'])
+    expect(code, stderr).toBe(0)
+    expect([fileIn(0, 'name'), fileIn(1, 'name')].sort()).toEqual(['one', 'two'])
+    expect(e2b.states()).toEqual(['paused', 'paused'])
+  })
+
   test('runs on while a fork still works in it', async () => {
     const { e2b, begin, resume } = await cloud()
     const dsh = await begin()
