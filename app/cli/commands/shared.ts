@@ -5,6 +5,7 @@ import { readAtMost } from '../../../base/bounded.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Settings } from '../../../presets/configure.ts'
 import { type OpenOptions, openSession } from '../../../presets/open-session.ts'
+import { releaseSandboxesOnSignal } from '../../../presets/remote.ts'
 import { type StartOptions, start } from '../../../presets/start.ts'
 import type { Harness } from '../../../seams/harness.ts'
 import type { Sessions } from '../../../seams/session.ts'
@@ -23,12 +24,12 @@ export interface Flags extends Settings {
   continue?: boolean
 }
 
-/** Runs `work` on a harness that is gone again by the time this resolves. */
+/** Runs `work` on a harness that is gone again by the time this resolves. It has no session, so no E2B sandbox. */
 export async function withHarness<Result>(
   options: Omit<StartOptions, 'onWarning'>,
   work: (harness: Harness) => Result | Promise<Result>,
 ): Promise<Result> {
-  const harness = await start({ ...options, onWarning: warn })
+  const harness = await start({ inspectOnly: true, ...options, onWarning: warn })
   limitHeapGrowth(harness.ctx)
   try {
     return await work(harness)
@@ -42,6 +43,7 @@ export async function withSession<Result>(
   options: Omit<OpenOptions, 'onWarning'>,
   work: (session: SessionController) => Promise<Result>,
 ): Promise<Result> {
+  releaseSandboxesOnSignal()
   const session = await openSession({ ...options, onWarning: warn })
   limitHeapGrowth(session.harness.ctx)
   try {
