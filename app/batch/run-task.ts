@@ -125,8 +125,7 @@ async function workInSession(
   const options = {
     ...settings,
     ...place,
-    // A session keeps the remote that it began on, which for a cloud sandbox says more than the task's address.
-    ...(header ? { stored: { prefix: id }, flagsAre: 'new-task' as const, remote: undefined } : { newId: id }),
+    ...(header ? { stored: { prefix: id }, flagsAre: 'new-task' as const } : { newId: id }),
     plugins: [budget.pluginFor(key)],
     onWarning: (message: string) => void warnings.add(message),
   }
