@@ -1,5 +1,6 @@
 // Finds the Markdown files of skills, commands and subagents. Links are followed, and files that git ignores count.
-import { readdir, stat } from 'node:fs/promises'
+
+import { readdir } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { posix } from 'node:path'
 import { type Injected, messageOf } from '../kernel/index.ts'
@@ -8,6 +9,7 @@ import { type Markdown, parseMarkdown } from './front-matter.ts'
 import { projectFolders, readHomeFile, readProjectFile } from './guidance.ts'
 import { displayPath } from './paths.ts'
 import { collect } from './process-output.ts'
+import { isFolder } from './stat.ts'
 import { compareText } from './text.ts'
 
 export interface Definition {
@@ -37,8 +39,7 @@ export async function listProjectMarkdown(
 
 /** The Markdown files under a folder on this machine, relative to it. */
 export async function listHomeMarkdown(folder: string, depth = maxDepth): Promise<string[]> {
-  const found = await stat(folder).catch(() => undefined)
-  if (depth === 0 || !found?.isDirectory()) return []
+  if (depth === 0 || !isFolder(folder)) return []
   const names = (await readdir(folder)).filter((name) => !name.startsWith('.') && name !== 'node_modules')
   const lists = names.sort(compareText).map(async (name) => {
     if (/\.md$/i.test(name)) return [name]

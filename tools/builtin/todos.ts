@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { allOf } from '../../base/events.ts'
+import { perSession } from '../../base/sessions.ts'
 import { definePlugin } from '../../kernel/index.ts'
 import type { Session } from '../../seams/session.ts'
 
@@ -29,10 +30,16 @@ export default definePlugin({
   },
 })
 
+/** The list as the log had it up to an event, so that each summary of a long session reads only what is new. */
+const lastSeen = perSession(() => ({ seq: 0, todos: [] as z.output<typeof todo>[] }))
+
 function currentList(session: Session): z.output<typeof todo>[] {
-  const events = session.read()
+  const seen = lastSeen(session)
+  const events = session.read(seen.seq + 1)
   const succeeded = new Set(allOf(events, 'tool/result').flatMap(({ data }) => (data.status === 'ok' ? data.call : [])))
   const call = allOf(events, 'tool/call').findLast(({ seq, data }) => data.tool === 'todo_write' && succeeded.has(seq))
   const rewritten = allOf(events, 'tool/start').findLast(({ data }) => data.call === call?.seq)?.data.args
-  return input.safeParse(rewritten ?? call?.data.args).data?.todos ?? []
+  seen.seq = session.lastSeq
+  seen.todos = input.safeParse(rewritten ?? call?.data.args).data?.todos ?? seen.todos
+  return seen.todos
 }
