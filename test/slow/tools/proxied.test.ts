@@ -46,8 +46,8 @@ async function proxyTo(port: number) {
 async function callBoth(here: Place, origin: string, env: Record<string, string>) {
   here.write('../home/mcp.json', JSON.stringify({ mcpServers: { s: { url: `${origin}/mcp` } } }))
   const args = ['run', '-', '--mode', 'full-access', '--openapi', `shop=${origin}/api.json`]
-  const input = 'return [await tools.s.look({}), await tools.shop.get_pets({})]'
-  expect(await here.json(args, { input, env: { NO_PROXY: '', ...env } })).toMatchObject({ value: [[1], ['cat']] })
+  const input = 'return [await tools.s.big({ size: 1 }), await tools.shop.get_pets({})]'
+  expect(await here.json(args, { input, env: { NO_PROXY: '', ...env } })).toMatchObject({ value: [['é'], ['cat']] })
 }
 
 test('MCP and OpenAPI go through HTTP_PROXY', async () => {
