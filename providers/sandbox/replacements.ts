@@ -16,7 +16,9 @@ export function watchForReplacement(paths: string[], report: (path: string) => v
     report(replaced)
   }
   const watchers: FSWatcher[] = []
-  for (const [folder, inside] of Map.groupBy(paths, (path) => dirname(path))) {
+  const byFolder = new Map<string, string[]>()
+  for (const path of paths) byFolder.set(dirname(path), [...(byFolder.get(dirname(path)) ?? []), path])
+  for (const [folder, inside] of byFolder) {
     try {
       const watcher = watch(nativePath(folder), { persistent: false }, (event) => event === 'rename' && check(inside))
       watchers.push(watcher.on('error', () => {}))
