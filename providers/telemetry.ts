@@ -1,5 +1,6 @@
 import { z } from 'zod'
-import { codeOf, DshError, definePlugin, messageOf } from '../kernel/index.ts'
+import { explainMissingPackage } from '../base/install.ts'
+import { definePlugin, messageOf } from '../kernel/index.ts'
 import { Spans } from './spans.ts'
 
 const peers = ['api', 'sdk-trace', 'resources', 'exporter-trace-otlp-http'].map((name) => `@opentelemetry/${name}`)
@@ -17,16 +18,13 @@ export default definePlugin({
   }),
   async apply(ctx, { endpoint, content, timeoutMs }) {
     if (!endpoint) return
+    const fix = `Install them beside dsh: npm install ${peers.join(' ')}`
     const [api, sdk, { resourceFromAttributes }, { OTLPTraceExporter }] = await Promise.all([
       import('@opentelemetry/api'),
       import('@opentelemetry/sdk-trace'),
       import('@opentelemetry/resources'),
       import('@opentelemetry/exporter-trace-otlp-http'),
-    ]).catch((error: unknown) => {
-      if (!codeOf(error)?.endsWith('MODULE_NOT_FOUND')) throw error
-      const fix = `Install them beside dsh: npm install ${peers.join(' ')}`
-      throw new DshError('config-invalid', `Telemetry needs packages that are not installed. ${fix}`)
-    })
+    ]).catch(explainMissingPackage(`Telemetry needs packages that are not installed. ${fix}`))
     const url = new URL(endpoint)
     if (url.pathname === '/') url.pathname = '/v1/traces'
     const exporter = new OTLPTraceExporter({ url: url.href, timeoutMillis: timeoutMs })

@@ -14,10 +14,16 @@ export interface RunnerFlags extends Flags {
 
 export const defaultJobs = 4
 
-/** Throws for the first fault that applies. */
-export function refuseMisuse(flags: RunnerFlags, more: [applies: unknown, message: string][] = []): void {
+type Misuse = [applies: unknown, message: string]
+
+export function refuseFirst(misuses: Misuse[]): void {
+  const misuse = misuses.find(([applies]) => applies)
+  if (misuse) throw new DshError('usage', misuse[1])
+}
+
+export function refuseMisuse(flags: RunnerFlags, more: Misuse[] = []): void {
   const { jobs = defaultJobs } = flags
-  const faults: [unknown, string][] = [
+  refuseFirst([
     [!Number.isInteger(jobs) || jobs < 1, '--jobs takes a whole number, 1 or more.'],
     [flags.resume || flags.continue, 'Tasks resume by themselves: run the same command again.'],
     [flags.attach?.length, 'Only the prompt of each task is sent. Leave out --attach.'],
@@ -26,9 +32,7 @@ export function refuseMisuse(flags: RunnerFlags, more: [applies: unknown, messag
     [flags.here, 'Each task names its own workspace. Leave out --here.'],
     [flags.temporal === '' || flags.queue === '', '--temporal and --queue cannot be empty.'],
     ...more,
-  ]
-  const fault = faults.find(([applies]) => applies)
-  if (fault) throw new DshError('usage', fault[1])
+  ])
 }
 
 /** Clones cannot be inside the home, which is hidden from every task. */

@@ -1,6 +1,7 @@
 import type { ConnectionOpts } from 'e2b'
+import { explainMissingPackage } from '../../base/install.ts'
 import { proxyFor } from '../../base/proxy.ts'
-import { codeOf, DshError, messageOf } from '../../kernel/index.ts'
+import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment, Secrets } from '../../seams/environment.ts'
 
 /** What working with E2B needs of a harness. */
@@ -30,13 +31,9 @@ export function nodeProblem(version = process.versions.node): string | undefined
 export async function loadClient({ environment, secrets }: Host): Promise<Client> {
   const problem = nodeProblem()
   if (problem) throw new DshError('config-invalid', problem)
-  const sdk = await import('e2b').catch((error: unknown) => {
-    if (!codeOf(error)?.endsWith('MODULE_NOT_FOUND')) throw error
-    throw new DshError(
-      'config-invalid',
-      'E2B needs a package that is not installed. Install it beside dsh: npm install e2b',
-    )
-  })
+  const sdk = await import('e2b').catch(
+    explainMissingPackage('E2B needs a package that is not installed. Install it beside dsh: npm install e2b'),
+  )
   const apiKey = secrets.get('E2B_API_KEY')
   if (!apiKey) {
     const fix = `Set E2B_API_KEY in the environment, or in ${environment.home}/credentials.env.`

@@ -1,7 +1,9 @@
 // What the client and the worker both need in order to reach Temporal.
+
 import { randomUUID } from 'node:crypto'
 import { mkdirSync, readlinkSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
+import { explainMissingPackage } from '../../../base/install.ts'
 import { codeOf, DshError, messageOf } from '../../../kernel/index.ts'
 import type { Harness } from '../../../seams/harness.ts'
 
@@ -9,11 +11,8 @@ export const defaultQueue = 'dsh'
 
 /** For `import(...).catch(...)`. */
 export function explainMissing(packages: string[]): (error: unknown) => never {
-  return (error) => {
-    if (!codeOf(error)?.endsWith('MODULE_NOT_FOUND')) throw error
-    const fix = `Install beside dsh, with -g if dsh is global: npm install ${packages.join(' ')}`
-    throw new DshError('config-invalid', `--temporal needs Temporal's SDK, which is not installed. ${fix}`)
-  }
+  const fix = `Install beside dsh, with -g if dsh is global: npm install ${packages.join(' ')}`
+  return explainMissingPackage(`--temporal needs Temporal's SDK, which is not installed. ${fix}`)
 }
 
 /** The variables are those that Temporal's own command reads. */

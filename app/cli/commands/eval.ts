@@ -6,6 +6,7 @@ import { writeJsonFile } from '../../../base/user-files.ts'
 import { codeOf, DshError, messageOf } from '../../../kernel/index.ts'
 import { environmentOf } from '../../../presets/configure.ts'
 import { runAll, type TaskHost, withTaskHost } from '../../batch/host.ts'
+import { refuseFirst } from '../../batch/options.ts'
 import { note } from '../../batch/progress.ts'
 import { attempt, type Options, type Outcome } from '../../eval/attempt.ts'
 import { plan, type Run } from '../../eval/plan.ts'
@@ -67,7 +68,7 @@ function chosen(tasks: Task[], list: string | undefined): Task[] {
 }
 
 function refuseMisuse(flags: EvalFlags, presets: string[]): void {
-  const faults: [unknown, string][] = [
+  refuseFirst([
     [presets.length === 0, 'Name at least one preset, as in --presets code,standard.'],
     [flags.preset, 'dsh eval takes --presets, as in --presets code,standard.'],
     [!Number.isInteger(flags.jobs) || Number(flags.jobs) < 1, '--jobs takes a whole number, 1 or more.'],
@@ -76,9 +77,7 @@ function refuseMisuse(flags: EvalFlags, presets: string[]): void {
     [flags.resume || flags.continue, 'dsh eval resumes by itself: run the same command again.'],
     [flags.attach?.length, "dsh eval sends only each task's prompt. Leave out --attach."],
     [flags.remote, 'dsh eval works on local copies. Leave out --remote.'],
-  ]
-  const fault = faults.find(([found]) => found)
-  if (fault) throw new DshError('usage', fault[1])
+  ])
 }
 
 function outFolder(path: string): string {
