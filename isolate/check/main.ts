@@ -1,24 +1,24 @@
 // The checker's thread. It owns TypeScript's process, and answers one request at a time.
 
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads'
-import { ifHostDies } from '../../base/watchdog.ts'
 import { shapeProgram } from '../shape/index.ts'
 import { Compiler } from './compiler.ts'
+import { CompilerSlot } from './compiler-slot.ts'
 import { findMistakes, type Refusal } from './rule.ts'
 import type { Request } from './thread.ts'
 import { Tree } from './tree.ts'
 
 const port = parentPort as MessagePort
-const compilerPid = workerData as Int32Array
+const slot = new CompilerSlot(workerData as Int32Array)
+if (!slot.reserve()) process.exit()
 const compiler = new Compiler()
-Atomics.store(compilerPid, 0, compiler.process.pid ?? 0)
-// An idle compiler ends when its pipe closes, but a busy one would not notice.
-const release = ifHostDies(['kill', '-9', String(compiler.process.pid)])
+const pid = compiler.process.pid ?? 0
+if (slot.fill(pid)) port.postMessage({ compilerPid: pid })
+else compiler.process.kill('SIGKILL')
 
 // The thread ends only after its child, so that the child is reaped.
 compiler.process.on('exit', () => {
-  Atomics.store(compilerPid, 0, 0)
-  release()
+  slot.forget()
   setImmediate(() => process.exit())
 })
 

@@ -1,7 +1,9 @@
 import { Worker } from 'node:worker_threads'
 import { distFile } from '../../base/dist.ts'
 import { brief } from '../../base/text.ts'
+import { ifHostDies } from '../../base/watchdog.ts'
 import type { KnownVariables } from '../../seams/variables.ts'
+import { CompilerSlot } from './compiler-slot.ts'
 import type { Refusal } from './rule.ts'
 
 export interface Request {
@@ -15,28 +17,30 @@ export interface Request {
 /** The mistakes, or why there is no answer. After a failure the thread is of no more use. */
 export type Answer = Refusal[] | { failure: string; timedOut?: true }
 
-const EXIT_GRACE_MS = 300
+/** What the thread sends: first its child's id, and then for each request the mistakes or the text of an error. */
+type Message = { compilerPid: number } | Refusal[] | string
+
+/** A thread that has not ended by then is stuck in its own code. It is terminated, though its child is not reaped. */
+const EXIT_GRACE_MS = 1000
 
 /** One life of the checker: a thread and, under it, TypeScript's process. Takes one request at a time. */
 export class CheckerThread {
-  /** Shared, because a thread that is blocked on its child cannot answer a message. */
-  readonly #compilerPid = new Int32Array(new SharedArrayBuffer(4))
+  readonly #compiler = new CompilerSlot()
   readonly #worker: Worker
   readonly #exited: Promise<void>
   #alive = true
   #declarations: string | undefined
   #settle: ((answer: Answer) => void) | undefined
+  #releaseWatchdog: (() => void) | undefined
 
   constructor() {
     this.#worker = new Worker(distFile('checker.js'), {
-      workerData: this.#compilerPid,
+      workerData: this.#compiler.memory,
       env: {},
       execArgv: [],
       resourceLimits: { maxYoungGenerationSizeMb: 4, maxOldGenerationSizeMb: 512 },
     })
-    this.#worker.on('message', (reply: Refusal[] | string) =>
-      this.#settle?.(Array.isArray(reply) ? reply : { failure: `the checker failed (${brief(reply, 200)})` }),
-    )
+    this.#worker.on('message', (message: Message) => this.#receive(message))
     // An error is followed by the exit, where it is reported.
     let cause = 'its process ended'
     this.#worker.on('error', (error) => {
@@ -46,6 +50,7 @@ export class CheckerThread {
       this.#worker.on('exit', () => {
         this.#alive = false
         this.#killCompiler()
+        this.#releaseWatchdog?.()
         process.off('exit', this.#killCompiler)
         this.#settle?.({ failure: `the checker stopped (${cause})` })
         resolve()
@@ -86,12 +91,12 @@ export class CheckerThread {
     clearTimeout(timer)
   }
 
-  readonly #killCompiler = (): boolean => {
-    const pid = Atomics.exchange(this.#compilerPid, 0, 0)
-    try {
-      return pid > 0 && process.kill(pid, 'SIGKILL')
-    } catch {
-      return false
-    }
+  #receive(message: Message): void {
+    if (Array.isArray(message)) this.#settle?.(message)
+    else if (typeof message === 'string') this.#settle?.({ failure: `the checker failed (${brief(message, 200)})` })
+    // An idle compiler ends when its pipe closes, but a busy one would not notice that the host has died.
+    else if (message.compilerPid > 0) this.#releaseWatchdog = ifHostDies(['kill', '-9', String(message.compilerPid)])
   }
+
+  readonly #killCompiler = (): boolean => this.#compiler.close()
 }

@@ -1,11 +1,14 @@
-import { execFileSync, spawn } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { readFileSync, rmSync } from 'node:fs'
 import path from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { build } from 'esbuild'
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest'
 import { Checker } from '../../../isolate/check/index.ts'
 import { sdk } from '../../isolate/check-sdk.ts'
+import { isAlive } from '../../support/place.ts'
+import { childrenOf, processes } from '../../support/processes.ts'
 
 const signal = new AbortController().signal
 const wrong = 'await tools.read({ path: "a" })'
@@ -17,19 +20,7 @@ function open(limitMs = 50_000): Checker {
   return checker
 }
 
-function processes(): { pid: number; parent: number; state: string; command: string }[] {
-  const rows = execFileSync('ps', ['-axww', '-o', 'pid=,ppid=,stat=,args='], { encoding: 'utf8' }).trim().split('\n')
-  return rows.map((row) => {
-    const [pid, parent, state = '', ...command] = row.trim().split(/\s+/)
-    return { pid: Number(pid), parent: Number(parent), state, command: command.join(' ') }
-  })
-}
-
-const compilersOf = (host: number | undefined): number[] =>
-  processes().flatMap(({ pid, parent, command }) => (parent === host && /\btsc\b/.test(command) ? [pid] : []))
-
-const isRunning = (pid: number): boolean =>
-  processes().some((found) => found.pid === pid && !found.state.startsWith('Z'))
+const compilersOf = (host: number | undefined) => childrenOf(host, /\btsc\b/)
 
 async function compilerOf(checker: Checker): Promise<number> {
   expect((await checker.check(wrong, sdk, signal))?.kind).toBe('type')
@@ -74,7 +65,7 @@ test('a check that hangs lets the program run, and the next check works', async 
   const onUnchecked = vi.fn()
   expect(await checker.check(wrong, sdk, signal, { onUnchecked })).toBeUndefined()
   expect(onUnchecked.mock.calls).toEqual([['the check took more than 3 s']])
-  expect(isRunning(stuck)).toBe(false)
+  expect(isAlive(stuck)).toBe(false)
   await expect.poll(() => checker.check(wrong, sdk, signal), patiently).toBeDefined()
 })
 
@@ -93,8 +84,23 @@ test('disposal leaves no process, even during start-up', async () => {
   const pending = starting.check(wrong, sdk, signal)
   await Promise.resolve()
   await Promise.all([started.dispose(), starting.dispose(), pending])
-  expect(isRunning(pid)).toBe(false)
-  await expect.poll(() => compilersOf(process.pid).filter(isRunning), patiently).toEqual([])
+  expect(isAlive(pid)).toBe(false)
+  await expect.poll(() => compilersOf(process.pid), patiently).toEqual([])
+})
+
+test('disposal leaves no zombie, at whichever moment it comes', async () => {
+  const zombies = () => processes().filter(({ parent, zombie }) => parent === process.pid && zombie)
+  const earlier = zombies().map(({ pid }) => pid)
+  const used = open()
+  await compilerOf(used)
+  await used.dispose()
+  for (let waitMs = 0; waitMs < 200; waitMs += 10) {
+    const starting = open()
+    starting.warm(sdk)
+    await sleep(waitMs)
+    await starting.dispose()
+  }
+  await expect.poll(() => zombies().filter(({ pid }) => !earlier.includes(pid))).toEqual([])
 })
 
 test.runIf(process.platform === 'linux')('TypeScript gets an empty environment', async () => {
@@ -144,7 +150,7 @@ test('an idle checker does not keep its host alive', async () => {
   const { host, compiler } = await startHost()
   host.stdin.end()
   expect(await once(host, 'exit')).toEqual([0, null])
-  await expect.poll(() => isRunning(compiler), patiently).toBe(false)
+  await expect.poll(() => isAlive(compiler), patiently).toBe(false)
 })
 
 test('a host can exit while its checker is stuck', async () => {
@@ -158,5 +164,5 @@ test('a stuck checker does not outlive a host that is killed', async () => {
   const { host, compiler } = await startHost()
   process.kill(compiler, 'SIGSTOP')
   host.kill('SIGKILL')
-  await expect.poll(() => isRunning(compiler), patiently).toBe(false)
+  await expect.poll(() => isAlive(compiler), patiently).toBe(false)
 })

@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from 'node:child_process'
+import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -6,6 +6,8 @@ import path from 'node:path'
 import { buildSync } from 'esbuild'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { bootRuntime, hasIsolatedVm, runOn } from '../../isolate/harness.ts'
+import { isAlive } from '../../support/place.ts'
+import { childrenOf } from '../../support/processes.ts'
 
 const root = path.join(import.meta.dirname, '../../..')
 const folder = mkdtempSync(path.join(tmpdir(), 'dsh-host-'))
@@ -25,14 +27,7 @@ beforeAll(() => {
 })
 afterAll(() => rmSync(folder, { recursive: true }))
 
-function liveRunners(): { pid: number; parent: number }[] {
-  const lines = execFileSync('ps', ['-A', '-ww', '-o', 'pid=,ppid=,args='], { encoding: 'utf8' }).split('\n')
-  const rows = lines.filter((line) => line.includes('runner.js')).map((line) => line.trim().split(/\s+/))
-  return rows.map(([pid, parent]) => ({ pid: Number(pid), parent: Number(parent) }))
-}
-
-const runnersOf = (host?: number): number[] =>
-  liveRunners().flatMap(({ pid, parent }) => (parent === host ? [pid] : []))
+const runnersOf = (host?: number) => childrenOf(host, /runner\.js/)
 const startHost = (code: string) => spawn(process.execPath, [path.join(folder, 'host.js'), code])
 
 test('a spinning runner does not outlive a host that is killed', async () => {
@@ -41,7 +36,7 @@ test('a spinning runner does not outlive a host that is killed', async () => {
   const runners = runnersOf(host.pid)
   host.kill('SIGKILL')
   expect(runners).toHaveLength(1)
-  await expect.poll(() => liveRunners().filter(({ pid }) => runners.includes(pid)), { timeout: 10_000 }).toEqual([])
+  await expect.poll(() => runners.filter(isAlive), { timeout: 10_000 }).toEqual([])
 })
 
 test('an idle runner does not keep its host alive', async () => {
