@@ -92,6 +92,7 @@ export default definePlugin({
         return text
       },
       unmask(text) {
+        if (!text.includes('[dsh-key ')) return text
         for (const [key, placeholder] of placeholders) text = text.replaceAll(placeholder, () => key)
         return text
       },

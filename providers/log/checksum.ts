@@ -3,22 +3,27 @@ import { crc32 } from 'node:zlib'
 import type { JsonObject } from '../../seams/json.ts'
 
 const opening = ',"sum":"'
-const endingBytes = opening.length + 8 + '"}'.length
+const closing = '"}'
+const endingLength = opening.length + 8 + closing.length
 
-function sumOf(data: string | Buffer): string {
-  return crc32(data).toString(16).padStart(8, '0')
+function sumOf(text: string): string {
+  return crc32(text).toString(16).padStart(8, '0')
 }
 
 /** Completes a line, given the JSON of an object without its closing brace. */
 export function withSum(unclosed: string): string {
-  return `${unclosed}${opening}${sumOf(unclosed)}"}\n`
+  return `${unclosed}${opening}${sumOf(unclosed)}${closing}\n`
 }
 
-/** Whether the line between two offsets matches the sum that was parsed from it. */
-export function matchesSum(bytes: Buffer, start: number, end: number, sum: unknown): boolean {
+/** The JSON of a line with its sum taken out, or nothing unless the line ends with a sum that matches. */
+export function withoutSum(line: string): string | undefined {
   // An editor may have changed the line endings to CRLF.
-  const last = bytes[end - 1] === 13 ? end - 1 : end
-  return sum === sumOf(bytes.subarray(start, last - endingBytes))
+  const end = line.endsWith('\r') ? line.length - 1 : line.length
+  const start = end - endingLength
+  if (!line.startsWith(opening, start) || !line.endsWith(closing, end)) return undefined
+  const unclosed = line.slice(0, start)
+  const sum = line.slice(start + opening.length, end - closing.length)
+  return Number(`0x${sum}`) === crc32(unclosed) ? `${unclosed}}` : undefined
 }
 
 /** A header's sum leaves out the fields that a user may edit to move a session. */

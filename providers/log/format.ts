@@ -5,7 +5,7 @@ import { DshError } from '../../kernel/index.ts'
 import type { EventType, SessionEvent } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { SessionHeader } from '../../seams/session.ts'
-import { hasMisnamedSum, matchesSum, sumOfHeader, withSum } from './checksum.ts'
+import { hasMisnamedSum, sumOfHeader, withoutSum, withSum } from './checksum.ts'
 import { findImplausible } from './plausible.ts'
 import type { Values } from './values.ts'
 
@@ -66,12 +66,13 @@ export function decodeHeader(bytes: Buffer, file: string): { header: SessionHead
 export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { events: SessionEvent[]; end: number } {
   const events: SessionEvent[] = []
   const unsummed: number[] = []
-  const addLine = (parsed: Json | undefined, start: number, end: number): void => {
+  const addLine = (line: string): void => {
     const seq = firstSeq + events.length
-    if (isObject(parsed)) {
-      const intact = parsed.sum === undefined ? !hasMisnamedSum(parsed) : matchesSum(bytes, start, end, parsed.sum)
-      if (!intact) throw damaged(codec.file, seq + 1, wrongSum)
-      if (parsed.sum === undefined) unsummed.push(seq)
+    const verified = withoutSum(line)
+    const parsed = parseJson(codec.unmask(verified ?? line))
+    if (verified === undefined && isObject(parsed)) {
+      if (parsed.sum !== undefined || hasMisnamedSum(parsed)) throw damaged(codec.file, seq + 1, wrongSum)
+      unsummed.push(seq)
     }
     events.push(eventOf(parsed, seq, codec))
   }
@@ -79,15 +80,12 @@ export function decodeEvents(bytes: Buffer, firstSeq: number, codec: Codec): { e
   const ended = bytes.lastIndexOf(newline) + 1
   for (let start = 0; start < ended; ) {
     const blockEnd = bytes.indexOf(newline, start + blockBytes) + 1 || ended
-    for (const line of codec.unmask(bytes.toString('utf8', start, blockEnd - 1)).split('\n')) {
-      const end = bytes.indexOf(newline, start)
-      addLine(parseJson(line), start, end)
-      start = end + 1
-    }
+    for (const line of bytes.toString('utf8', start, blockEnd - 1).split('\n')) addLine(line)
+    start = blockEnd
   }
-  const rest = codec.unmask(bytes.toString('utf8', ended))
+  const rest = bytes.toString('utf8', ended)
   const unended = parseJson(rest)
-  if (unended !== undefined) addLine(unended, ended, bytes.length)
+  if (unended !== undefined) addLine(rest)
   // A torn line is the start of an event. A whole event with one more byte had that byte as its line ending.
   else if (isObject(parseJson(rest.slice(0, -1))))
     throw damaged(codec.file, firstSeq + events.length + 1, 'its line ending is missing')
