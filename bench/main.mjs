@@ -10,6 +10,7 @@ const parts = [
   'memory',
   'scale',
   'shell',
+  'disk',
   'long-session',
   'variables',
   'sessions',
