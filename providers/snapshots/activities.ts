@@ -3,7 +3,7 @@ import { outermost } from '../../base/calls.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
-import type { Activity, Recorder } from './recorder.ts'
+import type { Activity, LinkedFile, Recorder } from './recorder.ts'
 
 /** The built-in tools that wait on a job or a terminal without giving it a command. */
 const waitingTools = new Set(['job_output', 'job_kill', 'terminal_read', 'terminal_close'])
@@ -60,6 +60,11 @@ export class Activities {
         await this.#recorder.catchUp()
       } else await end()
     }
+  }
+
+  /** Puts what a file tool's write changes under the file's other names down to the call. */
+  writeLinked<Result>(call: Call, file: LinkedFile, work: () => Promise<Result>): Promise<Result> {
+    return this.#recorder.writeLinked(this.#activity(call, false), file, work)
   }
 
   /** Follows a process that outlasts its call, until it exits. */

@@ -14,12 +14,13 @@
 import { join } from 'node:path'
 import { displayPath, isInside } from '../../base/paths.ts'
 import { createSharedResources } from '../../base/shared-resources.ts'
+import { statIfReachable } from '../../base/stat.ts'
 import { definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Session } from '../../seams/session.ts'
 import { Activities } from './activities.ts'
 import { checkStore } from './check.ts'
 import { namesIn, storeFolder } from './claims.ts'
-import { Recorder } from './recorder.ts'
+import { type LinkedFile, Recorder } from './recorder.ts'
 
 /** All the sessions of this process in one workspace share a recorder. */
 const recorders = createSharedResources()
@@ -75,6 +76,13 @@ function recordFolder(ctx: Injected<'environment' | 'fs'>, root: string): void {
     return root === ([ctx.fs.root, ...addedFolders].find((folder) => isInside(folder, real)) ?? ctx.fs.root)
   }
 
+  /** Nothing for a file with one name, or for a path that the tool itself will refuse. */
+  async function linkedFile(given: string): Promise<LinkedFile | undefined> {
+    const real = await ctx.fs.realPath(given).catch(() => undefined)
+    const stat = real === undefined ? undefined : statIfReachable(real)
+    return real && stat?.isFile() && stat.nlink > 1 ? { path: displayPath(root, real), inode: stat.ino } : undefined
+  }
+
   ctx.on('snapshots/recover', async (session) => {
     await recoverOnce(session)
     await recorder.catchUp()
@@ -86,6 +94,8 @@ function recordFolder(ctx: Injected<'environment' | 'fs'>, root: string): void {
       if (activities.runsShell(call)) return await activities.during(call, next)
       if (write !== undefined && !call.tool.composite) {
         if (addedFolders.length > 0 && !(await isRecordedHere(write))) return await next()
+        const linked = await linkedFile(write)
+        if (linked) return await activities.writeLinked(call, linked, next)
         return await recorder.write(async () => displayPath(root, await ctx.fs.realPath(write)), next)
       }
       await activities.endLingering(call.agent)

@@ -8,6 +8,8 @@ import type { Session } from '../../seams/session.ts'
 import type { Call } from '../../seams/tools.ts'
 import { changesIn } from './added-folder.ts'
 import { Claim, heartbeatMs, removeUnclaimed } from './claims.ts'
+import type { Difference } from './entry.ts'
+import type { Interpretation } from './interpret.ts'
 import { logChanges, type Owner } from './log-changes.ts'
 import { recover } from './recover.ts'
 import { type Place, Store } from './store.ts'
@@ -20,6 +22,14 @@ export interface Activity {
   /** Tells the user and the model that changes go unrecorded. */
   report(problem: string): void
 }
+
+/** A file that has several names, by the one that a file tool was given. */
+export interface LinkedFile {
+  path: string
+  inode: number
+}
+
+type LinkedWrite = { activity: Activity; inode: number }
 
 /** Decides whose changes are whose. There is one for each workspace, whatever the number of sessions. */
 export class Recorder {
@@ -46,13 +56,7 @@ export class Recorder {
 
   begin(activity: Activity): Promise<void> {
     return this.#queue(async () => {
-      await Promise.allSettled(this.#writes)
-      try {
-        if (!(await this.#ensureStore())) await this.#settle()
-      } catch (error) {
-        if (codeOf(error) === 'log-write' || isSuspension(error) || this.#stop.signal.aborted) throw error
-        activity.report(messageOf(error))
-      }
+      await this.#prepareFor(activity)
       this.#activities.add(activity)
       this.#publish()
       const [failure] = this.#store?.tree.failures ?? []
@@ -106,6 +110,21 @@ export class Recorder {
     })
   }
 
+  /**
+   * Like `write`, for a file that has several names. The tool logs only the name that it was given, so the same change
+   * under the others is logged here, on the activity's call.
+   */
+  writeLinked<Result>(activity: Activity, file: LinkedFile, work: () => Promise<Result>): Promise<Result> {
+    return this.#queue(async () => {
+      await this.#prepareFor(activity)
+      this.#publish()
+      const result = await work()
+      await this.#settle((changed) => changed === file.path, { activity, inode: file.inode })
+      this.#publish()
+      return result
+    })
+  }
+
   async recover(session: Session): Promise<string | undefined> {
     return this.#claimed.has(session.header.id) ? undefined : recover(session, this.#place, this.#stop.signal)
   }
@@ -114,6 +133,17 @@ export class Recorder {
     this.#stop.abort()
     await this.#queue(() => this.#closeStore())
     clearInterval(this.#heartbeat)
+  }
+
+  /** Brings the tree up to date, so that nothing earlier is put down to the activity. */
+  async #prepareFor(activity: Activity): Promise<void> {
+    await Promise.allSettled(this.#writes)
+    try {
+      if (!(await this.#ensureStore())) await this.#settle()
+    } catch (error) {
+      if (codeOf(error) === 'log-write' || isSuspension(error) || this.#stop.signal.aborted) throw error
+      activity.report(messageOf(error))
+    }
   }
 
   /** True if it had to open one, whose tree is then up to date. */
@@ -135,18 +165,23 @@ export class Recorder {
   }
 
   /** Scans, and gives what changed since the last scan to the activities of that time. With none, it is the user's. */
-  async #settle(isAccountedFor: (path: string) => boolean = () => false): Promise<void> {
+  async #settle(isAccountedFor: (path: string) => boolean = () => false, linked?: LinkedWrite): Promise<void> {
     const store = this.#store
     if (!store) return
     try {
       const sinceMs = store.scannedAt
-      const differences = (await store.scan()).filter(({ path }) => !isAccountedFor(path))
+      const found = (await store.scan()).filter(({ path }) => !isAccountedFor(path))
+      const isOtherName = ({ after }: Difference): boolean => linked !== undefined && after?.inode === linked.inode
+      if (linked) {
+        const { agent, id } = linked.activity.call
+        const changes = changesIn(this.#place, found.filter(isOtherName), sinceMs)
+        await logFor(linked.activity, { session: agent.session, call: id }, changes, store)
+      }
+      const differences = found.filter((difference) => !isOtherName(difference))
       if (differences.length === 0 || this.#activities.size === 0) return
       const changes = changesIn(this.#place, differences, sinceMs)
-      for (const [activity, owner] of this.#owners(store.othersBusySince(sinceMs))) {
-        const [lost, ...others] = await logChanges(owner, changes, store.objects)
-        if (lost) activity.report(`the earlier content of ${listed(lost, others.length)} could not be saved`)
-      }
+      for (const [activity, owner] of this.#owners(store.othersBusySince(sinceMs)))
+        await logFor(activity, owner, changes, store)
     } catch (error) {
       if (codeOf(error) === 'log-write' || isSuspension(error)) {
         this.#closeStore()
@@ -213,6 +248,11 @@ export class Recorder {
     this.#store?.tree.close()
     this.#store = undefined
   }
+}
+
+async function logFor(activity: Activity, owner: Owner, changes: Interpretation, { objects }: Store): Promise<void> {
+  const [lost, ...others] = await logChanges(owner, changes, objects)
+  if (lost) activity.report(`the earlier content of ${listed(lost, others.length)} could not be saved`)
 }
 
 function listed(first: string, others: number): string {

@@ -124,3 +124,24 @@ test('a command that a crash cut off is undone, but not an edit made after the c
   expect((await here.dsh(['undo', '--force'])).code).toBe(0)
   expect([here.read('a.txt'), here.read('made')]).toEqual(['a', null])
 })
+
+const edit = (file_path: string, old_string: string) =>
+  `await tools.edit(${JSON.stringify({ file_path, old_string, new_string: old_string.toUpperCase() })})\n`
+
+test.each([
+  ['edits of both names', edit('one', 'a') + edit('two', 'b') + edit('one', 'c')],
+  ['an edit and then a command', edit('one', 'a') + bash('echo d >> two')],
+  ['a command and then an edit', bash('echo d >> two') + edit('one', 'a')],
+  ['an edit and the removal of the other name', edit('one', 'a') + bash('rm two')],
+  ['an edit through a new name', bash('ln one three') + edit('three', 'a')],
+])('every name of a hard-linked file gets its content back after %s', async (_, code) => {
+  const here = place({ one: 'a b c' })
+  fs.linkSync(join(here.cwd, 'one'), join(here.cwd, 'two'))
+  const { run, undo } = await opened(here)
+  await run(code)
+  await undo()
+  expect(fs.readdirSync(here.cwd).map((name) => [name, here.read(name)])).toEqual([
+    ['one', 'a b c'],
+    ['two', 'a b c'],
+  ])
+})

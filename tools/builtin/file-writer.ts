@@ -84,7 +84,9 @@ export function writer<Args extends FileArgs, Value>(fs: FileSystem, plan: Plan<
       return diffOf({ path: file.path, before: before && { text: before.text }, after: { text } })
     },
     async recover(args: Args, call: Call): Promise<{ value: Value } | 'again' | undefined> {
-      const change = call.earlier?.changes.at(-1)
+      // Changes under the file's other names are logged after the tool's own.
+      const changes = call.earlier?.changes ?? []
+      const change = changes.findLast(({ path }) => path === changes[0]?.path)
       if (!change?.after) return 'again'
       const file = await locate(fs, call, args.file_path)
       const now = (await readBytes(fs, file))?.bytes
