@@ -12,10 +12,11 @@ const listedEffects = 40
 
 /** Tells a model what these calls, and the calls under them, have changed. */
 export function describeEffects(calls: CallRecord[]): string {
-  const done = [...walk(calls)].filter(({ start, result, changes }) => {
+  const done = [...walk(calls)].filter((record) => {
+    const { start, result } = record
     const kind = start?.data.effects
     return kind === 'files'
-      ? changes.length > 0 && result?.data.status !== 'error'
+      ? writtenPath(record) !== undefined && result?.data.status !== 'error'
       : kind === 'shell' || kind === 'other'
   })
   const delegated = [...walk(calls)].filter((record) => record.session !== undefined)
@@ -31,11 +32,20 @@ export function describeEffects(calls: CallRecord[]): string {
 }
 
 function describeEffect(record: CallRecord): string {
-  const { call, changes, result } = record
-  const what = changes[0] ? `${call.tool} ${changes[0].path}` : brief(describeCall(call.tool, argsOf(record)), 160)
+  const { call, result } = record
+  const path = writtenPath(record)
+  const what = path ? `${call.tool} ${path}` : brief(describeCall(call.tool, argsOf(record)), 160)
   const value = result?.data.value
   const exitCode = record.start?.data.effects === 'shell' && isObject(value) ? value.exitCode : undefined
   const ending = typeof exitCode === 'number' && exitCode !== 0 ? ` (exit ${exitCode})` : ''
   const doubt = result?.data.status === 'error' ? ' (failed, perhaps partway)' : ' (outcome unknown)'
   return `- ${call.line === undefined ? '' : `line ${call.line}: `}${what}${result?.data.status === 'ok' ? ending : doubt}`
+}
+
+/** A write to the session's private /tmp logs no change, because there is nothing to undo, but it has happened. */
+function writtenPath({ start, changes, result }: CallRecord): string | undefined {
+  if (changes[0]) return changes[0].path
+  const value = result?.data.value
+  const path = start?.data.effects === 'files' && isObject(value) ? value.path : undefined
+  return typeof path === 'string' && path.startsWith('/tmp/') ? path : undefined
 }

@@ -97,7 +97,13 @@ export default definePlugin({
           covered = [],
         } = process.platform === 'darwin'
           ? await wrapForMac(command, confinement, macPlace())
-          : bubblewrap(command, confinement, dirname(tmp.folder), visible, sharesProc)
+          : bubblewrap(
+              { ...command, cwd: tmp.nameOf(command.cwd) },
+              confinement,
+              dirname(tmp.folder),
+              visible,
+              sharesProc,
+            )
         return {
           command: { ...command, argv, env: { ...command.env, ...env } },
           release,

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { open } from '../support/harness.ts'
 import { hasSandbox, place } from '../support/place.ts'
 import { guarded } from '../support/policy.ts'
 
@@ -11,6 +12,20 @@ describe.runIf(hasSandbox)('in a sandbox', () => {
     const command =
       'echo 1; echo 2 >/dev/stdout; echo a >&2; echo b >/dev/stderr; echo 3 | tee /dev/stderr; cat /dev/stdin'
     expect(await bash(command)).toMatchObject({ exitCode: 0, stdout: '1\n2\n3\n', stderr: 'a\nb\n3\n' })
+  })
+
+  test('workdir may be a folder of the private /tmp', async () => {
+    const { bash, value } = await guarded(place())
+    const workdir = `/tmp/${randomUUID()}`
+    await bash(`mkdir ${workdir}; echo a >${workdir}/a`)
+    expect((await value('bash', { command: 'pwd; cat a', workdir })).stdout).toBe(`${workdir}\na\n`)
+  })
+
+  test('a write to the private /tmp is among the effects of a program that fails', async () => {
+    const { report } = await open(place())
+    const file = `/tmp/${randomUUID()}`
+    const { report: text } = await report(`await tools.write({ file_path: '${file}', content: '' }); throw new Error()`)
+    expect(text).toContain(`line 1: write ${file}`)
   })
 
   test('file tools share the private /tmp, and nothing in it leads to the host unasked', async () => {

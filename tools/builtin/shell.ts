@@ -5,6 +5,7 @@ import { cleanCommandOutput } from '../../base/report/terminal-text.ts'
 import { DshError, definePlugin, type Injected } from '../../kernel/index.ts'
 import type { Command, Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
+import { locatePath } from '../core/real-path.ts'
 import { watchPipeline } from './pipeline-status.ts'
 import { unattendedVariables } from './unattended.ts'
 
@@ -95,7 +96,7 @@ export async function startShell(
       `A command can have at most ${maxCommandBytes} bytes. Write its data to a file first.`,
     )
   }
-  const cwd = await fs.realPath(workdir || '.')
+  const cwd = await locatePath(fs, call, workdir || '.')
   if ((await fs.stat(cwd))?.kind !== 'folder')
     throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
   const env = { ...unattendedVariables }
