@@ -10,9 +10,13 @@ const brokenPipe = 141
 
 // These only choose the traps, so a match inside a quoted text does no harm.
 const pipe = /(?<!\|)\|(?!\|)/
-const pipeBeforeAnd = /(?<!\|)\|(?!\|)[^;\n|]*(;\s*\}\s*)?&&/
+const pipeBeforeAnd = /(?<!\|)\|(?!\|)\s*[^;\n|]*(;\s*(\}|done|fi)[^;\n|]*)?&&/
+const pipeIntoBlockBeforeAnd = /(?<!\|)\|\s*(while\b|\{).*(\bdone|\})[^;\n|]*&&/s
 const subshell = /(^|[;&\n{]|\b(then|else|do|time))[ \t]*\((?!\()/
 const functionDefinition = /\w[ \t]*\(\)\s*[{(]|\bfunction\s+[\w-]+\s*\{/
+
+/** A `;` or a line break in one of these does not end a pipeline. */
+const quotedOrEscaped = /'[^']*'|"(?:[^"\\]|\\.)*"|\\./gs
 
 export interface WatchedCommand {
   /** What to give the shell. The traps are on the command's first line, so that line numbers in errors hold. */
@@ -27,7 +31,9 @@ export function watchPipeline(command: string): WatchedCommand {
   if (!pipe.test(command)) return { script: command, strip: String, failure: () => undefined }
   const mark = `dsh-${randomBytes(6).toString('hex')}`
   const printCodes = `builtin echo -n ${mark} "\${PIPESTATUS[@]}" ";" >&97`
-  const forgetsCodes = [pipeBeforeAnd, subshell, functionDefinition].some((form) => form.test(command))
+  const forgetsCodes =
+    [pipeBeforeAnd, pipeIntoBlockBeforeAnd, subshell, functionDefinition].some((form) => form.test(command)) ||
+    pipeBeforeAnd.test(command.replace(quotedOrEscaped, '_'))
   // The spare descriptor still reaches dsh after the command has redirected its own stderr.
   const traps = `exec 97>&2; trap '${untraced(printCodes)}' EXIT; ${forgetsCodes ? innerTraps(printCodes) : ''}`
   const reports = new RegExp(`${mark} ([\\d ]*) ;`, 'g')
