@@ -23,7 +23,8 @@ export interface EndedCommand {
 }
 
 const listedCommands = 100
-const commandsWithOutput = 8
+/** The room for output is shared as if there were no more commands than this, so that the first get enough of it. */
+const maxShares = 8
 const lastLines = 20
 const lastChars = 1500
 
@@ -89,14 +90,21 @@ export function describeCommand({ job, line, command, failure }: EndedCommand): 
 /** Lists the commands that failed. Output that is in `shown` already is not repeated. */
 export function listFailures(failed: EndedCommand[], shown: string, room: number): string {
   let left = room
-  const entries: string[] = []
-  for (const [index, command] of failed.slice(0, listedCommands).entries()) {
+  const names: string[] = []
+  for (const command of failed.slice(0, listedCommands)) {
     if (left <= 0) break
-    const share = Math.min(lastChars, left / 2 / Math.min(failed.length - index, commandsWithOutput))
-    const entry = `- ${describeCommand(command)}${index < commandsWithOutput ? outputOf(command, shown, share) : ''}`
-    entries.push(entry)
-    left -= entry.length
+    const name = `- ${describeCommand(command)}`
+    names.push(name)
+    left -= name.length
   }
+  // Output gets a part of the room even if the names alone would fill it.
+  left = Math.max(left, room / 4)
+  const entries = names.map((name, index) => {
+    const share = Math.min(lastChars, left / 2 / Math.min(names.length - index, maxShares))
+    const output = left > 0 ? outputOf(failed[index] as EndedCommand, shown, share) : ''
+    left -= output.length
+    return name + output
+  })
   const rest = failed.slice(entries.length)
   const kinds = [...new Set(rest.map(({ line, failure }) => `line ${line ?? '?'}, ${failure}`))].join('; ')
   if (rest.length > 0) entries.push(`- and ${plural(rest.length, 'more command')}: ${brief(kinds, 300)}`)

@@ -66,7 +66,7 @@ function printedSections({ logs, logValues, error }: ProgramRun, clean: CleanTex
     const text = values ? '' : clean(printed)
     if (values || text.length > ownPartChars) {
       shortLines = undefined
-      const parts = values ? values.flatMap((one, at) => printedValue(one, at, clean)) : [plainSection(text)]
+      const parts = values ? printedValues(values, clean) : [plainSection(text)]
       const last = parts.at(-1)
       if (last && !(last.body + last.foot).endsWith('\n')) last.foot += '\n'
       for (const part of parts) sections.push(part)
@@ -80,8 +80,13 @@ function printedSections({ logs, logValues, error }: ProgramRun, clean: CleanTex
   return [fixedSection(`Output${error ? ' so far' : ''}:\n${fence}\n`), ...sections, fixedSection(fence)]
 }
 
-function printedValue(value: Json, position: number, clean: CleanText): Section[] {
-  const parts = typeof value === 'string' ? [plainSection(clean(value))] : valueSections(value, clean)
-  if (parts[0] && position > 0) parts[0].head = ` ${parts[0].head}`
-  return parts
+function printedValues(values: Json[], clean: CleanText): Section[] {
+  let separator = ''
+  return values.flatMap((value) => {
+    const parts = typeof value === 'string' ? [plainSection(clean(value))] : valueSections(value, clean)
+    if (parts[0]) parts[0].head = separator + parts[0].head
+    // A closing fence has its line to itself.
+    separator = parts.at(-1)?.foot ? '\n' : ' '
+    return parts
+  })
 }

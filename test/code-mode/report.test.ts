@@ -110,3 +110,16 @@ test('a line of a CRLF file is shown without escapes', async () => {
   const { report: text } = await report("return (await tools.read({ file_path: 'a.txt' })).content.split('\\n')")
   expect(text).toContain('«\tsay("\\d")\r»')
 })
+
+test('each of many failed commands has its last lines', async () => {
+  const { report } = await open(place())
+  const { report: text } = await report(
+    'for (let n = 0; n < 12; n++) await tools.bash({ command: `echo $((n = ${n}))x; false` })',
+  )
+  for (let n = 0; n < 12; n++) expect(text).toContain(`\n${n}x\n`)
+})
+
+test('what is printed after a fenced text begins on a new line', async () => {
+  const { report } = await open(place())
+  expect((await report("console.log({ text: 'a\\nb' }, 'next')")).report).toContain('a\nb\n```\nnext')
+})
