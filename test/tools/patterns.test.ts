@@ -25,6 +25,10 @@ test('glob and grep find what a pattern plainly names', async () => {
     '{src,dist}/*.js': ['dist/out.js', 'src/a.js'],
     'pkg/*/dist/*.js': ['pkg/one/dist/out.js'],
     'logs/*.log': ['logs/a.log'],
+    'app/**/*.{ts, tsx}': ['app/(auth)/login.tsx', 'app/[id]/page.ts'],
+    '**/*.tsx,**/*.md': ['README.md', 'app/(auth)/login.tsx'],
+    '**/*.{tsx}': ['app/(auth)/login.tsx'],
+    'src//a.js': ['src/a.js'],
   }
   for (const [pattern, paths] of Object.entries(cases)) {
     expect([pattern, (await value('glob', { pattern })).paths]).toEqual([pattern, paths])
@@ -45,6 +49,11 @@ test('an empty result says what caused it, and says nothing if nothing did', asy
     ['grep', { pattern: 'call', include: '*.log' }, 'ignored by git'],
     ['grep', { pattern: 'call', include: '.env' }, 'secret'],
     ['grep', { pattern: 'call(it)' }, 'literal: true'],
+    ['grep', { pattern: 'absent\\|call' }, 'write |'],
+    ['grep', { pattern: 'call', include: 'src' }, 'Add /**'],
+    ['grep', { pattern: 'call', include: '.tsx' }, '**/*.tsx would match'],
+    ['glob', { pattern: 'src/*.js', path: 'src' }, 'Without path'],
+    ['grep', { pattern: 'absent \\| call' }],
     ['glob', { pattern: '**/*.rs' }],
     ['glob', { pattern: '**/i.js' }],
     ['grep', { pattern: 'absent(x)', include: '*.js' }],
@@ -53,4 +62,11 @@ test('an empty result says what caused it, and says nothing if nothing did', asy
     const { value, notes } = await call(tool, args)
     expect([args, value.paths ?? value.matches, notes]).toEqual([args, [], cause && [expect.stringContaining(cause)]])
   }
+})
+
+test('include may be an absolute pattern', async () => {
+  const here = place({ 'src/a.js': 'hit', 'b.js': 'hit' })
+  const { value } = await guarded(here)
+  const { matches } = await value('grep', { pattern: 'hit', include: `${here.cwd}/src/*.js` })
+  expect(matches).toMatchObject([{ path: 'src/a.js' }])
 })

@@ -89,10 +89,17 @@ async function causeOf(
     return `What matches is ignored by git: ${[...ignored].slice(0, 5).join(', ')}. Name it in the pattern or as path.`
   if ((await fs.realPath(posix.join(folder, start))) !== posix.join(folder, start))
     return `${start} is reached through a link, and links are not followed. Give it as path.`
-  const inFolder = matching(visible, `${pattern.replace(/\/$/, '')}/**/*`, query)
+  const fromFolder = { ...query, spellings: (file: string) => [...query.spellings(file), displayPath(folder, file)] }
+  const inFolder = matching(visible, `${pattern.replace(/\/$/, '')}/**/*`, fromFolder)
   if (inFolder.length > 0) return `It names a folder with ${plural(inFolder.length, 'file')}. Add /** to get them.`
   const deeper = example(matching(visible, `**/${pattern.replace(/^\.\//, '')}`, query))
   if (deeper) return `It matches only at the top. With **/ before it, it would match ${deeper}.`
+  const fromRoot = { ...query, spellings: (file: string) => [displayPath(fs.root, file)] }
+  const withoutPath = folder !== fs.root && example(matching(visible, pattern, fromRoot))
+  if (withoutPath) return `The pattern starts from path. Without path, it would match ${withoutPath}.`
+  const extension = /^\.?(\w+)$/.exec(pattern)?.[1]
+  const withExtension = extension && example(visible.filter((file) => file.endsWith(`.${extension}`)))
+  if (withExtension) return `It must match a whole name. **/*.${extension} would match ${withExtension}.`
   const otherCase = example(matching(visible, pattern, query, true))
   return otherCase && `Letter case counts: there is ${otherCase}.`
 }

@@ -1,5 +1,6 @@
 // Glob patterns, read as the person who wrote them meant. `app/(auth)/[id]/*.tsx` is a glob to a library, which takes
 // the brackets for syntax, and a plain path to anybody who knows the project. A file matches if it fits either reading.
+import { posix } from 'node:path'
 import picomatch from 'picomatch'
 
 const maxAmbiguousSegments = 5
@@ -7,9 +8,20 @@ const maxAlternatives = 64
 
 export function pathMatcher(pattern: string, { anyCase = false } = {}): (path: string) => boolean {
   const isNegated = /^!(?!\()/.test(pattern)
-  const readings = readingsOf((isNegated ? pattern.slice(1) : pattern).normalize())
+  const written = (isNegated ? pattern.slice(1) : pattern).normalize()
+  const readings = [...new Set([written, ...looseForms(written)])].flatMap(readingsOf)
   const matches = picomatch(readings, { dot: true, nocase: anyCase })
   return (path) => matches(path.normalize()) !== isNegated
+}
+
+/** What `*.{ts, tsx}`, `*.{ts}`, `*.ts,*.tsx` and `src//a.ts` are meant as, although no glob library reads them so. */
+function looseForms(pattern: string): string[] {
+  const tidy = posix
+    .normalize(pattern || '.')
+    .replace(/\{[^{}]*\}/g, (choices) => choices.replace(/\s*,\s*/g, ','))
+    .replace(/(?<=\*\.)\{(\w+)\}/g, '$1')
+  const listed = tidy.split(/[,\s]+(?![^{]*\})/)
+  return listed.every((one) => /\*\.[\w.{},]+$/.test(one)) ? listed : [tidy]
 }
 
 function readingsOf(pattern: string): string[] {

@@ -86,8 +86,9 @@ async function searchFiles(
   include?: string,
 ): Promise<Match[]> {
   const { signal, agent } = call
-  const spellings = (file: string): string[] =>
-    include?.includes('/') ? [relative(search.path, file), displayPath(fs.root, file)] : [posix.basename(file)]
+  const pathsOf = (file: string): string[] =>
+    include?.startsWith('/') ? [file] : [relative(search.path, file), displayPath(fs.root, file)]
+  const spellings = (file: string): string[] => (include?.includes('/') ? pathsOf(file) : [posix.basename(file)])
   const included = include ? pathMatcher(include) : () => true
   const isSecret = (file: string): boolean => isHidden(agent.ctx, { tool: call.name, mode: agent.mode }, file)
   const verdicts = new Map<string, boolean>()
@@ -116,12 +117,24 @@ async function searchFiles(
     call.notes.push(
       `grep found nothing for ${search.pattern} as a regular expression, but that text occurs. Set literal: true.`,
     )
+  else if (await occursAsAlternatives(fs, { ...search, keep }, signal))
+    call.notes.push(`grep found nothing for ${search.pattern}, because \\| is a plain bar here. For "or", write |.`)
   return []
 }
 
 async function occursLiterally(fs: FileSystem, search: Search, signal: AbortSignal): Promise<boolean> {
   const mayBeMeantAsText = !search.literal && /[([+?$]/.test(search.pattern) && !search.pattern.includes('\\')
   return mayBeMeantAsText && (await fs.search({ ...search, literal: true }, signal)).length > 0
+}
+
+/** The grep command writes "or" as `a\|b`. A bar beside a space or at an end is more likely meant as text. */
+async function occursAsAlternatives(fs: FileSystem, search: Search, signal: AbortSignal): Promise<boolean> {
+  const alternatives = search.pattern.split('\\|')
+  const mayBeMeant = !search.literal && alternatives.length > 1 && alternatives.every((one) => /^\S(.*\S)?$/.test(one))
+  if (!mayBeMeant) return false
+  // With its bars read this way, the pattern may not be valid at all.
+  const matches = await fs.search({ ...search, pattern: alternatives.join('|') }, signal).catch(() => [])
+  return matches.length > 0
 }
 
 /** As grep prints them: each line once, with colons around the number of a match and dashes around any other. */
