@@ -18,6 +18,8 @@ export interface FunctionSource {
   /** The variables outside it that it names. */
   uses: string[]
   async: boolean
+  /** The tool whose result it always returns, such as `bash` or `server.tool`. */
+  returns?: string
 }
 
 /** Variables that one program held at its end. Objects are listed flat, so that cycles and sharing need nothing more. */

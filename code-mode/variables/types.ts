@@ -3,7 +3,7 @@
 // An object that came from a tool is declared as either that tool's result or what it really holds, for example
 // `Awaited<ReturnType<(typeof tools)["read"]>> | { "path": string; … }`. The first part has the optional fields, and the
 // second has any that a program added. If the tool has gone, the first part is `any`, and so is the whole.
-import type { Slot, Snapshot, SnapshotObject } from '../../seams/variables.ts'
+import type { FunctionSource, Slot, Snapshot, SnapshotObject } from '../../seams/variables.ts'
 
 const MAX_DEPTH = 6
 const MAX_FIELDS = 64
@@ -53,6 +53,12 @@ export function holdingFunctions(snapshot: Snapshot): string[] {
   return snapshot.values.flatMap(([name, slot]) => (holds(slot) ? name : []))
 }
 
+function typeOfFunction(source: FunctionSource | undefined): string {
+  if (source?.returns === undefined) return source?.async ? '((...values: any[]) => Promise<any>)' : 'any'
+  const path = source.returns.split('.').map((name) => `[${JSON.stringify(name)}]`)
+  return `((...values: any[]) => Promise<Awaited<ReturnType<(typeof tools)${path.join('')}>>>)`
+}
+
 class Types {
   readonly #snapshot: Snapshot
   #visits = 0
@@ -79,8 +85,7 @@ class Types {
         contents.filter((_, at) => at % 2 === 1),
         depth,
       )}>`
-    const isAsync = kind === 'Function' && this.#snapshot.functions[contents[0] as number]?.async
-    return isAsync ? '((...values: any[]) => Promise<any>)' : 'any'
+    return kind === 'Function' ? typeOfFunction(this.#snapshot.functions[contents[0] as number]) : 'any'
   }
 
   #ofItems(items: Slot[], depth: number): string {

@@ -53,7 +53,9 @@ function firstLostEscape(written: string, isPattern: boolean): { problem: string
     const character = found.slice(1)
     const followsDrive = /^\W[A-Z]:\\[bfv]\w/.test(text.slice(Math.max(0, index - 3), index + 3))
     const becomesControl = /^[1-7]$/.test(character) || (character === 'b' && meansBoundary) || followsDrive
-    if (!becomesControl && !DROPPED.test(character)) continue
+    // In a pattern, a `$` that text follows can only be meant as that character.
+    const losesDollar = isPattern && /^\\\$(\w|\\\\[(.])/.test(text.slice(index, index + 5))
+    if (!becomesControl && !losesDollar && !DROPPED.test(character)) continue
     const problem = `JavaScript turns ${found} into ${becomesControl ? 'a control character' : `"${character}", without the backslash`}.`
     return { problem, linesBefore: text.slice(0, index).split('\n').length - 1 }
   }

@@ -1,4 +1,4 @@
-import type { Identifier } from '@babel/types'
+import type { Identifier, Node } from '@babel/types'
 import { didYouMean } from '../../base/nearest.ts'
 import type { Evidence } from './evidence.ts'
 import type { Finding } from './finding.ts'
@@ -18,15 +18,24 @@ const HINTS: [RegExp, string][] = [
   [/^performance$/, 'Use `Date.now()`.'],
 ]
 
+const SH_IS_A_TAG =
+  '`sh` is a tag that quotes a command: tools.bash({ command: sh`…` }). A function of that name in an earlier program does not last.'
+
 /** Names that are neither declared, assigned, nor global. `tools` is that object's type, if it is known. */
 export function* unknownNames(evidence: Evidence, tools: () => Type): Iterable<Finding> {
   const { tree } = evidence
   for (const node of tree.free) {
     const [user] = tree.user(node)
+    if (node.name === 'sh' && isCalledWithText(user, node)) yield { at: node, message: SH_IS_A_TAG }
     if (!evidence.isUnknownName(node.name) || (user?.type === 'UnaryExpression' && user.operator === 'typeof')) continue
     const advice = shellVariableHint(evidence, node) || advise(evidence, node.name, tools())
     yield { at: node, message: `\`${node.name}\` is not defined.${advice}` }
   }
+}
+
+function isCalledWithText(user: Node | undefined, callee: Node): boolean {
+  if (user?.type !== 'CallExpression' || user.callee !== callee) return false
+  return user.arguments[0]?.type === 'StringLiteral' || user.arguments[0]?.type === 'TemplateLiteral'
 }
 
 /** In a template, an unknown name is often a variable of the shell or of the file that is being written. */

@@ -74,9 +74,25 @@ export class TopLevel {
         source: this.#tree.text(node),
         uses: [...new Set([...ownUses, ...freeUses])].filter(canLast),
         async: node.async === true && !node.generator,
+        returns: this.#toolReturnedBy(node),
         problem: local && `a function that uses the \`${local}\` of its own program`,
       }
     })
+  }
+
+  /** The tool that a helper such as `(command) => tools.bash({ command })` stands for. */
+  #toolReturnedBy(fn: FunctionNode): string | undefined {
+    const { body } = fn
+    const tree = this.#tree
+    let value: Node | null | undefined = body
+    if (body.type === 'BlockStatement') {
+      const last = body.body.at(-1)
+      const returns = tree.nodes.filter((node) => node.type === 'ReturnStatement' && contains(body, node))
+      value = last?.type === 'ReturnStatement' && returns.length === 1 ? last.argument : undefined
+    }
+    if (value?.type === 'AwaitExpression') value = value.argument
+    const called = fn.generator || value?.type !== 'CallExpression' ? '' : tree.calledGlobal(value)
+    return /^tools\.(\w+(?:\.\w+)?)$/.exec(called)?.[1]
   }
 
   #lasting(): Variable[] {

@@ -10,6 +10,7 @@ const linesOf = (code: string) => findLostEscapes(shapeProgram(code) as Shaped).
 test.each([
   "f({ pattern: 'function\\s+x' })",
   "f('a\\.txt')",
+  "f({ pattern: '\\$user' })",
   "f('find . -exec ls {} \\;')",
   "f('sed s/a/\\1/')",
   "f('\\\\\\d')",
@@ -24,6 +25,7 @@ test.each([
 test.each([
   "f('\\/ \\' \\\" \\$ \\` \\n \\t \\r \\0 \\033[0m \\x1b \\u00e9 \\u{1F600} \\\\d \\\n')",
   'f(`\\${1} $\\{a\\} \\$\\{b\\} ${1 + 1} ${n}`)',
+  'f({ pattern: `^${name}\\$`, command: `echo \\$HOME` })',
   "f('\\b \\b', '\\f\\v', 'A:\\nB:\\tC')",
   'String.raw`\\d\\b`; sh`grep "\\s" ${1}`; /\\d\\b/ // \\d',
 ])('%s is harmless', (code) => expect(linesOf(code)).toEqual([]))

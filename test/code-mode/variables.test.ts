@@ -83,6 +83,15 @@ describe.each(engines)('variables on %s', (engine) => {
     ])
   })
 
+  test('a TOML table lasts with its dates, and a URL is refused by its name', async () => {
+    const { value, refusal } = await notebook({ engine })
+    const text = 'day = 2020-01-02\nat = 07:30:15.250\nthen = 2020-01-02T03:04:05.250+02:00\n'
+    await value(`const table = TOML.parse(${JSON.stringify(text)}), url = new URL('http://example.com')`)
+    expect(await value('table.day.getTime()')).toBe(Date.UTC(2020, 0, 2))
+    expect(await value('TOML.stringify(table)')).toBe(text)
+    expect(await refusal('return url.host')).toContain('an instance of URL')
+  })
+
   test('changes last, also through another variable, and only what is taken is logged', async () => {
     const { value, logged, replays } = await notebook({ engine })
     await value(`const rows = [{ n: 1 }], first = rows[0], seen = new Set(['a']), big = 'x'.repeat(1e6); let count = 0`)
@@ -273,4 +282,20 @@ test('a name like a global belongs to its own program', async () => {
   const code = 'const CSV = 2; return [texts[0], given, typeof finish, typeof store, typeof sh, rows("a\\n1")]'
   expect(await withTexts(code, ['new'])).toEqual(['new', 'old', 'function', 'object', 'function', [{ a: '1' }]])
   expect(await refusal('first()')).toContain('`texts` of its own program')
+})
+
+test('the check knows the result of a carried function that wraps a tool', async () => {
+  const { value, refusal } = await notebook()
+  await value(`
+    const run = (command: string) => tools.bash({ command })
+    async function read(file_path: string) { return await tools.read({ file_path }) }
+    const either = (path?: string) => { if (!path) return { text: 'none' }; return tools.read({ file_path: path }) }
+    const sh = run; return`)
+  expect(await refusal("return run('true').stdout")).toContain('await')
+  expect(await refusal("return (await read('a.txt')).text")).toContain('no field `text`')
+  expect(await refusal("return sh('true')")).toContain('`sh` is a tag')
+  expect(await value("[either().text, ...(await Promise.all(['a.txt'].map(read))).map((file) => file.path)]")).toEqual([
+    'none',
+    'a.txt',
+  ])
 })

@@ -2,11 +2,13 @@
 //
 // Unlike the rest of the guest, this folder uses built-ins that a program can change. A program that does so spoils
 // only its own variables.
+import { loadLibrary } from '../host.ts'
 import { global } from '../primordials.ts'
 import { ToolCallError } from '../tools.ts'
 
 export interface Kind {
-  prototype: object | null
+  /** Absent for a class of a library that may not be loaded. */
+  prototype?: object | null
   /** All that it holds besides its enumerable properties. */
   contents(value: never): unknown[]
   /** Makes the object. A kind with `fill` is made empty, since its contents may lead back to it. */
@@ -80,6 +82,17 @@ const date: Kind = {
   make: ([timeMs]: [number]) => new Date(timeMs),
 }
 
+let toml: { TomlDate: new (text: string) => Date } | undefined
+
+/** Its text tells a date from a time, and a local one from one with an offset. */
+const tomlDate: Kind = {
+  contents: (value: Date) => [value.toISOString()],
+  make([text]: [string]) {
+    toml ??= loadLibrary<NonNullable<typeof toml>>('toml')
+    return new toml.TomlDate(text)
+  },
+}
+
 const regExp: Kind = {
   prototype: RegExp.prototype,
   contents: ({ source, flags, lastIndex }: RegExp) => [source, flags, lastIndex],
@@ -110,6 +123,7 @@ export const kinds = new Map<string, Kind>([
   ['Map', map],
   ['Set', set],
   ['Date', date],
+  ['TomlDate', tomlDate],
   ['RegExp', regExp],
   ['ArrayBuffer', arrayBuffer],
   ...views.map(viewKind),
@@ -120,5 +134,8 @@ const namesByPrototype = new Map([...kinds].reverse().map(([name, { prototype }]
 
 /** The name of an object's kind, or undefined if it cannot be carried. */
 export function kindOf(value: object): string | undefined {
-  return namesByPrototype.get(Object.getPrototypeOf(value))
+  const prototype = Object.getPrototypeOf(value)
+  return (
+    namesByPrototype.get(prototype) ?? (Object.hasOwn(prototype, Symbol.for('dsh.TomlDate')) ? 'TomlDate' : undefined)
+  )
 }

@@ -159,7 +159,10 @@ function primitiveSlot(value: unknown): Slot {
 function describe(value: object): string {
   if (value instanceof Promise) return 'a promise'
   if (typeof value !== 'function') {
-    return `an instance of ${Object.getPrototypeOf(value).constructor?.name || 'a class that is not plain data'}`
+    const prototype = Object.getPrototypeOf(value)
+    // The classes of bundled libraries, such as `URL`, have minified names.
+    const tag = Object.getOwnPropertyDescriptor(prototype, Symbol.toStringTag)?.value
+    return `an instance of ${tag || prototype.constructor?.name || 'a class that is not plain data'}`
   }
   if (/^class\b/.test(Function.prototype.toString.call(value))) return 'a class'
   return 'a closure or method, and not a function that was declared at the top level'

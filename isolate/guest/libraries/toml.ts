@@ -1,5 +1,5 @@
 // A bundle of its own, loaded when a program first uses `TOML`.
-import { stringify as print, parse as read, TomlError } from 'smol-toml'
+import { stringify as print, parse as read, TomlDate, TomlError } from 'smol-toml'
 import { malformed, textToParse } from './text.ts'
 
 function parse(text: string): unknown {
@@ -19,3 +19,8 @@ function withPrototypes(value: unknown): unknown {
 }
 
 export const TOML = { parse, stringify: (table: object): string => print(table) }
+
+// A variable that holds one of the library's dates can last. lasting/kinds.ts knows them by this mark.
+Object.defineProperty(TomlDate.prototype, Symbol.for('dsh.TomlDate'), { value: true })
+
+export { TomlDate }
