@@ -1,8 +1,11 @@
 import { once } from 'node:events'
+import { resolve } from 'node:path'
 import { outermost } from '../../base/calls.ts'
+import { isObject } from '../../base/json.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
+import { pathsNamedBy } from './ignored-contents.ts'
 import type { Activity, LinkedFile, Recorder } from './recorder.ts'
 
 /** The built-in tools that wait on a job or a terminal without giving it a command. */
@@ -36,7 +39,7 @@ export class Activities {
   /** Puts what changes while `work` runs down to the call. */
   async during<Result>(call: Call, work: () => Promise<Result>): Promise<Result> {
     const { session } = call.agent
-    const activity = this.#activity(call, false)
+    const activity = { ...this.#activity(call, false), named: namedPaths(call) }
     const earlier = [...this.#lingering].filter(([other]) => other.call.agent === call.agent)
     await this.#begin(activity)
     let opening: number | undefined
@@ -131,4 +134,12 @@ export class Activities {
     }
     return { call, background, report }
   }
+}
+
+function namedPaths({ tool, args, agent }: Call): string[] | undefined {
+  const { command } = tool.access?.(args) ?? {}
+  const root = agent.ctx.get('fs')?.root
+  if (command === undefined || root === undefined) return undefined
+  const workdir = isObject(args) && typeof args.workdir === 'string' ? args.workdir : '.'
+  return pathsNamedBy(command, resolve(root, workdir))
 }

@@ -9,6 +9,7 @@ import type { Call } from '../../seams/tools.ts'
 import { changesIn } from './added-folder.ts'
 import { Claim, heartbeatMs, removeUnclaimed } from './claims.ts'
 import type { Difference } from './entry.ts'
+import { type Listing, listIgnored, lossesIn } from './ignored-contents.ts'
 import type { Interpretation } from './interpret.ts'
 import { logChanges, type Owner } from './log-changes.ts'
 import { recover } from './recover.ts'
@@ -19,6 +20,8 @@ export interface Activity {
   call: Call
   /** A job or a terminal that nothing is waiting for. */
   background: boolean
+  /** The absolute paths that its command seems to name. */
+  named?: string[]
   /** Tells the user and the model that changes go unrecorded. */
   report(problem: string): void
 }
@@ -29,7 +32,14 @@ export interface LinkedFile {
   inode: number
 }
 
-type LinkedWrite = { activity: Activity; inode: number }
+interface Settling {
+  /** Whether the change at a path is logged already, or is known not to be the agent's. */
+  isAccountedFor?(path: string): boolean
+  /** The write that has just changed the file with this inode. */
+  linked?: { activity: Activity; inode: number }
+  /** What the ignored folders held when the command that has just ended began. */
+  listings?: Listing[]
+}
 
 /** Decides whose changes are whose. There is one for each workspace, whatever the number of sessions. */
 export class Recorder {
@@ -38,6 +48,7 @@ export class Recorder {
   readonly #queue = pLimit(1)
   /** In the order in which they began. */
   readonly #activities = new Set<Activity>()
+  readonly #listings = new WeakMap<Activity, Listing[]>()
   readonly #claimed = new Set<string>()
   /** Writes by file tools that began while there was no activity. */
   readonly #writes = new Set<Promise<unknown>>()
@@ -57,6 +68,8 @@ export class Recorder {
   begin(activity: Activity): Promise<void> {
     return this.#queue(async () => {
       await this.#prepareFor(activity)
+      if (this.#store && activity.named)
+        this.#listings.set(activity, listIgnored(this.#store.tree, this.#place.root, activity.named))
       this.#activities.add(activity)
       this.#publish()
       const [failure] = this.#store?.tree.failures ?? []
@@ -74,7 +87,7 @@ export class Recorder {
     return this.#queue(async () => {
       if (!this.#activities.has(activity)) return
       try {
-        await this.#settle()
+        await this.#settle({ listings: this.#listings.get(activity) })
       } finally {
         this.#activities.delete(activity)
         this.#publish()
@@ -86,7 +99,7 @@ export class Recorder {
   async catchUp({ discard = false } = {}): Promise<void> {
     if (this.#activities.size === 0) return
     await this.#queue(async () => {
-      await this.#settle(() => discard)
+      await this.#settle({ isAccountedFor: () => discard })
       this.#publish()
     })
   }
@@ -104,7 +117,7 @@ export class Recorder {
       await this.#settle()
       this.#publish()
       const result = await work()
-      await this.#settle((changed) => changed === written)
+      await this.#settle({ isAccountedFor: (changed) => changed === written })
       this.#publish()
       return result
     })
@@ -119,7 +132,10 @@ export class Recorder {
       await this.#prepareFor(activity)
       this.#publish()
       const result = await work()
-      await this.#settle((changed) => changed === file.path, { activity, inode: file.inode })
+      await this.#settle({
+        isAccountedFor: (changed) => changed === file.path,
+        linked: { activity, inode: file.inode },
+      })
       this.#publish()
       return result
     })
@@ -165,12 +181,13 @@ export class Recorder {
   }
 
   /** Scans, and gives what changed since the last scan to the activities of that time. With none, it is the user's. */
-  async #settle(isAccountedFor: (path: string) => boolean = () => false, linked?: LinkedWrite): Promise<void> {
+  async #settle({ isAccountedFor, linked, listings = [] }: Settling = {}): Promise<void> {
     const store = this.#store
     if (!store) return
     try {
       const sinceMs = store.scannedAt
-      const found = (await store.scan()).filter(({ path }) => !isAccountedFor(path))
+      const scanned = (await store.scan()).filter(({ path }) => !isAccountedFor?.(path))
+      const found = scanned.concat(listings.flatMap((listing) => lossesIn(listing, this.#place.root, scanned)))
       const isOtherName = ({ after }: Difference): boolean => linked !== undefined && after?.inode === linked.inode
       if (linked) {
         const { agent, id } = linked.activity.call

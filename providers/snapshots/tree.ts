@@ -59,6 +59,18 @@ export class Tree {
     }
   }
 
+  /** The outermost ignored folder that is this path or holds it. */
+  ignoredFolderOf(path: string): string | undefined {
+    let folder = ''
+    for (const name of path.split('/')) {
+      const entry = this.#folders.get(folder)?.entries.get(name)
+      if (entry?.kind !== 'folder') return undefined
+      folder = childPath(folder, name)
+      if (entry.unkept === 'ignored') return folder
+    }
+    return undefined
+  }
+
   /** Catches up with the disk. A file that still has the stamp of its entry in `hints` is not read again. */
   async refresh(hints?: ReadonlyMap<string, Entry>): Promise<Difference[]> {
     this.#hints = hints

@@ -145,3 +145,39 @@ test.each([
     ['two', 'a b c'],
   ])
 })
+
+const withData = () => place({ '.gitignore': 'data\n', 'data/a': 'a', 'data/raw/b': 'b' })
+
+test.each([
+  'tar czf kept.tgz data && rm -r data/*',
+  'tar czf kept.tgz data && rm -r data && mkdir data',
+  'gzip -c data/raw/b > kept.tgz && rm data/raw/b',
+  'cd data; gzip -c a > ../kept.tgz; : > a',
+])('the only copy of a file from an ignored folder is left after %s', async (command) => {
+  const here = withData()
+  const { run, undo } = await opened(here)
+  await run(bash(command))
+  expect((await undo())?.remaining).toContainEqual(expect.stringMatching(/^kept.tgz: .*only copy of data/))
+  expect(fs.existsSync(join(here.cwd, 'kept.tgz'))).toBe(true)
+})
+
+test.each([
+  'mv data/a .',
+  'mv data/raw/b data/a .; rmdir data/raw',
+  'mv data/raw out',
+  'mv data/* .',
+  'mv data old; mkdir data',
+])('what came out of an ignored folder goes back after %s', async (command) => {
+  const here = withData()
+  const { run, undo } = await opened(here)
+  await run(bash(command))
+  await undo()
+  expect(fs.readdirSync(here.cwd)).toEqual(['.gitignore', 'data'])
+  expect([here.read('data/a'), here.read('data/raw/b')]).toEqual(['a', 'b'])
+})
+
+test('an ignored folder that was rebuilt does not keep new files from being removed', async () => {
+  const { run, undo } = await opened(withData())
+  await run(bash('rm -r data; mkdir data; echo c > data/c; touch new'))
+  expect((await undo())?.removed).toEqual(['new'])
+})
