@@ -1,9 +1,12 @@
 import { once } from 'node:events'
+import { resolve } from 'node:path'
 import { outermost } from '../../base/calls.ts'
+import { isObject } from '../../base/json.ts'
 import type { Agent } from '../../seams/agent.ts'
 import type { Process } from '../../seams/subprocess.ts'
 import type { Call } from '../../seams/tools.ts'
-import type { Activity, Recorder } from './recorder.ts'
+import { pathsNamedBy } from './ignored-contents.ts'
+import type { Activity, LinkedFile, Recorder } from './recorder.ts'
 
 /** The built-in tools that wait on a job or a terminal without giving it a command. */
 const waitingTools = new Set(['job_output', 'job_kill', 'terminal_read', 'terminal_close'])
@@ -36,7 +39,7 @@ export class Activities {
   /** Puts what changes while `work` runs down to the call. */
   async during<Result>(call: Call, work: () => Promise<Result>): Promise<Result> {
     const { session } = call.agent
-    const activity = this.#activity(call, false)
+    const activity = { ...this.#activity(call, false), named: namedPaths(call) }
     const earlier = [...this.#lingering].filter(([other]) => other.call.agent === call.agent)
     await this.#begin(activity)
     let opening: number | undefined
@@ -60,6 +63,11 @@ export class Activities {
         await this.#recorder.catchUp()
       } else await end()
     }
+  }
+
+  /** Puts what a file tool's write changes under the file's other names down to the call. */
+  writeLinked<Result>(call: Call, file: LinkedFile, work: () => Promise<Result>): Promise<Result> {
+    return this.#recorder.writeLinked(this.#activity(call, false), file, work)
   }
 
   /** Follows a process that outlasts its call, until it exits. */
@@ -126,4 +134,12 @@ export class Activities {
     }
     return { call, background, report }
   }
+}
+
+function namedPaths({ tool, args, agent }: Call): string[] | undefined {
+  const { command } = tool.access?.(args) ?? {}
+  const root = agent.ctx.get('fs')?.root
+  if (command === undefined || root === undefined) return undefined
+  const workdir = isObject(args) && typeof args.workdir === 'string' ? args.workdir : '.'
+  return pathsNamedBy(command, resolve(root, workdir))
 }

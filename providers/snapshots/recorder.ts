@@ -8,6 +8,9 @@ import type { Session } from '../../seams/session.ts'
 import type { Call } from '../../seams/tools.ts'
 import { changesIn } from './added-folder.ts'
 import { Claim, heartbeatMs, removeUnclaimed } from './claims.ts'
+import type { Difference } from './entry.ts'
+import { type Listing, listIgnored, lossesIn } from './ignored-contents.ts'
+import type { Interpretation } from './interpret.ts'
 import { logChanges, type Owner } from './log-changes.ts'
 import { recover } from './recover.ts'
 import { type Place, Store } from './store.ts'
@@ -17,8 +20,25 @@ export interface Activity {
   call: Call
   /** A job or a terminal that nothing is waiting for. */
   background: boolean
+  /** The absolute paths that its command seems to name. */
+  named?: string[]
   /** Tells the user and the model that changes go unrecorded. */
   report(problem: string): void
+}
+
+/** A file that has several names, by the one that a file tool was given. */
+export interface LinkedFile {
+  path: string
+  inode: number
+}
+
+interface Settling {
+  /** Whether the change at a path is logged already, or is known not to be the agent's. */
+  isAccountedFor?(path: string): boolean
+  /** The write that has just changed the file with this inode. */
+  linked?: { activity: Activity; inode: number }
+  /** What the ignored folders held when the command that has just ended began. */
+  listings?: Listing[]
 }
 
 /** Decides whose changes are whose. There is one for each workspace, whatever the number of sessions. */
@@ -28,6 +48,7 @@ export class Recorder {
   readonly #queue = pLimit(1)
   /** In the order in which they began. */
   readonly #activities = new Set<Activity>()
+  readonly #listings = new WeakMap<Activity, Listing[]>()
   readonly #claimed = new Set<string>()
   /** Writes by file tools that began while there was no activity. */
   readonly #writes = new Set<Promise<unknown>>()
@@ -46,13 +67,9 @@ export class Recorder {
 
   begin(activity: Activity): Promise<void> {
     return this.#queue(async () => {
-      await Promise.allSettled(this.#writes)
-      try {
-        if (!(await this.#ensureStore())) await this.#settle()
-      } catch (error) {
-        if (codeOf(error) === 'log-write' || isSuspension(error) || this.#stop.signal.aborted) throw error
-        activity.report(messageOf(error))
-      }
+      await this.#prepareFor(activity)
+      if (this.#store && activity.named)
+        this.#listings.set(activity, listIgnored(this.#store.tree, this.#place.root, activity.named))
       this.#activities.add(activity)
       this.#publish()
       const [failure] = this.#store?.tree.failures ?? []
@@ -70,7 +87,7 @@ export class Recorder {
     return this.#queue(async () => {
       if (!this.#activities.has(activity)) return
       try {
-        await this.#settle()
+        await this.#settle({ listings: this.#listings.get(activity) })
       } finally {
         this.#activities.delete(activity)
         this.#publish()
@@ -82,7 +99,7 @@ export class Recorder {
   async catchUp({ discard = false } = {}): Promise<void> {
     if (this.#activities.size === 0) return
     await this.#queue(async () => {
-      await this.#settle(() => discard)
+      await this.#settle({ isAccountedFor: () => discard })
       this.#publish()
     })
   }
@@ -100,7 +117,25 @@ export class Recorder {
       await this.#settle()
       this.#publish()
       const result = await work()
-      await this.#settle((changed) => changed === written)
+      await this.#settle({ isAccountedFor: (changed) => changed === written })
+      this.#publish()
+      return result
+    })
+  }
+
+  /**
+   * Like `write`, for a file that has several names. The tool logs only the name that it was given, so the same change
+   * under the others is logged here, on the activity's call.
+   */
+  writeLinked<Result>(activity: Activity, file: LinkedFile, work: () => Promise<Result>): Promise<Result> {
+    return this.#queue(async () => {
+      await this.#prepareFor(activity)
+      this.#publish()
+      const result = await work()
+      await this.#settle({
+        isAccountedFor: (changed) => changed === file.path,
+        linked: { activity, inode: file.inode },
+      })
       this.#publish()
       return result
     })
@@ -114,6 +149,17 @@ export class Recorder {
     this.#stop.abort()
     await this.#queue(() => this.#closeStore())
     clearInterval(this.#heartbeat)
+  }
+
+  /** Brings the tree up to date, so that nothing earlier is put down to the activity. */
+  async #prepareFor(activity: Activity): Promise<void> {
+    await Promise.allSettled(this.#writes)
+    try {
+      if (!(await this.#ensureStore())) await this.#settle()
+    } catch (error) {
+      if (codeOf(error) === 'log-write' || isSuspension(error) || this.#stop.signal.aborted) throw error
+      activity.report(messageOf(error))
+    }
   }
 
   /** True if it had to open one, whose tree is then up to date. */
@@ -135,18 +181,24 @@ export class Recorder {
   }
 
   /** Scans, and gives what changed since the last scan to the activities of that time. With none, it is the user's. */
-  async #settle(isAccountedFor: (path: string) => boolean = () => false): Promise<void> {
+  async #settle({ isAccountedFor, linked, listings = [] }: Settling = {}): Promise<void> {
     const store = this.#store
     if (!store) return
     try {
       const sinceMs = store.scannedAt
-      const differences = (await store.scan()).filter(({ path }) => !isAccountedFor(path))
+      const scanned = (await store.scan()).filter(({ path }) => !isAccountedFor?.(path))
+      const found = scanned.concat(listings.flatMap((listing) => lossesIn(listing, this.#place.root, scanned)))
+      const isOtherName = ({ after }: Difference): boolean => linked !== undefined && after?.inode === linked.inode
+      if (linked) {
+        const { agent, id } = linked.activity.call
+        const changes = changesIn(this.#place, found.filter(isOtherName), sinceMs)
+        await logFor(linked.activity, { session: agent.session, call: id }, changes, store)
+      }
+      const differences = found.filter((difference) => !isOtherName(difference))
       if (differences.length === 0 || this.#activities.size === 0) return
       const changes = changesIn(this.#place, differences, sinceMs)
-      for (const [activity, owner] of this.#owners(store.othersBusySince(sinceMs))) {
-        const [lost, ...others] = await logChanges(owner, changes, store.objects)
-        if (lost) activity.report(`the earlier content of ${listed(lost, others.length)} could not be saved`)
-      }
+      for (const [activity, owner] of this.#owners(store.othersBusySince(sinceMs)))
+        await logFor(activity, owner, changes, store)
     } catch (error) {
       if (codeOf(error) === 'log-write' || isSuspension(error)) {
         this.#closeStore()
@@ -213,6 +265,11 @@ export class Recorder {
     this.#store?.tree.close()
     this.#store = undefined
   }
+}
+
+async function logFor(activity: Activity, owner: Owner, changes: Interpretation, { objects }: Store): Promise<void> {
+  const [lost, ...others] = await logChanges(owner, changes, objects)
+  if (lost) activity.report(`the earlier content of ${listed(lost, others.length)} could not be saved`)
 }
 
 function listed(first: string, others: number): string {

@@ -124,3 +124,60 @@ test('a command that a crash cut off is undone, but not an edit made after the c
   expect((await here.dsh(['undo', '--force'])).code).toBe(0)
   expect([here.read('a.txt'), here.read('made')]).toEqual(['a', null])
 })
+
+const edit = (file_path: string, old_string: string) =>
+  `await tools.edit(${JSON.stringify({ file_path, old_string, new_string: old_string.toUpperCase() })})\n`
+
+test.each([
+  ['edits of both names', edit('one', 'a') + edit('two', 'b') + edit('one', 'c')],
+  ['an edit and then a command', edit('one', 'a') + bash('echo d >> two')],
+  ['a command and then an edit', bash('echo d >> two') + edit('one', 'a')],
+  ['an edit and the removal of the other name', edit('one', 'a') + bash('rm two')],
+  ['an edit through a new name', bash('ln one three') + edit('three', 'a')],
+])('every name of a hard-linked file gets its content back after %s', async (_, code) => {
+  const here = place({ one: 'a b c' })
+  fs.linkSync(join(here.cwd, 'one'), join(here.cwd, 'two'))
+  const { run, undo } = await opened(here)
+  await run(code)
+  await undo()
+  expect(fs.readdirSync(here.cwd).map((name) => [name, here.read(name)])).toEqual([
+    ['one', 'a b c'],
+    ['two', 'a b c'],
+  ])
+})
+
+const withData = () => place({ '.gitignore': 'data\n', 'data/a': 'a', 'data/raw/b': 'b' })
+
+test.each([
+  'tar czf kept.tgz data && rm -r data/*',
+  'tar czf kept.tgz data && rm -r data && mkdir data',
+  'gzip -c data/raw/b > kept.tgz && rm data/raw/b',
+  'cd data; gzip -c a > ../kept.tgz; : > a',
+])('the only copy of a file from an ignored folder is left after %s', async (command) => {
+  const here = withData()
+  const { run, undo } = await opened(here)
+  await run(bash(command))
+  expect((await undo())?.remaining).toContainEqual(expect.stringMatching(/^kept.tgz: .*only copy of data/))
+  expect(fs.existsSync(join(here.cwd, 'kept.tgz'))).toBe(true)
+})
+
+test.each([
+  'mv data/a .',
+  'mv data/raw/b data/a .; rmdir data/raw',
+  'mv data/raw out',
+  'mv data/* .',
+  'mv data old; mkdir data',
+])('what came out of an ignored folder goes back after %s', async (command) => {
+  const here = withData()
+  const { run, undo } = await opened(here)
+  await run(bash(command))
+  await undo()
+  expect(fs.readdirSync(here.cwd)).toEqual(['.gitignore', 'data'])
+  expect([here.read('data/a'), here.read('data/raw/b')]).toEqual(['a', 'b'])
+})
+
+test('an ignored folder that was rebuilt does not keep new files from being removed', async () => {
+  const { run, undo } = await opened(withData())
+  await run(bash('rm -r data; mkdir data; echo c > data/c; touch new'))
+  expect((await undo())?.removed).toEqual(['new'])
+})
