@@ -34,6 +34,10 @@ export interface RowOptions extends Settings {
 const needsRestart = ({ id, use }: ComposedRow): boolean =>
   ['secrets', 'sessions', 'agents'].includes(id) || use === 'e2b-subprocess'
 
+const lacksPolicy = (rows: ComposedRow[]): boolean => rows.some(({ id, disabled }) => id === 'policy' && disabled)
+const policyIsOff =
+  'The policy row is disabled, so neither the mode nor any rule applies, and commands run outside the sandbox.'
+
 /** These plugins learn which folders are trusted when they start, so they start again when that changes. */
 const readTrust = ['authored-tools', 'saved-programs', 'mcp']
 
@@ -194,6 +198,8 @@ export class LiveRows implements Rows {
     }
     for (const { use } of this.#composed)
       if (!composed.some((row) => row.use === use && !row.disabled)) this.#modules.forget(use)
+    if (lacksPolicy(composed) && !lacksPolicy(this.#composed) && !this.#options.only)
+      this.#ctx.emit('warning', policyIsOff)
     this.#composed = composed
     this.#layers = layers
     const problems = composed.flatMap(({ use }) => this.#modules.problems.get(use) ?? [])

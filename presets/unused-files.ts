@@ -1,7 +1,7 @@
 // Finds the files in `.dsh/` and `$DSH_HOME` that look meant for dsh and have no effect, such as a `config.json` or a
 // plugin with no row. Notes, data and programs for `dsh run` may lie there too, and are left alone.
 
-import { readdirSync, readFileSync } from 'node:fs'
+import { lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { basename, dirname, join, parse, relative } from 'node:path'
 import { nearMiss } from '../base/nearest.ts'
 import { displayPath } from '../base/paths.ts'
@@ -45,9 +45,15 @@ function adviceFor(folder: string, isHome: boolean, used: Set<string>): [path: s
   return [...new Set([...entries, ...files])].flatMap((path): [string, string][] => {
     if (used.has(path)) return []
     const name = relative(folder, path)
-    const advice = adviceByName(path, name, isHome) ?? adviceByContent(path, name, texts)
+    const advice = adviceForBrokenLink(path) ?? adviceByName(path, name, isHome) ?? adviceByContent(path, name, texts)
     return advice ? [[path, advice]] : []
   })
+}
+
+/** A link that leads nowhere passes for a missing file, so the rules or hooks behind it would vanish in silence. */
+function adviceForBrokenLink(path: string): string | undefined {
+  if (statIfReachable(path) || !lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) return undefined
+  return `It is a link to ${readlinkSync(path)}, which cannot be reached.`
 }
 
 function adviceByName(path: string, name: string, isHome: boolean): string | undefined {

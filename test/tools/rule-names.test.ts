@@ -31,6 +31,22 @@ test('a rule that matches no tool is reported once, with the nearest name', asyn
   ])
 })
 
+test('a rule that names a tool as a program does is pointed to that tool', async () => {
+  const { run, warnings } = await guarded(place(), { policy: { deny: naming('tools.write') } })
+  await run('return 1')
+  expect(warnings).toEqual([expect.stringMatching(/nearest is write\./)])
+})
+
+test('a path that is anchored as in .gitignore is reported, with a form that works', async () => {
+  const here = place({ 'ledgers/a.txt': '', 'usr/a.txt': '' })
+  const deny = [{ path: '/ledgers/*.txt' }, { path: '/usr' }, { path: '/not-anywhere' }]
+  const { run, warnings } = await guarded(here, { policy: { deny } })
+  await run('return 1')
+  expect(warnings).toEqual([expect.stringContaining('write path: "./ledgers/*.txt"')])
+  const mended = await guarded(here, { policy: { deny: [{ path: './ledgers/*.txt' }] } })
+  expect(await mended.verdict('read', { file_path: 'ledgers/a.txt' })).toBe('deny')
+})
+
 test('tools that load late, or are not listed, raise no false alarm', async () => {
   const here = place({
     '../home/mcp.json': JSON.stringify({ mcpServers: { github: { command: 'x', disabled: true } } }),

@@ -99,9 +99,17 @@ export async function startShell(
   const cwd = await locatePath(fs, call, workdir || '.')
   if ((await fs.stat(cwd))?.kind !== 'folder')
     throw new DshError('file-not-found', `workdir ${workdir} is not a folder.`)
+  noteIfUnrecorded(call)
   const env = { ...unattendedVariables }
   const request = { call, command: { argv: ['bash', '--norc', '-c', command], cwd, env, pipes: true, ...options } }
   const child = await call.agent.ctx.waterfall('shell/spawn', request, (last) => subprocess.spawn(last.command))
   call.agent.ctx.emit('shell/started', call, child)
   return child
+}
+
+/** Without this event, an audit would take the lack of logged changes to mean that the command changed no files. */
+function noteIfUnrecorded({ id, agent }: Call): void {
+  if (agent.mode === 'read-only' || agent.ctx.listens('snapshots/check')) return
+  const problem = agent.ctx.get('environment')?.remote ? 'the workspace is remote' : 'the snapshots row is off'
+  agent.session.append('file/snapshot', { call: id, problem })
 }

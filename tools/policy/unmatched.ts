@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { fullName, isRunCode } from '../../base/calls.ts'
 import { warningOnce } from '../../base/guidance.ts'
 import { nearest } from '../../base/nearest.ts'
@@ -19,7 +20,9 @@ export const builtinToolNames = [
 
 /** Warns of each rule that matches no tool, once the tools that load late have had their turn. */
 export function reportUnmatchedRules(ctx: Context, rules: Rules): void {
-  const policy: Policy = { unmatchedRules: (agent) => unmatchedRules(agent, rules) }
+  const policy: Policy = {
+    unmatchedRules: (agent) => [...unmatchedRules(agent, rules), ...misplacedRules(agent, rules)],
+  }
   ctx.provide('policy', policy)
   const warn = warningOnce(ctx)
   let refreshing: Agent | undefined
@@ -48,9 +51,26 @@ function unmatchedRules(agent: Agent, rules: Rules): string[] {
     .filter(({ kind, pattern }) => !names.some((name) => toolMatches(pattern, name, kind)))
     .filter(({ pattern }) => !unlisted.some((namespace) => mightMatchIn(namespace, pattern)))
     .map(({ kind, rule, pattern }) => {
-      const guess = nearest(pattern.replace(/^mcp__/, ''), [...namespaces.map((name) => `${name}.*`), ...names])
+      const guess = nearest(pattern.replace(/^(mcp__|tools\.)/, ''), [
+        ...namespaces.map((name) => `${name}.*`),
+        ...names,
+      ])
       return `The ${kind} rule ${describeRule(rule)} matches no tool, so it has no effect. The nearest is ${guess}.`
     })
+}
+
+/** In .gitignore a leading slash means the top of the project. In a rule it means the top of the disk. */
+function misplacedRules({ ctx }: Agent, rules: Rules): string[] {
+  const environment = ctx.get('environment')
+  if (!environment || environment.remote) return []
+  return (['deny', 'ask'] as const).flatMap((kind) =>
+    rules[kind].flatMap((rule) => {
+      const top = /^\/[^/]+/.exec(rule.path ?? '')?.[0]
+      if (!top || existsSync(top) || !existsSync((rule.from ?? environment.cwd) + top)) return []
+      const fix = `For the workspace's own, write path: ${JSON.stringify(`.${rule.path}`)}`
+      return `The ${kind} rule ${describeRule(rule)} has an absolute path, and there is no ${top}. ${fix}`
+    }),
+  )
 }
 
 /** Judges by the part of the pattern before its first wildcard, since the tools' own names are not known. */
