@@ -29,6 +29,8 @@ export function decideAnswer(finish: Finish, { error, calls, commands, tools }: 
     const why = brief(bad.result?.data.error?.message ?? 'Its outcome is unknown.', 500)
     return { heldBack: `${bad.call.tool} ${how} at line ${bad.call.line}: ${why}` }
   }
+  const unsent = finish.unsent?.find(({ tool }) => !toolNamed(tools, tool)?.readOnly)
+  if (unsent) return { heldBack: `${unsent.tool} failed at line ${unsent.line}: its arguments are not JSON` }
   const isExpected = expectation(finish, calls)
   const standing = standingFailures(commands)
   const unexpected = standing.find((command) => !isExpected(command))

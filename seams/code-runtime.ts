@@ -106,6 +106,8 @@ export interface Finish {
   answer: string
   /** The numbers of the calls whose failure it declared to be expected. */
   expected: number[]
+  /** For each tool, the first call that was never made because its arguments were not JSON. */
+  unsent?: { tool: string; line: number }[]
 }
 
 export interface ProgramEnd {

@@ -40,7 +40,10 @@ function isCalledWithText(user: Node | undefined, callee: Node): boolean {
 
 /** In a template, an unknown name is often a variable of the shell or of the file that is being written. */
 function shellVariableHint({ tree }: Evidence, node: Identifier): string {
-  if (tree.parent(node)?.type !== 'TemplateLiteral') return ''
+  // To JavaScript, the shell's `${PORT-80}` is a subtraction.
+  const parent = tree.parent(node)
+  const hasDefault = parent?.type === 'BinaryExpression' && parent.left === node && /^[A-Z_]+$/.test(node.name)
+  if (tree.parent(hasDefault ? parent : node)?.type !== 'TemplateLiteral') return ''
   const declared = tree.variables.map(({ declarations }) => declarations[0].name)
   if (declared.includes(node.name)) return ''
   return `${didYouMean(node.name, declared)} If it is meant as text, escape it as \\\${${node.name}}, or pass the text in \`texts\`.`

@@ -2,9 +2,9 @@ import type { CallError } from '../../seams/code-runtime.ts'
 import type { Setup, Site, ToolTable } from '../wire/protocol.ts'
 import { encodeJson } from './encode.ts'
 import { rememberCall } from './finish.ts'
-import { ask } from './host.ts'
+import { ask, tell } from './host.ts'
 import { noteResult } from './lasting/origins.ts'
-import { create, define, defineLazy, NativeError, quote } from './primordials.ts'
+import { create, define, defineLazy, NativeError, quote, SafeMap } from './primordials.ts'
 import { createPromise, fulfil } from './promises.ts'
 import { nextNumber, requestCall } from './requests.ts'
 import { placeError, siteOfCall } from './site.ts'
@@ -31,6 +31,15 @@ define(ToolCallError.prototype, 'name', 'ToolCallError')
 /** Stands in when the program is not on the stack, as in `promise.then(tools.read)`. */
 let lastSite: Site = ''
 
+const toolsWithUnsentCalls = new SafeMap<number, true>()
+
+/** The program may catch this failure, and the host must still know of it to judge the program's answer. */
+function noteUnsent(index: number, site: Site): void {
+  if (toolsWithUnsentCalls.get(index)) return
+  toolsWithUnsentCalls.set(index, true)
+  tell(`["unsent",${index},"${site}"]`)
+}
+
 function call(toolName: string, index: number, args: unknown): Promise<unknown> {
   const site = siteOfCall(args) || lastSite
   lastSite = site
@@ -47,7 +56,10 @@ function call(toolName: string, index: number, args: unknown): Promise<unknown> 
       placeError(error, site)
       reject(error)
     }
-    if (invalid) return fail(invalid)
+    if (invalid) {
+      noteUnsent(index, site)
+      return fail(invalid)
+    }
     stopIfInspected(nextNumber())
     requestCall(index, site, text, (result) => {
       if (result[1] !== 'value') return fail(result[2])

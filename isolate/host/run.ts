@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events'
+import { fullName } from '../../base/calls.ts'
 import { isSuspension, suspension } from '../../base/suspension.ts'
 import { messageOf } from '../../kernel/index.ts'
-import type { CallResult, Program, ProgramEnd, ProgramError, ProgramHost } from '../../seams/code-runtime.ts'
+import type { CallResult, Program, ProgramEnd, ProgramError, ProgramHost, ToolName } from '../../seams/code-runtime.ts'
 import type { Compiled } from '../compile/index.ts'
 import { limitError, mb, type Settings } from '../settings.ts'
 import { parseMessage } from '../wire/messages.ts'
@@ -35,6 +36,7 @@ export class Run {
   #finish: (end: ProgramEnd) => void = () => {}
   #variables: ProgramEnd['variables']
   #answer: ProgramEnd['finish']
+  readonly #unsent = new Map<ToolName, number>()
   #requested = 0
   #waitingChars = 0
   #caughtUp: boolean
@@ -71,6 +73,8 @@ export class Run {
     signal.removeEventListener('abort', cancel)
     this.#meter.stop()
     if (this.#answer) end.finish = this.#answer
+    if (end.finish && this.#unsent.size > 0)
+      end.finish.unsent = [...this.#unsent].map(([tool, line]) => ({ tool: fullName(tool), line }))
     return this.#variables ? { ...end, variables: this.#variables } : end
   }
 
@@ -104,6 +108,8 @@ export class Run {
       case 'finish':
         this.#answer = { answer: message[1].toWellFormed(), expected: message[2] }
         return this.#meter.countText('maxOutputMb', message[1].length)
+      case 'unsent':
+        return this.#unsent.set(this.#toolAt(message[1]), compiled.lineAt(message[2]) ?? 1)
       case 'set':
         return this.#meter.countText('maxStoreMb', text.length) && host.storeSet(message[1], message[2])
       case 'get':
@@ -159,12 +165,16 @@ export class Run {
     if (request[0] === 'clear') this.#wakes.clearTimer(n)
     else if (request[0] === 'timer') this.#wakes.addTimer(n, request[2])
     else if (this.#meter.countCall()) {
-      const tool = program.tools[request[2]]
-      if (!tool) throw new Error('The runner called a tool that does not exist.')
-      const call = { n, tool, args: request[4], line: compiled.lineAt(request[3]) ?? 1 }
+      const call = { n, tool: this.#toolAt(request[2]), args: request[4], line: compiled.lineAt(request[3]) ?? 1 }
       if (this.#wakes.addIfPrefetched(n)) program.past?.calls?.replayed(call)
       else this.#track(n, host.call(call, this.#calls.signal))
     }
+  }
+
+  #toolAt(index: number): ToolName {
+    const tool = this.#options.program.tools[index]
+    if (!tool) throw new Error('The runner called a tool that does not exist.')
+    return tool
   }
 
   #track(n: number, call: Promise<CallResult>): void {

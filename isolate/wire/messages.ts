@@ -47,6 +47,7 @@ const isMessage = tagged({
   clock: [listOf((value) => Array.isArray(value) && value.length === 2 && value.every(isCount))],
   output: [isText, (value) => value === undefined || Array.isArray(value)],
   finish: [isText, listOf(isCount)],
+  unsent: [isCount, isText],
   set: [isText],
   get: [isText],
   namespace: [isText],

@@ -73,6 +73,8 @@ export type Message =
   | [kind: 'output', text: string, values?: Json[]]
   /** `expected` holds the numbers of calls. */
   | [kind: 'finish', answer: string, expected: number[]]
+  /** The first call of this tool that failed in the guest, because its arguments were not JSON. */
+  | [kind: 'unsent', tool: number, site: Site]
   | [kind: 'set', key: string, value?: Json]
   /** Answered with `[value]` or `[]`. */
   | [kind: 'get', key: string]

@@ -44,7 +44,10 @@ test("a model's program is refused, and a user's own gets a warning", async () =
   expect([where.read('a'), warnings]).toEqual(['d', [expect.stringMatching(/Line 1: .*\\d/)]])
 })
 
-test.each(['${HOME}', '${1:-x}', '${#list[@]}', '${file%.txt}'])('%s gets the escaping hint', async (variable) => {
-  const { error } = await (await open(place())).run(`return \`set -e\necho ${variable}\``)
-  expect(error?.message).toMatch(/escape .*\\\$\{.*texts/)
-})
+test.each(['${HOME}', '${PORT-80}', '${1:-x}', '${#list[@]}', '${file%.txt}'])(
+  '%s gets the escaping hint',
+  async (variable) => {
+    const { error } = await (await open(place())).run(`return \`set -e\necho ${variable}\``)
+    expect(error?.message).toMatch(/escape .*\\\$\{.*texts/)
+  },
+)
