@@ -5,6 +5,7 @@ import type { RunningProcess } from '../../session/processes.ts'
 import type { OpenQuestion } from '../../session/questions.ts'
 import type { SessionStatus } from '../../session/status.ts'
 import type { Transcript } from '../../session/views/transcript.ts'
+import { describeCost } from '../../session/views/turn-summary.ts'
 import { menuOf, questionLines } from '../render/ask.ts'
 import { hang, paint, wrap } from './theme.ts'
 
@@ -91,20 +92,25 @@ export function attachmentRows(files: Attachment[], { vision, model }: SessionSt
   ]
 }
 
-/** Takes a second row sooner than lose a figure. */
+/** Takes more rows sooner than lose a figure. */
 export function statusRows(
   { model, mode, planning, contextTokens: window }: SessionStatus,
-  { usage, contextTokens }: Transcript,
+  { usage, unpriced, contextTokens }: Transcript,
   width: number,
 ): string[] {
   const count = (tokens: number): string =>
     tokens < 1000 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`
   const context = window ? `${Math.ceil((100 * contextTokens) / window)}%` : count(contextTokens)
-  const cost = usage.cost === undefined ? '' : ` · cost ${usage.cost.toFixed(4)}`
   const parts = [
     `${model} · ${planning ? 'plan mode (read-only)' : mode}`,
-    `context ${context} · ${count(usage.inputTokens + usage.outputTokens)} tokens${cost}`,
+    `context ${context} · ${count(usage.inputTokens + usage.outputTokens)} tokens`,
+    ...(usage.cost === undefined ? [] : [describeCost(usage.cost, unpriced)]),
   ]
-  const whole = parts.join(' · ')
-  return (visibleWidth(whole) <= width ? [whole] : parts).map((row) => paint(row, 'dim'))
+  const rows: string[] = []
+  for (const part of parts) {
+    const joined = `${rows.at(-1)} · ${part}`
+    if (rows.length > 0 && visibleWidth(joined) <= width) rows[rows.length - 1] = joined
+    else rows.push(part)
+  }
+  return rows.flatMap((row) => wrap(paint(row, 'dim'), width))
 }

@@ -1,8 +1,9 @@
 import { CallTree } from '../../base/call-tree.ts'
 import { brief, plural } from '../../base/text.ts'
 import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
+import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
-import { addUsage, describeTurn, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
+import { addUsage, describeTurn, isUnpriced, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
 
 export interface AssistantMessage {
   kind: 'assistant'
@@ -28,6 +29,8 @@ export class Transcript {
   readonly items: Item[] = []
   readonly calls = new CallTree()
   readonly usage = noUsage()
+  /** How many requests went to a model with no prices, and so are missing from the cost. */
+  unpriced = 0
   /** The size of the latest request and its reply. */
   contextTokens = 0
   lastEnd: TurnEnd | undefined
@@ -95,7 +98,7 @@ export class Transcript {
         })
         this.#assistant = undefined
         if (data.usage) this.contextTokens = data.usage.inputTokens + data.usage.outputTokens
-        addUsage(this.usage, data.usage)
+        this.#addUsage(data.usage)
         return assistant
       }
       case 'tool/message': {
@@ -104,7 +107,7 @@ export class Transcript {
         return this.#push({ kind: 'assistant', seq, text: answer.text, reasoning: '', drafts: [], done: true, answer })
       }
       case 'usage/extra':
-        return void addUsage(this.usage, data.usage)
+        return void this.#addUsage(data.usage)
       case 'context/omit':
         this.#endBrokenReply()
         return notice(data.notice)
@@ -123,6 +126,11 @@ export class Transcript {
       default:
         return undefined
     }
+  }
+
+  #addUsage(usage: Usage | undefined): void {
+    addUsage(this.usage, usage)
+    if (isUnpriced(usage)) this.unpriced++
   }
 
   #summarise(seq: number): Item | undefined {

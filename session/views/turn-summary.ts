@@ -12,6 +12,8 @@ export interface TurnSummary {
   files: string[]
   requests: number
   usage: Usage
+  /** How many of the requests went to a model with no prices, and so are missing from the cost. */
+  unpriced: number
 }
 
 const namedFiles = 8
@@ -24,12 +26,15 @@ export function addUsage(total: Usage, usage: Usage | undefined): void {
   }
 }
 
+export const isUnpriced = (usage: Usage | undefined): boolean => usage !== undefined && usage.cost === undefined
+
 /** Adds up the events of one turn. */
 export class TurnTally {
   readonly #usage = noUsage()
   readonly #changes: FileChange[] = []
   readonly #otherPaths: string[] = []
   #requests = 0
+  #unpriced = 0
 
   add({ type, data }: SessionEvent): void {
     if (type === 'file/change' && !data.uncertain) this.#changes.push(data)
@@ -37,6 +42,7 @@ export class TurnTally {
     else if (type === 'subagent/changed') for (const path of data.paths) this.#otherPaths.push(path)
     else if (type === 'assistant/message' || type === 'usage/extra') {
       this.#requests++
+      if (isUnpriced(data.usage)) this.#unpriced++
       addUsage(this.#usage, data.usage)
     }
   }
@@ -44,19 +50,23 @@ export class TurnTally {
   summary(calls: ReadonlyMap<number, CallRecord>): TurnSummary {
     const made: Change[] = this.#changes.filter(({ call }) => !neverMade(calls.get(call)))
     const files = new Set([...netChanges(made).map(({ path }) => path), ...this.#otherPaths])
-    return { files: [...files], requests: this.#requests, usage: this.#usage }
+    return { files: [...files], requests: this.#requests, usage: this.#usage, unpriced: this.#unpriced }
   }
 }
 
-export function describeTurn({ files, requests, usage }: TurnSummary): string {
+export function describeTurn({ files, requests, usage, unpriced }: TurnSummary): string {
   const names = files.slice(0, namedFiles).map(printablePath).join(', ')
   const changed = `Changed ${plural(files.length, 'file')}: ${names}${files.length > namedFiles ? ', …' : ''}`
-  const spent = `${plural(requests, 'request')}${usage.inputTokens > 0 ? `, ${describeUsage(usage)}` : ''}`
+  const spent = `${plural(requests, 'request')}${usage.inputTokens > 0 ? `, ${describeUsage(usage, unpriced)}` : ''}`
   return files.length > 0 ? `${changed}\n${spent}` : spent
 }
 
-export function describeUsage({ inputTokens, outputTokens, cacheReadTokens, cost }: Usage): string {
+export function describeUsage({ inputTokens, outputTokens, cacheReadTokens, cost }: Usage, unpriced = 0): string {
   const count = (tokens: number): string => tokens.toLocaleString('en-US')
   const cached = cacheReadTokens > 0 ? ` (${count(cacheReadTokens)} cached)` : ''
-  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${cost === undefined ? '' : `, cost ${cost.toFixed(4)}`}`
+  return `${count(inputTokens)} tokens in${cached}, ${count(outputTokens)} out${cost === undefined ? '' : `, ${describeCost(cost, unpriced)}`}`
+}
+
+export function describeCost(cost: number, unpriced: number): string {
+  return `cost ${cost.toFixed(4)}${unpriced > 0 ? ` + ${plural(unpriced, 'unpriced request')}` : ''}`
 }

@@ -58,8 +58,7 @@ export function reviewCommands({ sessions }: Needs, session: SessionController):
       run() {
         const { history } = session.agent.session
         const requests = history.filter((event) => event.type === 'assistant/message' || event.type === 'usage/extra')
-        const unpriced = requests.filter(({ data }) => data.usage && data.usage.cost === undefined).length
-        const { usage } = new Transcript(history)
+        const { usage, unpriced } = new Transcript(history)
         const totals = `${plural(requests.length, 'request')}, ${describeUsage(usage)}.`
         if (unpriced === 0) return { text: totals }
         const gap =

@@ -95,7 +95,7 @@ function TopBar({ live, view }: { live: Live; view: ViewName }): VNode {
   // However often it is pressed, the button makes one fork of what it shows.
   const key = useMemo(() => crypto.randomUUID(), [live, live.transcript.lastEnd])
   const onFork = onFirstClick(() => attempt(() => send(live.id, { text: '/fork', key })))
-  const { usage, contextTokens } = live.transcript
+  const { usage, unpriced, contextTokens } = live.transcript
   const limit = live.status?.contextTokens
   return (
     <header class="top">
@@ -108,7 +108,7 @@ function TopBar({ live, view }: { live: Live; view: ViewName }): VNode {
       </nav>
       {usage.inputTokens > 0 && (
         <span class="faint">
-          {describeUsage(usage)}
+          {describeUsage(usage, unpriced)}
           {limit ? ` · ${Math.round((100 * contextTokens) / limit)}% of context` : ''}
         </span>
       )}
