@@ -66,6 +66,14 @@ test('plan mode is in the status line', async () => {
   await shows('plan mode (read-only)')
 })
 
+test('the cost in the status line says how many requests had no prices', async () => {
+  const config = 'llm: { config: { models: { deepseek/priced: { prices: { input: 1, output: 0 } } } } }'
+  const { press } = await start(['One', 'Two'], { files: { '../home/config.yaml': config } })
+  await press('go\r', '1 request')
+  await press('/model deepseek/priced\r', 'The model is now')
+  await press('go\r', 'cost 0.0010 + 1 unpriced request')
+})
+
 test.each([
   ['', true],
   ['0', false],
@@ -176,6 +184,15 @@ test('a resize erases neither the screen nor the scrollback', async () => {
   for (const sequence of ['\x1b[2J', '\x1b[3J']) expect(output()).not.toContain(sequence)
 })
 
+test('a resize erases the rows of dsh above the cursor, and no others', async () => {
+  const { pty, press, shows, latest } = await start()
+  await press('x', ' x')
+  pty.resize(70, 40)
+  await shows(`\n${'─'.repeat(70)}\x1b`)
+  // The greeting has two rows, and a blank row and the editor's border follow it.
+  expect(latest().split('\x1b[A\x1b[2K')).toHaveLength(5)
+})
+
 test('a first key is entered unseen, and goes to credentials.env alone', async () => {
   const key = 'made-up-key-77aa'
   const { press, at, output, latest } = await start(['Over'], { env: { DEEPSEEK_API_KEY: '' } })
@@ -240,6 +257,39 @@ test('Ctrl-R finds an earlier message', async () => {
 test('Ctrl-G edits the draft in $EDITOR', async () => {
   const { press } = await start([], { env: { VISUAL: '', EDITOR: 'sed -i s/draft/edited/' } })
   await press('a draft\x07', 'a edited')
+})
+
+/** An editor that says when it is open, takes no notice of Ctrl-C, and saves the next line that is typed. */
+const lineEditor = {
+  files: { 'editor.sh': 'trap "" INT; echo Editing; read -r line; echo "$line, saved" > "$1"' },
+  env: { VISUAL: 'sh editor.sh' },
+}
+
+test('Ctrl-C that ends the editor leaves the draft as it was', async () => {
+  const files = { 'editor.sh': 'echo Editing; read -r line' }
+  const { press } = await start([], { ...lineEditor, files })
+  await press('a draft\x07', 'Editing')
+  await press('\x03', 'the message is unchanged', ' a draft')
+})
+
+test('Ctrl-C in the editor does not reach the compilers of dsh', async () => {
+  const typed = (value) => ({ code: `const value: number = ${value} * 7\nreturn value` })
+  const { press } = await start([typed(6), 'One', typed(8), 'Two'], lineEditor)
+  await press('go\r', '→ 42', '2 requests')
+  await press('\x07', 'Editing')
+  await press('\x03', '^C')
+  await press('again\r', 'again, saved')
+  await press('\r', '→ 56')
+})
+
+test('Ctrl-Z in the editor gives the shell back, and fg the editor', async () => {
+  const env = { DEEPSEEK_API_KEY: '', ...lineEditor.env }
+  const { press } = launch(place(lineEditor.files), [], env, ['bash', '--norc', '-i'])
+  await press(`'${process.execPath}' '${cli}'\r`, 'tokens')
+  await press('\x07', 'Editing')
+  await press('\x1a', 'Stopped')
+  await press('fg\r', 'cli.js')
+  await press('later\r', 'later, saved')
 })
 
 test('Ctrl-Z gives the shell back until fg', async () => {
