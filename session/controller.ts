@@ -9,6 +9,7 @@ import type { CommandResult } from '../seams/commands.ts'
 import type { Input, SessionEvent } from '../seams/events.ts'
 import type { Harness } from '../seams/harness.ts'
 import type { Call, Programs } from '../seams/tools.ts'
+import { splitAttachments } from './attachments.ts'
 import { CutOffWork } from './cut-off-work.ts'
 import { forkSession } from './fork.ts'
 import { ModelState } from './model-state.ts'
@@ -162,14 +163,22 @@ export class SessionController {
     return /^!(?![![])/.test(text) || parseSlashCommand(text, this.harness.ctx.get('commands')) !== undefined
   }
 
-  /** Runs `/name arguments` or `!command`, or sends any other text as a message. */
+  /** Whether this text goes to the model, as it is or as the prompt that its command stands for. */
+  async isMessage(text: string): Promise<boolean> {
+    if (startsWithSlash({ text })) await this.agent.ctx.parallel('commands/refresh', this.agent)
+    const typed = parseSlashCommand(text, this.harness.ctx.get('commands'))
+    if (!typed) return !this.isCommand(text)
+    return findSlashCommand(this.harness.service('commands'), typed.name).isPrompt === true
+  }
+
+  /** Runs `/name arguments` or `!command`, or sends any other text as a message. Only a message takes attachments. */
   async submit(input: Input, options: { queue?: boolean } = {}): Promise<CommandResult> {
-    if (startsWithSlash(input)) await this.agent.ctx.parallel('commands/refresh', this.agent)
-    if (!this.isCommand(input.text)) return this.send(input, options).then(() => ({}))
-    const typed = parseSlashCommand(input.text, this.harness.ctx.get('commands'))
-    if (!typed) return { text: await this.#runUserCommand(input.text.slice(1).trim()) }
+    // An attached file is part of the input's text, and a shell would run its lines.
+    const { text } = splitAttachments(input)
+    if (await this.isMessage(text)) return this.send(input, options).then(() => ({}))
+    const typed = parseSlashCommand(text, this.harness.ctx.get('commands'))
+    if (!typed) return { text: await this.#runUserCommand(text.slice(1).trim()) }
     const command = findSlashCommand(this.harness.service('commands'), typed.name)
-    if (command.isPrompt) return this.send(input, options).then(() => ({}))
     const run = async (signal: AbortSignal): Promise<CommandResult> =>
       (await command.run(typed.args, { agent: this.agent, signal })) ?? {}
     const running = command.idle ? this.#alone(`/${typed.name}`, run) : run(new AbortController().signal)

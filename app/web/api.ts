@@ -113,6 +113,11 @@ export interface EncodedFile {
   base64: string
 }
 
+export interface Submitted extends CommandResult {
+  /** Set if files were attached to a command that is not a message, and so did not take them. */
+  attachmentsUnsent?: boolean
+}
+
 /** The messages that the model never got: whole, and as the text and files that they were made of. */
 export interface Unsent {
   unsent: string[]
@@ -133,7 +138,7 @@ export interface Routes {
       /** A request with the same key as one that succeeded, or is under way, gets its answer and does nothing. */
       key?: string
     },
-    CommandResult,
+    Submitted,
   ]
   /** Gives back the messages that the model never got. */
   'POST /api/sessions/:id/cancel': [undefined, Unsent]
@@ -160,7 +165,7 @@ export interface Routes {
   'GET /api/sessions/:id/subagents/:call': [undefined, Report | null]
   /** For a subagent, the call that started it. */
   'GET /api/sessions/:id/parent': [undefined, { session: string; call: number } | null]
-  /** Takes `?session=`. Without it, the answer is for a new session. */
+  /** Takes `?session=`. Without it, the answer is for a new session, of `?preset=` if that is given. */
   'GET /api/setup': [undefined, Setup]
   /** `:call` is the call's id, not its step. */
   'GET /api/sessions/:id/variables/:call': [undefined, Scope]

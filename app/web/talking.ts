@@ -2,11 +2,10 @@
 import { z } from 'zod'
 import { DshError } from '../../kernel/index.ts'
 import { modes } from '../../seams/agent.ts'
-import type { CommandResult } from '../../seams/commands.ts'
 import type { Input } from '../../seams/events.ts'
 import { splitAttachments, withAttachments } from '../../session/attachments.ts'
 import { describeUndo } from '../../session/undo.ts'
-import type { Unsent } from './api.ts'
+import type { Submitted, Unsent } from './api.ts'
 import type { Backend } from './backend.ts'
 import { body, type Handlers } from './handlers.ts'
 
@@ -31,7 +30,11 @@ export function talking(backend: Backend) {
         attachments.map(({ name, base64 }) => ({ name, bytes: Buffer.from(base64, 'base64') })),
       )
       if (input.text.trim() === '' && !input.images) throw new DshError('usage', 'The message is empty.')
-      const submit = async (): Promise<CommandResult> => (await pool.get(id)).submit(input, { queue })
+      const submit = async (): Promise<Submitted> => {
+        const session = await pool.get(id)
+        if (attachments.length === 0 || (await session.isMessage(text))) return session.submit(input, { queue })
+        return { ...(await session.submit({ text })), attachmentsUnsent: true }
+      }
       return key ? once(`${id} ${key}`, submit) : submit()
     },
     'POST /api/sessions/:id/cancel': async (id) => unsentOf((await pool.get(id)).cancel()),
@@ -69,8 +72,8 @@ export function talking(backend: Backend) {
 }
 
 /** Does the work of each key once. Work that failed may be tried again. */
-function rememberAnswers(): (key: string, work: () => Promise<CommandResult>) => Promise<CommandResult> {
-  const answers = new Map<string, Promise<CommandResult>>()
+function rememberAnswers(): (key: string, work: () => Promise<Submitted>) => Promise<Submitted> {
+  const answers = new Map<string, Promise<Submitted>>()
   return (key, work) => {
     const answer = answers.get(key) ?? work()
     answers.set(key, answer)

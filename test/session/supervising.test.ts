@@ -2,6 +2,7 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { slashCommands } from '../../app/render/slash-commands/index.ts'
+import { withAttachments } from '../../session/attachments.ts'
 import { saveKey } from '../../session/model-setup.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
@@ -52,6 +53,12 @@ test('an approval is asked again, with the new diff, if the file changes while i
   controller.answer(asked().id, { kind: 'no' })
   await ran
   expect(here.read('../out.txt')).toBe('mine\n')
+})
+
+test('the text of an attached file is never part of a !command', async () => {
+  const { controller } = await interactive(place())
+  await controller.submit(withAttachments('!true', [{ name: 'notes.txt', bytes: Buffer.from('touch made\n') }]))
+  expect(controller.events().find(({ type }) => type === 'tool/call').data.args).toEqual({ command: 'true' })
 })
 
 test('!command is shown to the model, a path is a message, and /diff leaves out what is undone', async () => {
