@@ -3,6 +3,7 @@ import { describeExpected } from '../../base/answers.ts'
 import { cutMiddle, plural } from '../../base/text.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import { standingUndos } from '../../session/redo.ts'
+import { foldAttachedFiles } from '../../session/views/attached-files.ts'
 import { type AssistantMessage, type Item, Transcript } from '../../session/views/transcript.ts'
 import { diffLines } from '../render/pieces.ts'
 import { plain } from '../render/plain.ts'
@@ -79,7 +80,7 @@ function rowsOf(entry: Item | Note, frame: Frame): string[] {
       return wrap(paint(entry.text, entry.failure ? 'red' : 'yellow'), width, entry.failure ? '✗ ' : '• ')
     case 'user': {
       if (entry.source === 'notice') return []
-      const text = entry.text.replace(/<attachment name=(".*")>\n[\s\S]*?\n<\/attachment>/g, '[Attached file $1]')
+      const text = foldAttachedFiles(entry.text)
       const shown = cutMiddle(text, 2000, (missing) => `… ${plural(missing, 'more character')}`)
       return wrap(paint(shown, 'bold'), width, paint(entry.source === 'user' ? '› ' : `${entry.source} › `, 'cyan'))
     }

@@ -1,9 +1,11 @@
 import { visibleWidth } from '@earendil-works/pi-tui'
 import { brief } from '../../base/text.ts'
+import type { Question } from '../../seams/tools.ts'
 import { type Attachment, isImage } from '../../session/attachments.ts'
 import type { RunningProcess } from '../../session/processes.ts'
 import type { OpenQuestion } from '../../session/questions.ts'
 import type { SessionStatus } from '../../session/status.ts'
+import { foldAttachedFiles } from '../../session/views/attached-files.ts'
 import type { Transcript } from '../../session/views/transcript.ts'
 import { describeCost } from '../../session/views/turn-summary.ts'
 import { menuOf, questionLines } from '../render/ask.ts'
@@ -13,13 +15,14 @@ const spinner = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'
 export const spinMs = 120
 const shownProcesses = 3
 const tailLines = 5
+const shortApprovalLines = 12
 
 /** `held` means that the editor has a message that was begun before the question. */
 export function waitingRows(waiting: OpenQuestion, held: boolean, width: number): string[] {
   const [lines, how] =
     waiting.kind === 'approval'
       ? [
-          [...questionLines(waiting.question, paint), '', ...menuRows(menuOf(waiting.question, paint), width - 2)],
+          [...approvalLines(waiting.question), '', ...menuRows(menuOf(waiting.question, paint), width - 2)],
           'Type a letter, then Enter. A reason may follow n. Other text steers.',
         ]
       : [
@@ -32,6 +35,12 @@ export function waitingRows(waiting: OpenQuestion, held: boolean, width: number)
   const bar = paint('┃ ', 'yellow')
   const hint = held ? 'To answer, first send your message (Enter) or clear it (Ctrl-C).' : how
   return [...lines, paint(hint, 'dim')].flatMap((line) => hang(line, width, bar))
+}
+
+/** The heading of a long approval may be off the screen, so it is said again beside the choices. */
+function approvalLines(question: Question): string[] {
+  const [heading = '', ...details] = questionLines(question, paint)
+  return details.length > shortApprovalLines ? [heading, ...details, '', heading] : [heading, ...details]
 }
 
 /** One row if the choices fit, and otherwise a row each, so that none is split. */
@@ -52,7 +61,7 @@ export function activityRows({ pending, busy, questions, wait, running }: Sessio
   return [
     ...processRows(running),
     ...pending.map(({ input, kind }) =>
-      paint(`${kind === 'steer' ? 'Steering' : 'Queued'}: ${brief(input.text, 200)}`, 'dim'),
+      paint(`${kind === 'steer' ? 'Steering' : 'Queued'}: ${brief(foldAttachedFiles(input.text), 200)}`, 'dim'),
     ),
     ...(busy && questions.length === 0
       ? [

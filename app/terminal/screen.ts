@@ -199,14 +199,16 @@ export class Screen implements Component {
     if (text !== '' && !isCommand && !queue && this.#answers.take(text)) return
     if (isCommand) {
       this.#remember(text)
-      return this.#runCommand(text)
+      // A command that stands for a prompt is a message, and takes the attachments and the queue as any other does.
+      if (!(await session.isMessage(text).catch(() => false))) return this.#runCommand(text)
+      this.feed.note(`› ${text}`, 'bold')
     }
     if (session.status().problem) {
       this.#putBack([text], [])
       return logIn(this)
     }
     if (text === '' && this.attachments.length === 0) return
-    this.#remember(text)
+    if (!isCommand) this.#remember(text)
     const files = this.attachments.splice(0)
     try {
       await session.send(withAttachments(text, files), { queue })

@@ -6,6 +6,7 @@ import type { SessionEvent } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { SessionEntry, Sessions } from '../../seams/session.ts'
 import { findUnfinished, isCutOff } from '../unfinished.ts'
+import { foldAttachedFiles } from './attached-files.ts'
 import { programStatus } from './audit.ts'
 import { Transcript } from './transcript.ts'
 
@@ -50,7 +51,7 @@ export function summariseSession(
 /** A fork is named for the first message of its own, so that it can be told from its original. */
 function forkTitle({ items, title }: Transcript, copiedUpTo: number): string {
   const own = items.find((item) => item.kind === 'user' && item.source === 'user' && item.seq > copiedUpTo)
-  return own?.kind === 'user' ? `${brief(own.text, 60)} (fork)` : `Fork of: ${title}`
+  return own?.kind === 'user' ? `${brief(foldAttachedFiles(own.text), 60)} (fork)` : `Fork of: ${title}`
 }
 
 function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): string {

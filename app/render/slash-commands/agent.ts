@@ -53,7 +53,8 @@ export function aboutTheAgent(ctx: Needs, session: SessionController): SlashComm
       description: 'list the running jobs and terminals; /jobs stop ID ends one',
       run(args) {
         const [verb, id = ''] = args.split(/\s+/)
-        if (verb && verb !== 'stop' && verb !== 'kill') throw new DshError('usage', 'Expected /jobs or /jobs stop ID.')
+        if (verb && (!['stop', 'kill'].includes(verb) || id === ''))
+          throw new DshError('usage', 'Expected /jobs or /jobs stop ID.')
         if (verb) session.stopProcess(id)
         if (verb) return { text: `Stopped ${id}.` }
         const rows = session
@@ -87,6 +88,12 @@ async function modelChoices({ harness, agent }: SessionController): Promise<Comm
       !problem && (agent.model.startsWith(`${name}/`) || secrets.get(keyVariable ?? '')),
   )
   const lists = await Promise.all(usable.map(({ name }) => offeredModels(harness, name).catch(() => [])))
-  const choices = lists.flat().map((model) => ({ label: model, command: `/model ${model}` }))
-  return choices.length > 0 ? choices : undefined
+  const offered = lists.flat()
+  if (offered.length === 0) return undefined
+  // The present model comes first, so that Enter alone changes nothing.
+  return [...new Set([agent.model, ...offered])].map((model) => ({
+    label: model,
+    detail: model === agent.model ? 'in use' : undefined,
+    command: `/model ${model}`,
+  }))
 }

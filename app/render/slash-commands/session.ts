@@ -1,5 +1,6 @@
 import { belongsTo } from '../../../base/sessions.ts'
 import { brief } from '../../../base/text.ts'
+import { DshError } from '../../../kernel/index.ts'
 import type { SlashCommand } from '../../../seams/commands.ts'
 import type { SessionController } from '../../../session/controller.ts'
 import { describeRedo, describeUndo } from '../../../session/undo.ts'
@@ -57,6 +58,7 @@ export function aboutTheSession(ctx: Needs, session: SessionController): SlashCo
       name: 'fork',
       description: 'go on in a copy of this session; /fork N keeps turns up to N',
       run(turn) {
+        if (!/^\d*$/.test(turn)) throw new DshError('usage', 'Expected /fork, or /fork N with the number of a turn.')
         const open = session.fork(turn === '' ? undefined : Number(turn))
         return { open, text: `This is ${open}, a fork of ${session.id}.` }
       },

@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { expect, test } from 'vitest'
-import { chatServer } from '../../support/chat-server.ts'
+import { chatServer, serve } from '../../support/chat-server.ts'
 import { cli, place } from '../../support/place.ts'
 import { launch } from '../../support/pty.ts'
 
@@ -308,4 +308,32 @@ test('Shift-Tab switches the mode, and never to full access', async () => {
 test('@ ranks by the name of the file', async () => {
   const { press } = await start([], { files: { 'cart/a.ts': '', 'c/a/r/t.ts': '', 'src/deep/cart.ts': '' } })
   await press('@cart', '→ src/deep/cart.ts')
+})
+
+test('a long approval says beside its choices what is asked', async () => {
+  const code = `await tools.write({ file_path: 'a.txt', content: 'line\\n'.repeat(300) })`
+  const { press, latest } = await start([{ code }], { files: askFor('write') })
+  await press('go\r', 'Type a letter')
+  expect(latest().slice(latest().lastIndexOf('+line'))).toContain('Approve write?')
+})
+
+test('a Markdown command takes the attachments', async () => {
+  const files = { '../home/commands/review.md': 'Review this.', 'n.txt': 'inside' }
+  const { press, requests } = await start(['Over'], { files, args: ['--attach', 'n.txt'] })
+  await press('/review now\r', 'Over')
+  expect(requests[0].messages.at(-1).content).toMatch(/Review this.*inside/s)
+})
+
+test('Enter alone in the picker of /model keeps the model', async () => {
+  const url = await serve((_, response) =>
+    response.writeHead(200, { 'content-type': 'application/json' }).end('{"data":[{"id":"another"}]}'),
+  )
+  const { press } = await start([], { args: ['--base-url', url] })
+  await press('/model \r', 'deepseek/another')
+  await press('\r', 'The model is now deepseek/deepseek-flash')
+})
+
+test.each(['/jobs stop', '/fork last'])('%s says what it expects', async (command) => {
+  const { press } = await start()
+  await press(`${command}\r`, `Expected ${command.split(' ')[0]}`)
 })
