@@ -39,6 +39,6 @@ export function auditing({ pool, setups }: Backend) {
     'GET /api/sessions/:id/subagents/:call': (id: string, request: Request) =>
       subagentReport(new CallTree(pool.events(id)).byId.get(Number(request.param('call')))),
     'GET /api/sessions/:id/parent': (id: string) => pool.sessions.header(pool.sessions.resolve(id)).parent ?? null,
-    'GET /api/setup': (_: string, request: Request) => setups.of(request.query('session')),
+    'GET /api/setup': (_: string, request: Request) => setups.of(request.query('session'), request.query('preset')),
   }
 }

@@ -71,6 +71,8 @@ export class Backend extends EventEmitter<{ workspace: [] }> {
     const { preset, model, mode } = choices
     if (preset && !presetNames(this.harness.environment).includes(preset))
       throw new DshError('usage', `Unknown preset ${preset}.`)
+    if (model && !/^[^/\s]+\/\S+$/.test(model))
+      throw new DshError('usage', 'Expected the model as PROVIDER/NAME, such as deepseek/deepseek-flash.')
     const defaults = this.pool.blank.agent
     const options = { ...this.#options, ...choices }
     // The address on the command line was given for the model there.

@@ -1,3 +1,4 @@
+import { presetNames } from '../../presets/configure.ts'
 import type { OpenOptions } from '../../presets/open-session.ts'
 import { skippedForTrust } from '../../presets/trust.ts'
 import type { SessionController } from '../../session/controller.ts'
@@ -17,9 +18,11 @@ export class Setups {
     this.#options = options
   }
 
-  /** Without an id, it is that of a new session. */
-  async of(id?: string): Promise<Setup> {
-    const { preset } = id ? this.#pool.status(id) : this.#pool.blank.status()
+  /** Without an id, it is that of a new session with the chosen preset. */
+  async of(id?: string, chosenPreset?: string): Promise<Setup> {
+    const { blank } = this.#pool
+    const isKnown = chosenPreset && presetNames(blank.harness.environment).includes(chosenPreset)
+    const preset = id ? this.#pool.status(id).preset : isKnown ? chosenPreset : blank.status().preset
     const { harness, agent } = (id && this.#pool.peek(id)) || (await this.#blankOf(preset))
     const rows = harness.service('rows')
     await rows.refresh()

@@ -347,3 +347,184 @@ test('at 390 px the list of sessions unfolds on request', async (context) => {
   await button('Sessions').press('Enter')
   await shows('.sidebar', 'No sessions yet')
 })
+
+test('at 390 px a long approval keeps every answer in sight', async (context) => {
+  const code = `await tools.job_start({ command: 'sleep 100' })\n${write('.env', 'A=1\\n'.repeat(300)).code}`
+  const { page, say, shows, button } = await web(context, [{ code }])
+  await page.setViewportSize({ width: 390, height: 700 })
+  await say('Go')
+  await shows('.prompt', '+A=1')
+  const deny = await button('Deny').boundingBox()
+  expect(deny.y + deny.height).toBeLessThan((await page.locator('.composer').boundingBox()).y)
+})
+
+test('an approval has the diff before the line of the program', async (context) => {
+  const { page, say, shows } = await web(context, [write('.env')])
+  await say('Go')
+  await shows('.prompt', '+x')
+  expect(await page.locator('.asked').innerText()).toMatch(/\+x.*line 1/s)
+})
+
+test('the chat stays at its end when the window narrows', async (context) => {
+  const { page, say, shows } = await web(context, ['Some words that wrap in a narrow window. '.repeat(300)])
+  await say('Go')
+  await shows('.log', '1 request')
+  await page.setViewportSize({ width: 390, height: 700 })
+  await poll(() =>
+    page.locator('.log').evaluate((log) => log.scrollHeight - log.scrollTop - log.clientHeight),
+  ).toBeLessThan(60)
+})
+
+test('the cost in the top bar says how many requests had no prices', async (context) => {
+  const config = 'llm: { config: { models: { deepseek/priced: { prices: { input: 1, output: 0 } } } } }'
+  const { say, shows } = await web(context, ['One.', 'Two.'], { files: { '../home/config.yaml': config } })
+  await say('Go')
+  await shows('.log', '1 request')
+  await say('/model deepseek/priced')
+  await say('Again')
+  await shows('.top', 'cost 0.0010 + 1 unpriced request')
+})
+
+test('an attachment outlasts a reload', async (context) => {
+  const { page, model, attach, say, shows } = await web(context, ['Read.'])
+  await attach(note)
+  await poll(() => page.evaluate('JSON.stringify(sessionStorage)')).toContain(note.buffer.toString('base64'))
+  await page.reload()
+  await say('Go')
+  await shows('.markdown', 'Read.')
+  expect(model.requests[0].messages.at(-1).content).toContain('attached words')
+})
+
+test('an attachment that is too large to outlast a reload is named', async (context) => {
+  const { page, attach, shows } = await web(context)
+  await attach({ ...image, buffer: Buffer.alloc(3_500_000) })
+  await page.reload()
+  await shows('[role=alert]', `Attach them again: ${image.name}`)
+})
+
+test('an attachment that was sent does not come back with a reload', async (context) => {
+  const { page, attach, say, shows, button } = await web(context, ['Read.'])
+  await attach(note)
+  await say('Go')
+  await shows('.markdown', 'Read.')
+  await page.reload()
+  await shows('.markdown', 'Read.')
+  expect(await page.locator('.composer').innerText()).not.toContain(note.name)
+  await button('New session').click()
+  await shows('.log', 'What shall we work on?')
+  expect(await page.locator('.composer').innerText()).not.toContain(note.name)
+})
+
+test('an attached file shows as its name in the chat and in the title', async (context) => {
+  const { page, attach, say, shows } = await web(context, ['Read.'])
+  await attach({ ...note, name: 'n.txt' })
+  await say('Go')
+  await shows('.user', '[Attached file "n.txt"]')
+  expect(await page.title()).toBe('Go [Attached file "n.txt"] · dsh')
+})
+
+test('the second click on an attachment does not remove the next', async (context) => {
+  const { page, attach, shows } = await web(context)
+  await attach(note, image)
+  await page.getByTitle('Remove').first().click()
+  await page.getByTitle('Remove').evaluate((it) => it.dispatchEvent(new MouseEvent('click', { detail: 2 })))
+  await page.getByLabel('Message').fill('/he')
+  await shows('.composer', '/help')
+  await shows('.composer', image.name)
+})
+
+test.for(['/cost', '!true'])('%s leaves the attachments for the next message', async (command, context) => {
+  const { page, model, attach, say, shows } = await web(context, ['Read.'])
+  await attach(note)
+  await say(command)
+  await shows('main', command === '/cost' ? '0 requests' : 'A notice to the model')
+  await poll(() => page.getByRole('button', { name: 'Cancel' }).count()).toBe(0)
+  await say('Go')
+  await shows('.markdown', 'Read.')
+  expect(model.requests[0].messages.at(-1).content).toMatch(/Go.*attached words/s)
+})
+
+test('a !command leaves the box, and frees its connection, while it still runs', async (context) => {
+  const { page, say, shows } = await web(context)
+  const dropped = page.waitForEvent('requestfailed', (request) => request.url().includes('/messages'))
+  await say('!sleep 100')
+  await dropped
+  await shows('.processes', 'sleep 100')
+})
+
+test('a half-typed answer survives a change of view', async (context) => {
+  const { page, say, shows } = await web(context, [{ code: `await tools.ask_user({ question: 'Which?' })` }])
+  await say('Go')
+  await page.getByLabel('Your answer').fill('the blue')
+  await page.getByRole('link', { name: 'SDK' }).click()
+  await shows('.source', 'read(')
+  await page.getByRole('link', { name: 'Chat' }).click()
+  expect(await page.getByLabel('Your answer').inputValue()).toBe('the blue')
+})
+
+test('plan mode is shown in the other views too', async (context) => {
+  const { page, say, shows } = await web(context)
+  await say('/plan')
+  await page.getByRole('link', { name: 'SDK' }).click()
+  await shows('.source', 'read(')
+  await shows('.banner.running', 'Plan mode is on')
+})
+
+test('/new keeps the model and the mode', async (context) => {
+  const { page, say, shows } = await web(context, ['Done.'])
+  await say('Go')
+  await shows('.log', '1 request')
+  const chosen = () => Promise.all(['Model', 'Mode'].map((name) => page.getByLabel(name, { exact: true }).inputValue()))
+  await say('/model deepseek/other')
+  await say('/mode read-only')
+  await poll(chosen).toEqual(['deepseek/other', 'read-only'])
+  await say('/new')
+  await shows('.log', 'What shall we work on?')
+  expect(await chosen()).toEqual(['deepseek/other', 'read-only'])
+})
+
+test('/undo --force shows what it would overwrite first', async (context) => {
+  const { here, say, shows } = await web(context, [write('a.txt'), 'One.'])
+  await say('Go')
+  await shows('.log', 'Changed 1 file')
+  here.write('a.txt', 'mine')
+  await say('/undo --force')
+  await shows('dialog', 'Overwrite and undo')
+  expect(here.read('a.txt')).toBe('mine')
+})
+
+test("a command's answer is not shown with another session", async (context) => {
+  const { page, say, shows } = await web(context, ['Done.'])
+  await say('Go')
+  await say('/mode read-only')
+  await shows('.banner', 'now read-only')
+  await page.goBack()
+  await shows('.log', 'What shall we work on?')
+  expect(await page.locator('main').innerText()).not.toContain('now read-only')
+})
+
+test('"Use this model" saves a key that was typed', async (context) => {
+  const { here, page, button } = await web(context)
+  // The scripted provider has no list of models, and the browser logs that request as an error.
+  page.removeAllListeners('console')
+  await button('Keys').click()
+  await page.getByLabel('Key', { exact: true }).fill('made-up-key-99cc')
+  await button('Use this model').click()
+  await poll(() => here.read('../home/credentials.env')).toContain('made-up-key-99cc')
+})
+
+test('before the first message, the SDK is that of the chosen preset', async (context) => {
+  const { page, shows } = await web(context)
+  await page.getByLabel('Preset').selectOption('minimal')
+  await page.getByRole('link', { name: 'SDK' }).click()
+  await shows('h2', 'preset minimal')
+})
+
+test('a model without its provider is refused in the words of the page', async (context) => {
+  const { page, box, shows } = await web(context)
+  page.removeAllListeners('console')
+  await page.getByLabel('Model', { exact: true }).fill('flash')
+  await box.fill('Go')
+  await box.press('Enter')
+  await shows('[role=alert]', 'Expected the model as PROVIDER/NAME')
+})

@@ -3,6 +3,8 @@ import { createContext } from 'preact'
 export interface Note {
   text: string
   failure?: boolean
+  /** It is shown only with this session. */
+  session: string
 }
 
 /** Does something for the user, and shows the text or the dialog that it gives, or the error that it throws. */

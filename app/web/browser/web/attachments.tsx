@@ -2,10 +2,11 @@ import type { VNode } from 'preact'
 import { useRef } from 'preact/hooks'
 import { plain } from '../../../render/plain.ts'
 import type { EncodedFile } from '../../api.ts'
+import { onFirstClick } from './actions.ts'
 
 const maxAttachedMb = 20
 
-async function encode(file: File): Promise<EncodedFile> {
+export async function encode(file: File): Promise<EncodedFile> {
   const reader = new FileReader()
   await new Promise((onload, reject) => {
     const onerror = (): void => reject(new Error(`${file.name} cannot be read. Attach it again.`))
@@ -49,7 +50,7 @@ export function Attachments({ files, setFiles }: { files: File[]; setFiles(files
           type="button"
           class="badge"
           title="Remove"
-          onClick={() => setFiles(files.filter((one) => one !== file))}
+          onClick={onFirstClick(() => setFiles(files.filter((one) => one !== file)))}
         >
           {plain(file.name)} ×
         </button>

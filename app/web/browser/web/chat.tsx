@@ -1,11 +1,13 @@
 import type { VNode } from 'preact'
-import { useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useContext, useMemo, useState } from 'preact/hooks'
 import { describeExpected } from '../../../../base/answers.ts'
 import { plural } from '../../../../base/text.ts'
+import { foldAttachedFiles } from '../../../../session/views/attached-files.ts'
 import type { Item } from '../../../../session/views/transcript.ts'
 import { plain } from '../../../render/plain.ts'
 import { Attempt } from './actions.ts'
 import { Running, Waiting } from './activity.tsx'
+import { useFollowingEnd } from './follow-end.ts'
 import { Markdown } from './markdown.tsx'
 import { draftOf } from './message-draft.ts'
 import { CallCard, Draft } from './program.tsx'
@@ -19,32 +21,13 @@ export function Chat({ live, workspace }: ViewProps): VNode {
   const { id, status, transcript } = live
   const attempt = useContext(Attempt)
   const [first, setFirst] = useState(Math.max(0, transcript.items.length - pageItems))
-  const box = useRef<HTMLDivElement>(null)
-  const atEnd = useRef(true)
+  const box = useFollowingEnd()
   const prompt = status?.waiting[0]
   const lastUndo = [...live.undos.keys()].at(-1)
   const discard = async (): Promise<void> => draftOf(id).giveBack(await api('POST /api/sessions/:id/discard', { id }))
-  useEffect(() => {
-    const toEnd = (): void => {
-      atEnd.current = true
-      box.current?.scrollTo(0, box.current.scrollHeight)
-    }
-    addEventListener('message-sent', toEnd)
-    return () => removeEventListener('message-sent', toEnd)
-  }, [])
-  useLayoutEffect(() => {
-    if (atEnd.current) box.current?.scrollTo(0, box.current.scrollHeight)
-  })
   return (
     <div class="chat">
-      <div
-        class="log"
-        role="log"
-        ref={box}
-        onScroll={({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
-          atEnd.current = scrollHeight - scrollTop - clientHeight < 60
-        }}
-      >
+      <div class="log" role="log" ref={box}>
         {transcript.items.length === 0 && (
           <div class="empty">
             <h1>What shall we work on?</h1>
@@ -64,7 +47,7 @@ export function Chat({ live, workspace }: ViewProps): VNode {
         {status?.pending.map(({ text, kind }) => (
           <div class="user pending">
             <small class="faint">{kind === 'steer' ? 'Steers the next step' : 'Queued for the next turn'}</small>
-            <p class="said">{plain(text)}</p>
+            <p class="said">{plain(foldAttachedFiles(text))}</p>
           </div>
         ))}
         {status?.busy && !prompt && <Waiting wait={status.wait} />}
@@ -122,7 +105,7 @@ function drawItem(item: Item, live: Live, busy: boolean): VNode {
   return (
     <div class="user">
       {item.source !== 'user' && <small class="faint">{plain(item.source)}</small>}
-      <p class="said">{plain(item.text)}</p>
+      <p class="said">{plain(foldAttachedFiles(item.text))}</p>
       {item.images > 0 && <span class="badge">{plural(item.images, 'image')}</span>}
     </div>
   )

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact'
 import { useContext, useEffect, useRef } from 'preact/hooks'
+import { isObject } from '../../../../base/json.ts'
 import { plain } from '../../../render/plain.ts'
 import type { Choices } from '../../api.ts'
 import { Attempt } from './actions.ts'
@@ -27,13 +28,19 @@ export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspac
   const setFiles = (next: File[]): void => draft.change({ files: next })
   const attach = (added?: FileList | null): void => setFiles([...files, ...(added ?? [])])
   useEffect(() => field.current?.focus(), [id])
+  const lastCall = live.transcript.calls.roots.at(-1)
+  useEffect(() => {
+    const args = lastCall?.call.args
+    if (isObject(args)) draft.noteShellCommand(args.command)
+  }, [lastCall])
 
   function submit(queue: boolean): Promise<unknown> {
     dispatchEvent(new Event('message-sent'))
     field.current?.focus()
-    if (!id || draft.text.trim() !== '/undo') return draft.submit(queue)
+    const typed = draft.text.trim()
+    if (!id || !/^\/undo(\s|$)/.test(typed)) return draft.submit(queue, choices)
     setText('')
-    return offerUndo(live)
+    return offerUndo(live, /\s--force$/.test(typed))
   }
 
   const cancel = (): Promise<void> =>
@@ -64,7 +71,15 @@ export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspac
           )}
         </p>
       )}
-      {status?.planning && <p class="banner running">Plan mode is on: nothing is changed until you approve a plan.</p>}
+      {status?.planning && <PlanBanner />}
+      {draft.lost.length > 0 && (
+        <p class="banner denied" role="alert">
+          <span>These attachments did not outlast the reload. Attach them again: {plain(draft.lost.join(', '))}</span>
+          <button type="button" onClick={() => setFiles(files)}>
+            Dismiss
+          </button>
+        </p>
+      )}
       {files.some(isImage) && <VisionWarning key={choices.model} model={choices.model} />}
       <div class="commands">
         {commands.map(({ name, description }) => (
@@ -115,6 +130,10 @@ export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspac
       </footer>
     </div>
   )
+}
+
+export function PlanBanner(): VNode {
+  return <p class="banner running">Plan mode is on: nothing is changed until you approve a plan.</p>
 }
 
 function VisionWarning({ model }: { model: string }): VNode | null {

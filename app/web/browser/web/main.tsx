@@ -4,7 +4,7 @@ import { isValidElement, render, type VNode } from 'preact'
 import { useContext, useEffect, useMemo, useRef, useState } from 'preact/hooks'
 import { describeUsage } from '../../../../session/views/turn-summary.ts'
 import { plain } from '../../../render/plain.ts'
-import { Composer } from './composer.tsx'
+import { Composer, PlanBanner } from './composer.tsx'
 import { send } from './send.tsx'
 import { offerUndo } from './undo.tsx'
 import '../theme.css'
@@ -27,9 +27,13 @@ const views = {
 }
 type ViewName = keyof typeof views
 
-function useRoute(): { view: ViewName; id: string; at: number } {
+function useRoute(): ReturnType<typeof readRoute> {
   const [, draw] = useState({})
   useEffect(() => addEventListener('hashchange', () => draw({})), [])
+  return readRoute()
+}
+
+function readRoute(): { view: ViewName; id: string; at: number } {
   const [, view = '', id = '', at] = location.hash.split('/')
   return { view: Object.hasOwn(views, view) ? (view as ViewName) : 'chat', id, at: Number(at) || 0 }
 }
@@ -45,12 +49,15 @@ function App(): VNode {
   const waiting = live.status?.waiting.length ?? 0
   document.title = `${waiting ? '(Waiting for you) ' : live.waiting.length > 0 ? '(Another session waits) ' : ''}${plain(live.transcript.title) || 'New session'} · dsh`
 
+  // The work may have gone to another session, as a fork does, so the address is read again.
+  const showNote = (text: string, failure?: boolean): void => setNote({ text, failure, session: readRoute().id })
+
   async function attempt(work: () => Promise<unknown>): Promise<void> {
     setNote(undefined)
     setDialog(undefined)
     await work().then(
-      (shown) => (typeof shown === 'string' ? setNote({ text: shown }) : isValidElement(shown) && setDialog(shown)),
-      (error: Error) => setNote({ text: error.message, failure: true }),
+      (shown) => (typeof shown === 'string' ? showNote(shown) : isValidElement(shown) && setDialog(shown)),
+      (error: Error) => showNote(error.message, true),
     )
   }
 
@@ -71,7 +78,8 @@ function App(): VNode {
             The agent is waiting for you. <a href={`#/chat/${id}`}>Answer it</a>
           </p>
         )}
-        {note && (
+        {live.status?.planning && view !== 'chat' && <PlanBanner />}
+        {note?.session === id && (
           <div class={note.failure ? 'banner error' : 'banner'} role={note.failure ? 'alert' : 'status'}>
             <pre class="text">{plain(note.text)}</pre>
             <button type="button" onClick={() => setNote(undefined)}>

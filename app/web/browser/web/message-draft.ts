@@ -1,37 +1,47 @@
 import type { VNode } from 'preact'
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks'
-import type { Choices, Unsent } from '../../api.ts'
+import type { Choices, Submitted, Unsent } from '../../api.ts'
 import { decode, encodeAll } from './attachments.tsx'
-import { send } from './send.tsx'
+import { follow, isShellCommand } from './send.tsx'
 import { api } from './server.ts'
+import { loadFiles, storeFiles } from './stored-files.ts'
 
 const drafts = new Map<string, MessageDraft>()
 
 /**
- * What the user is composing for one session, or for the next new one, whose id is empty. It outlives the views, and all
- * but its files outlasts a reload. A message stays in it until the server has accepted it. The user may type on and send
+ * What the user is composing for one session, or for the next new one, whose id is empty. It outlasts a change of view
+ * and a reload. A message stays in it until the server has accepted it. The user may type on and send
  * again meanwhile: those messages follow in order, to the same session.
  */
 export class MessageDraft {
   #id: string
   text: string
-  files: File[] = []
+  files: File[]
+  /** The names of the files that were attached before a reload, and could not be kept. */
+  lost: string[]
   chosen: Partial<Choices>
   onChange = (): void => {}
   /** The start of `text`, and the files, that are on their way. */
   #sending = { text: '', files: new Set<File>() }
+  /** The `!command` that was last sent, and what ends the wait for its answer. */
+  #shell: { command: string; begun: AbortController } | undefined
   #lastSend: Promise<unknown> = Promise.resolve()
 
   constructor(id: string) {
     this.#id = id
     this.text = sessionStorage.getItem(`draft ${id}`) ?? ''
     this.chosen = JSON.parse(sessionStorage.getItem('choices') ?? '{}')
+    const { files, lost } = loadFiles(id)
+    this.files = files
+    this.lost = lost
   }
 
   change(changes: Partial<Pick<MessageDraft, 'text' | 'files' | 'chosen'>>): void {
     Object.assign(this, changes)
+    if (changes.files) this.lost = []
     this.onChange()
     sessionStorage.setItem(`draft ${this.#id}`, this.text)
+    if (changes.files) void storeFiles(this.#id, this.files)
     if (changes.chosen) sessionStorage.setItem('choices', JSON.stringify(this.chosen))
   }
 
@@ -42,13 +52,21 @@ export class MessageDraft {
     })
   }
 
-  /** Gives what there is to show of the answer. */
-  async submit(queue: boolean): Promise<string | VNode | undefined> {
+  /**
+   * The server answers a `!command` only when it ends, but its call in the log shows that it was accepted. The page then
+   * stops waiting, because each open request takes one of the six connections that all tabs share.
+   */
+  noteShellCommand(command: unknown): void {
+    if (this.#shell && this.#shell.command === command) this.#shell.begun.abort()
+  }
+
+  /** Gives what there is to show of the answer. `/new` goes on with the model and the mode of `present`. */
+  async submit(queue: boolean, present: Choices): Promise<string | VNode | undefined> {
     const text = withoutStart(this.text, this.#sending.text)
     const files = this.files.filter((file) => !this.#sending.files.has(file))
     if (text.trim() === '' && files.length === 0) return undefined
     this.#sending = { text: this.text, files: new Set(this.files) }
-    const sent = this.#lastSend.then(() => this.#deliver(text, files, queue))
+    const sent = this.#lastSend.then(() => this.#deliver(text, files, queue, present))
     this.#lastSend = sent
     try {
       return await sent
@@ -59,18 +77,40 @@ export class MessageDraft {
     }
   }
 
-  async #deliver(text: string, files: File[], queue: boolean): Promise<string | VNode | undefined> {
+  async #deliver(
+    text: string,
+    files: File[],
+    queue: boolean,
+    { model, mode }: Choices,
+  ): Promise<string | VNode | undefined> {
     const from = location.hash
     const attachments = await encodeAll(files)
     const id = this.#id || (await api('POST /api/sessions', {}, this.chosen)).id
-    const isNew = this.#id === ''
+    const begun = new AbortController()
+    this.#shell = isShellCommand(text) ? { command: text.slice(1).trim(), begun } : undefined
     // A command may run for long, or ask for approval, so its session is shown at once.
-    if (isNew && text.startsWith('!')) this.#moveTo(id, from)
-    const answer = await send(id, { text, queue, attachments })
+    if (this.#shell && this.#id === '') this.#moveTo(id, from)
+    const body = { text, queue, attachments }
+    const result = await api('POST /api/sessions/:id/messages', { id }, body, begun.signal).catch(
+      (error): Submitted => {
+        if (begun.signal.aborted) return { attachmentsUnsent: true }
+        throw error
+      },
+    )
+    if (result.action === 'new') draftOf('').change({ chosen: { ...draftOf('').chosen, model, mode } })
+    const answer = follow(id, text, result)
     if (this.#id === '') this.#moveTo(id, from)
-    this.#sending.text = withoutStart(this.#sending.text, text)
-    this.change({ text: withoutStart(this.text, text), files: this.files.filter((file) => !files.includes(file)) })
+    this.#removeSent(text, files, result)
     return answer
+  }
+
+  #removeSent(text: string, files: File[], { attachmentsUnsent }: Submitted): void {
+    this.#sending.text = withoutStart(this.#sending.text, text)
+    for (const file of files) this.#sending.files.delete(file)
+    this.change({
+      text: withoutStart(this.text, text),
+      files: attachmentsUnsent ? this.files : this.files.filter((file) => !files.includes(file)),
+    })
   }
 
   /** The next new session keeps the model, and starts from the default preset and mode. */
@@ -79,7 +119,8 @@ export class MessageDraft {
     drafts.delete('')
     drafts.set(id, this)
     sessionStorage.removeItem('draft ')
-    this.change({ chosen: { model: this.chosen.model } })
+    void storeFiles('', [])
+    this.change({ files: this.files, chosen: { model: this.chosen.model } })
     if (location.hash === from) location.hash = `#/chat/${id}`
   }
 }

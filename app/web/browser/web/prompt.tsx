@@ -10,13 +10,20 @@ import { api } from './server.ts'
 
 const labels = { once: 'Allow once', program: 'Allow for this program', always: 'Always allow' }
 
+/** What was typed into each card, so that it outlasts a look at another view or session. */
+const typedAnswers = new Map<string, string>()
+
 export function PromptCard({ prompt, session, more }: { prompt: Prompt; session: string; more: number }): VNode {
   const attempt = useContext(Attempt)
-  const [text, setText] = useState('')
+  const key = `${session} ${prompt.id}`
+  const [text, setText] = useState(typedAnswers.get(key) ?? '')
   const asks = prompt.kind === 'question'
   const hint = asks ? 'Your answer' : 'Why not? (optional)'
   const answer = (answer: Answer | string): Promise<void> =>
-    attempt(() => api('POST /api/sessions/:id/answers', { id: session }, { id: prompt.id, answer }))
+    attempt(async () => {
+      await api('POST /api/sessions/:id/answers', { id: session }, { id: prompt.id, answer })
+      typedAnswers.delete(key)
+    })
   const choices = asks
     ? (prompt.options ?? []).map((option) => [option, option] as const)
     : [
@@ -49,7 +56,11 @@ export function PromptCard({ prompt, session, more }: { prompt: Prompt; session:
           aria-label={hint}
           placeholder={hint}
           required={asks}
-          onInput={(event) => setText(event.currentTarget.value)}
+          value={text}
+          onInput={({ currentTarget: { value } }) => {
+            typedAnswers.set(key, value)
+            setText(value)
+          }}
         />
         <button type="submit" onClick={onFirstClick()}>
           {asks ? 'Answer' : 'Deny'}
@@ -62,11 +73,6 @@ export function PromptCard({ prompt, session, more }: { prompt: Prompt; session:
 function Request({ prompt: { line, source, args, diff } }: { prompt: Prompt & { kind: 'approval' } }): VNode {
   return (
     <>
-      {source && (
-        <p class="said">
-          <span class="badge">line {line}</span> <code>{plain(source)}</code>
-        </p>
-      )}
       {diff && (
         <div class="diff">
           <DiffLines
@@ -79,6 +85,11 @@ function Request({ prompt: { line, source, args, diff } }: { prompt: Prompt & { 
               .split('\n')}
           />
         </div>
+      )}
+      {source && (
+        <p class="said">
+          <span class="badge">line {line}</span> <code>{plain(source)}</code>
+        </p>
       )}
       {diff ? (
         <details>

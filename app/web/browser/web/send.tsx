@@ -8,18 +8,25 @@ import { Attempt, onFirstClick } from './actions.ts'
 import { Dialog } from './dialog.tsx'
 import { api } from './server.ts'
 
+export const isShellCommand = (text: string): boolean => /^!(?![![])/.test(text)
+
 /** Sends a message or a command, and goes to the session that it opens. Gives what there is to show of its answer. */
 export async function send(
   id: string,
   body: Routes['POST /api/sessions/:id/messages'][0],
 ): Promise<string | VNode | undefined> {
-  const { text, open, action, choices, isDiff } = await api('POST /api/sessions/:id/messages', { id }, body)
+  return follow(id, body.text, await api('POST /api/sessions/:id/messages', { id }, body))
+}
+
+/** Goes to the session that the answer to a command opens. Gives what there is to show of that answer. */
+export function follow(id: string, typed: string, result: CommandResult): string | VNode | undefined {
+  const { text, open, action, choices, isDiff } = result
   if (open) location.hash = `#/chat/${open}`
   if (action === 'new') location.hash = '#/chat/'
   if (action === 'exit') return 'Close this tab to leave. To stop the server, press Ctrl-C where dsh web runs.'
   if (choices) return <Picker session={id} choices={choices} />
   // The chat shows the call that a `!command` made, with its output.
-  if (/^!(?![![])/.test(body.text)) return undefined
+  if (isShellCommand(typed)) return undefined
   if (!isDiff) return text
   return (
     <Dialog title="Changes">

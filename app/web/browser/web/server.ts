@@ -35,13 +35,14 @@ export async function api<Route extends keyof Routes>(
   route: Route,
   params: Record<string, string | number> = {},
   body?: Routes[Route][0],
+  signal?: AbortSignal,
 ): Promise<Routes[Route][1]> {
   const [method, pattern = ''] = route.split(' ')
   const path = pattern.replace(/:(\w+)/g, (_, name) => encodeURIComponent(params[name] ?? ''))
   const query = Object.entries(params).flatMap(([name, value]) =>
     pattern.includes(`:${name}`) ? [] : [[name, `${value}`]],
   )
-  return (await request(`${path}?${new URLSearchParams(query)}`, { method, body: JSON.stringify(body) })).json()
+  return (await request(`${path}?${new URLSearchParams(query)}`, { method, body: JSON.stringify(body), signal })).json()
 }
 
 async function* updates(query: Record<string, string>, signal: AbortSignal): AsyncGenerator<Update> {

@@ -2,7 +2,7 @@ import type { VNode } from 'preact'
 import { useContext, useRef, useState } from 'preact/hooks'
 import { plain } from '../../../render/plain.ts'
 import { Text } from '../inspector/pieces.tsx'
-import { Attempt } from './actions.ts'
+import { Attempt, onFirstClick } from './actions.ts'
 import { Dialog } from './dialog.tsx'
 import { useLoaded } from './hooks.ts'
 import { api } from './server.ts'
@@ -25,14 +25,25 @@ export function Setup({ model, onPick }: { model: string; onPick(model: string):
 
   async function save(event: Event): Promise<void> {
     event.preventDefault()
+    await saveTypedKey()
+  }
+
+  /** Gives false if a key was typed and could not be saved. */
+  async function saveTypedKey(): Promise<boolean> {
     const field = keyField.current
-    if (!field) return
+    if (!field?.value) return true
     try {
       setSaved(await api('POST /api/providers/:id/key', { id: provider }, { key: field.value }))
       field.value = ''
+      return true
     } catch (error) {
       setSaved({ text: (error as Error).message, tone: 'error' })
+      return false
     }
+  }
+
+  async function finish(): Promise<void> {
+    if (await saveTypedKey()) await attempt(() => onPick(picked))
   }
 
   function choose(name: string): void {
@@ -43,12 +54,7 @@ export function Setup({ model, onPick }: { model: string; onPick(model: string):
   }
 
   const use = (
-    <button
-      type="button"
-      class="primary"
-      disabled={!isReady || !/\/./.test(picked)}
-      onClick={() => attempt(() => onPick(picked))}
-    >
+    <button type="button" class="primary" disabled={!isReady || !/\/./.test(picked)} onClick={onFirstClick(finish)}>
       Use this model
     </button>
   )

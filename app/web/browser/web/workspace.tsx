@@ -4,12 +4,14 @@ import { plain } from '../../../render/plain.ts'
 import type { Setup } from '../../api.ts'
 import { Text } from '../inspector/pieces.tsx'
 import { useLoaded } from './hooks.ts'
+import { draftOf } from './message-draft.ts'
 import { Code } from './program.tsx'
 import { api, type ViewProps } from './server.ts'
 import { useTicks } from './subagents.tsx'
 
 function useSetup(session: string): Partial<Setup> {
-  const { value, problem } = useLoaded(() => api('GET /api/setup', { session }), [useTicks(true)])
+  const preset = draftOf('').chosen.preset ?? ''
+  const { value, problem } = useLoaded(() => api('GET /api/setup', { session, preset }), [useTicks(true)])
   return problem ? { problems: [problem] } : (value ?? {})
 }
 
