@@ -111,8 +111,10 @@ export function statusRows(
     tokens < 1000 ? String(tokens) : tokens < 1e6 ? `${(tokens / 1e3).toFixed(1)}k` : `${(tokens / 1e6).toFixed(1)}M`
   const context = window ? `${Math.ceil((100 * contextTokens) / window)}%` : count(contextTokens)
   const parts = [
-    `${model} · ${planning ? 'plan mode (read-only)' : mode}`,
-    `context ${context} · ${count(usage.inputTokens + usage.outputTokens)} tokens`,
+    model,
+    planning ? 'plan mode (read-only)' : mode,
+    `context ${context}`,
+    `${count(usage.inputTokens + usage.outputTokens)} tokens`,
     ...(usage.cost === undefined ? [] : [describeCost(usage.cost, unpriced)]),
   ]
   const rows: string[] = []

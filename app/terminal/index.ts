@@ -148,6 +148,8 @@ class Terminal implements Host {
     if (!screen) return
     const { session } = screen
     const closed = session.close()
+    // The system stops a process that resets a terminal while another job holds it.
+    await screen.editorClosed
     tui.setFocus(null)
     tui.children = [{ render: (width) => screen.rows(width, Infinity), invalidate() {} }]
     tui.requestRender()

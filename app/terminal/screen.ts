@@ -38,6 +38,8 @@ export class Screen implements Component {
   readonly dialogs = new Dialogs(() => this.#tui.requestRender())
   readonly session: SessionController
   readonly attachments: Attachment[]
+  /** Resolves once no external editor holds the terminal. */
+  editorClosed: Promise<unknown> = Promise.resolve()
   readonly #tui: TUI
   readonly #host: Host
   readonly #editor: Editor
@@ -183,7 +185,9 @@ export class Screen implements Component {
   }
 
   async #editExternally(): Promise<void> {
-    this.#setText(await lendTerminal(this.#tui, () => editExternally(this.#editor.getExpandedText())))
+    const edited = lendTerminal(this.#tui, () => editExternally(this.#editor.getExpandedText()))
+    this.editorClosed = Promise.allSettled([edited])
+    this.#setText(await edited)
   }
 
   /** No key leads to full access. That has to be asked for by name, with /mode. */

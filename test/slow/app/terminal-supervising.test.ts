@@ -282,6 +282,15 @@ test('Ctrl-C in the editor does not reach the compilers of dsh', async () => {
   await press('\r', '→ 56')
 })
 
+test('dsh that is told to end while the editor is open leaves once the editor has closed', async () => {
+  const { press, type, pty, exited } = await start([], lineEditor)
+  await press('\x07', 'Editing')
+  pty.kill('SIGTERM')
+  await press('typed', 'typed')
+  type('\r')
+  expect(await exited).toMatchObject({ exitCode: 143 })
+})
+
 test('Ctrl-Z in the editor gives the shell back, and fg the editor', async () => {
   const env = { DEEPSEEK_API_KEY: '', ...lineEditor.env }
   const { press } = launch(place(lineEditor.files), [], env, ['bash', '--norc', '-i'])
