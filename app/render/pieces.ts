@@ -1,6 +1,7 @@
-import { brief } from '../../base/text.ts'
+import { brief, plural } from '../../base/text.ts'
 import type { CallStatus } from '../../seams/events.ts'
-import { type AuditCall, duration } from '../../session/views/audit.ts'
+import type { CallRecord } from '../../seams/records.ts'
+import { type AuditCall, duration, programStatus } from '../../session/views/audit.ts'
 import { highlight, type TokenKind } from './highlight.ts'
 import { subjectOf } from './preview.ts'
 import type { Colour, Paint } from './style.ts'
@@ -52,6 +53,14 @@ export function callLine(call: AuditCall, paint: Paint): string {
   const problem = call.error?.message ?? call.failure
   const why = problem ? ` ${paint(brief(problem, 400), 'red')}` : ''
   return `${mark(call.failure ? 'error' : call.status, paint)} ${paint(call.tool, 'bold')} ${paint(subjectOf(call, 60))}${time}${why}`
+}
+
+/** How a program ended. It is not called `ok` if one of its commands failed. */
+export function verdictOf(record: CallRecord, failedCommands: number, paint: Paint): string {
+  const status = programStatus(record)
+  if (status === 'ok' && failedCommands > 0)
+    return paint(`ended, ${plural(failedCommands, 'command')} failed`, 'yellow')
+  return paint(status, status === 'ok' ? 'green' : 'red')
 }
 
 export function diffLines(diff: string, paint: Paint, limit = Infinity): string[] {

@@ -5,10 +5,10 @@ import { brief, plural } from '../../base/text.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { CallRecord } from '../../seams/records.ts'
 import type { SessionController } from '../../session/controller.ts'
-import { answerOf, callOf, descriptionOf, duration, programStatus } from '../../session/views/audit.ts'
+import { answerOf, callOf, descriptionOf, duration } from '../../session/views/audit.ts'
 import { lastLinesOf, resultText } from '../../session/views/results.ts'
 import { Transcript } from '../../session/views/transcript.ts'
-import { callLine, indent, margin, sourceLines, textLines } from './pieces.ts'
+import { callLine, indent, margin, sourceLines, textLines, verdictOf } from './pieces.ts'
 import { type Paint, painter } from './style.ts'
 import { showToolProgress } from './tool-progress.ts'
 
@@ -36,6 +36,8 @@ class Progress {
   readonly #counts = new Map<string, number>()
   /** The last lines that were shown of each running command. */
   readonly #tails = new Map<string, string[]>()
+  /** Their results are dropped once shown, and then no longer tell that they failed. */
+  readonly #failedCommands = new WeakSet<CallRecord>()
   #announcedWait = { since: 0, nextMs: 0 }
 
   constructor(session: SessionController) {
@@ -96,6 +98,7 @@ class Progress {
   #showCall(record: CallRecord): void {
     const paint = this.#paint
     const call = callOf({ ...record, children: [] })
+    if (call.failure) this.#failedCommands.add(record)
     const { parent, line } = record.call
     const key = `${parent} ${line} ${call.status} ${call.failure}`
     const count = (this.#counts.get(key) ?? 0) + 1
@@ -116,13 +119,13 @@ class Progress {
   #showProgramEnd(record: CallRecord): void {
     const paint = this.#paint
     const { program, result, children, time } = record
-    const status = programStatus(record)
+    const verdict = verdictOf(record, children.filter((child) => this.#failedCommands.has(child)).length, paint)
     const error = program?.end?.error ?? result?.data.error
     const produced = [program?.logs.join('\n') || undefined, program?.end?.value]
     this.#sayUnder(produced.flatMap((value) => (value === undefined ? [] : resultText(value, resultChars))))
-    const facts = paint(`${plural(children.length, 'call')}, ${duration((result?.time ?? 0) - time)}`, 'dim')
+    const facts = paint(`· ${plural(children.length, 'call')}, ${duration((result?.time ?? 0) - time)}`, 'dim')
     const why = error ? ` ${paint(brief(error.message, 300))}` : ''
-    this.#say(`${margin}${paint(status, status === 'ok' ? 'green' : 'red')} ${facts}${why}\n`)
+    this.#say(`${margin}${verdict} ${facts}${why}\n`)
     const { heldBack } = answerOf(record)
     if (heldBack) this.#say(paint(`Its answer was held back, because ${brief(heldBack, 300)}\n`, 'yellow'))
     this.#counts.clear()

@@ -5,9 +5,9 @@ import { type Change, diffOf } from '../../base/diff.ts'
 import { isObject } from '../../base/json.ts'
 import { brief, cutMiddle, plural } from '../../base/text.ts'
 import type { CallRecord } from '../../seams/records.ts'
-import { answerOf, callOf, descriptionOf, duration, pathsOf, programStatus, tally } from '../../session/views/audit.ts'
+import { answerOf, callOf, descriptionOf, duration, pathsOf, tally } from '../../session/views/audit.ts'
 import { commandFailureOf, resultText } from '../../session/views/results.ts'
-import { callLine, diffLines, margin, sourceLines, textLines } from '../render/pieces.ts'
+import { callLine, diffLines, margin, sourceLines, textLines, verdictOf } from '../render/pieces.ts'
 import { subjectOf } from '../render/preview.ts'
 import { outputRows, resultRows } from './results.ts'
 import type { SubagentCalls } from './subagents.ts'
@@ -150,16 +150,12 @@ function hunksOf(change: Change): string[] {
 function ending(record: CallRecord, frame: Frame): string[] {
   const { width } = frame
   const { program, result, children, time } = record
-  const status = programStatus(record)
   const error = program?.end?.error ?? result?.data.error
   const logs = program?.logs ?? []
   const value = program?.end?.value
   const failures = children.filter((child) => commandFailureOf(child)).length
   const { heldBack } = answerOf(record)
-  const verdict =
-    status === 'ok' && failures > 0
-      ? paint(`ended, ${plural(failures, 'command')} failed`, 'yellow')
-      : paint(status, status === 'ok' ? 'green' : 'red')
+  const verdict = verdictOf(record, failures, paint)
   const facts = `${plural(children.length, 'call')}${result ? `, ${duration(result.time - time)}` : ''}`
   return [
     ...outputRows(logs.join('\n'), 'start', frame, margin),

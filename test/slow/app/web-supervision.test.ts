@@ -528,3 +528,32 @@ test('a model without its provider is refused in the words of the page', async (
   await box.press('Enter')
   await shows('[role=alert]', 'Expected the model as PROVIDER/NAME')
 })
+
+test('a program whose command failed is not called ok', async (context) => {
+  const { say, shows } = await web(context, [{ code: `await tools.bash({ command: 'exit 3' })` }, 'Done.'])
+  await say('Go')
+  await shows('.card header', 'ended, 1 command failed')
+})
+
+test('a command that printed nothing offers no output', async (context) => {
+  const { say, shows, button } = await web(context, [{ code: `await tools.bash({ command: 'true' })` }, 'Done.'])
+  await say('Go')
+  await shows('.markdown', 'Done.')
+  expect(await button('Show all output').count()).toBe(0)
+})
+
+test("a subagent's failed command shows its exit code", async (context) => {
+  const inner = { code: `await tools.bash({ command: 'false' })` }
+  const { say, shows } = await web(context, [{ code: `await tools.subagent({ prompt: 'p' })` }, inner, 'In.', 'Out.'])
+  await say('Go')
+  await shows('.subagent', 'exit 1')
+})
+
+test('an address that names no view becomes that of the chat', async (context) => {
+  const { page, say, shows } = await web(context, ['Done.'])
+  await say('Go')
+  await shows('.markdown', 'Done.')
+  const chat = page.url()
+  await page.evaluate(`location.hash = location.hash.replace('chat', 'nonsense')`)
+  await poll(() => page.evaluate('location.href')).toBe(chat)
+})

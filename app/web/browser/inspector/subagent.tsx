@@ -20,6 +20,7 @@ export function SubagentCalls({ report, linkTo }: { report: Report; linkTo: Link
         <div key={call.id}>
           <a class="nested" href={linkTo(report.session, call.id)}>
             <Mark status={outcomeOf(call)} /> <b>{plain(call.tool)}</b> <code>{plain(subjectOf(call, 80))}</code>
+            {call.failure && <span class="error"> {call.failure}</span>}
           </a>
           {call.subagent && <SubagentCalls report={call.subagent} linkTo={linkTo} />}
         </div>

@@ -30,7 +30,10 @@ type ViewName = keyof typeof views
 function useRoute(): ReturnType<typeof readRoute> {
   const [, draw] = useState({})
   useEffect(() => addEventListener('hashchange', () => draw({})), [])
-  return readRoute()
+  const route = readRoute()
+  // An address that names no view is shown as the chat, and is changed to say so.
+  if (route.id && !location.hash.startsWith(`#/${route.view}/`)) history.replaceState(null, '', `#/chat/${route.id}`)
+  return route
 }
 
 function readRoute(): { view: ViewName; id: string; at: number } {

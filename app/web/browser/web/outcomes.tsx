@@ -40,7 +40,7 @@ function Outcome({ record, isNested }: { record: CallRecord; isNested: boolean }
   const value = record.result?.data.value ?? null
   const failure = commandFailureOf(record)
   const output = isCommand(record) ? commandOutputOf(value) : ''
-  const whole = output || (failure ? '' : resultText(value))
+  const whole = output || (failure || (isNested && isCommand(record)) ? '' : resultText(value))
   const lastLines = failure || !isNested ? lastLinesOf(value).join('\n') : ''
   const short = isCommand(record) && (output || failure || isNested) ? lastLines : resultText(value, resultChars)
   const text = isWhole ? whole : short

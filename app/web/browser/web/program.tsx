@@ -96,6 +96,7 @@ export function CallCard({ record, session, busy }: Props): VNode {
   const { id, call, result, program, children, time } = record
   const isProgram = call.tool === runCodeName
   const status = isProgram && (result || !busy) ? programStatus(record) : statusOf(record, busy)
+  const failedCommands = children.filter((child) => commandFailureOf(child)).length
   const lines = byLine(children.map((child) => ({ line: child.call.line ?? 1, child })))
   const all = [...walk([record])]
   const changes = netChanges(all.flatMap((one) => (neverMade(one) ? [] : one.changes)))
@@ -109,7 +110,11 @@ export function CallCard({ record, session, busy }: Props): VNode {
       <header>
         <b>{plain(isProgram ? (descriptionOf(record) ?? 'Program') : call.tool)}</b>
         {!isProgram && <code>{plain(subjectOf({ args: argsOf(record) }, 70))}</code>}
-        <span class={`badge ${status}`}>{status}</span>
+        {status === 'ok' && failedCommands > 0 ? (
+          <span class="badge denied">ended, {plural(failedCommands, 'command')} failed</span>
+        ) : (
+          <span class={`badge ${status}`}>{status}</span>
+        )}
         <span class="faint">{result && duration(result.time - time)}</span>
         <a href={`#/inspector/${session}/${id}`}>Inspect</a>
       </header>
