@@ -38,6 +38,8 @@ export class Screen implements Component {
   readonly dialogs = new Dialogs(() => this.#tui.requestRender())
   readonly session: SessionController
   readonly attachments: Attachment[]
+  /** Resolves once no external editor holds the terminal. */
+  editorClosed: Promise<unknown> = Promise.resolve()
   readonly #tui: TUI
   readonly #host: Host
   readonly #editor: Editor
@@ -183,7 +185,9 @@ export class Screen implements Component {
   }
 
   async #editExternally(): Promise<void> {
-    this.#setText(await lendTerminal(this.#tui, () => editExternally(this.#editor.getExpandedText())))
+    const edited = lendTerminal(this.#tui, () => editExternally(this.#editor.getExpandedText()))
+    this.editorClosed = Promise.allSettled([edited])
+    this.#setText(await edited)
   }
 
   /** No key leads to full access. That has to be asked for by name, with /mode. */
@@ -199,14 +203,16 @@ export class Screen implements Component {
     if (text !== '' && !isCommand && !queue && this.#answers.take(text)) return
     if (isCommand) {
       this.#remember(text)
-      return this.#runCommand(text)
+      // A command that stands for a prompt is a message, and takes the attachments and the queue as any other does.
+      if (!(await session.isMessage(text).catch(() => false))) return this.#runCommand(text)
+      this.feed.note(`› ${text}`, 'bold')
     }
     if (session.status().problem) {
       this.#putBack([text], [])
       return logIn(this)
     }
     if (text === '' && this.attachments.length === 0) return
-    this.#remember(text)
+    if (!isCommand) this.#remember(text)
     const files = this.attachments.splice(0)
     try {
       await session.send(withAttachments(text, files), { queue })

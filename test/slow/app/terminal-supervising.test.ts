@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { expect, test } from 'vitest'
-import { chatServer } from '../../support/chat-server.ts'
+import { chatServer, serve } from '../../support/chat-server.ts'
 import { cli, place } from '../../support/place.ts'
 import { launch } from '../../support/pty.ts'
 
@@ -64,6 +64,14 @@ test("a subagent's calls are nested under its call", async () => {
 test('plan mode is in the status line', async () => {
   const { shows } = await start([], { args: ['--plan'] })
   await shows('plan mode (read-only)')
+})
+
+test('the cost in the status line says how many requests had no prices', async () => {
+  const config = 'llm: { config: { models: { deepseek/priced: { prices: { input: 1, output: 0 } } } } }'
+  const { press } = await start(['One', 'Two'], { files: { '../home/config.yaml': config } })
+  await press('go\r', '1 request')
+  await press('/model deepseek/priced\r', 'The model is now')
+  await press('go\r', 'cost 0.0010 + 1 unpriced request')
 })
 
 test.each([
@@ -176,6 +184,15 @@ test('a resize erases neither the screen nor the scrollback', async () => {
   for (const sequence of ['\x1b[2J', '\x1b[3J']) expect(output()).not.toContain(sequence)
 })
 
+test('a resize erases the rows of dsh above the cursor, and no others', async () => {
+  const { pty, press, shows, latest } = await start()
+  await press('x', ' x')
+  pty.resize(70, 40)
+  await shows(`\n${'─'.repeat(70)}\x1b`)
+  // The greeting has two rows, and a blank row and the editor's border follow it.
+  expect(latest().split('\x1b[A\x1b[2K')).toHaveLength(5)
+})
+
 test('a first key is entered unseen, and goes to credentials.env alone', async () => {
   const key = 'made-up-key-77aa'
   const { press, at, output, latest } = await start(['Over'], { env: { DEEPSEEK_API_KEY: '' } })
@@ -242,6 +259,48 @@ test('Ctrl-G edits the draft in $EDITOR', async () => {
   await press('a draft\x07', 'a edited')
 })
 
+/** An editor that says when it is open, takes no notice of Ctrl-C, and saves the next line that is typed. */
+const lineEditor = {
+  files: { 'editor.sh': 'trap "" INT; echo Editing; read -r line; echo "$line, saved" > "$1"' },
+  env: { VISUAL: 'sh editor.sh' },
+}
+
+test('Ctrl-C that ends the editor leaves the draft as it was', async () => {
+  const files = { 'editor.sh': 'echo Editing; read -r line' }
+  const { press } = await start([], { ...lineEditor, files })
+  await press('a draft\x07', 'Editing')
+  await press('\x03', 'the message is unchanged', ' a draft')
+})
+
+test('Ctrl-C in the editor does not reach the compilers of dsh', async () => {
+  const typed = (value) => ({ code: `const value: number = ${value} * 7\nreturn value` })
+  const { press } = await start([typed(6), 'One', typed(8), 'Two'], lineEditor)
+  await press('go\r', '→ 42', '2 requests')
+  await press('\x07', 'Editing')
+  await press('\x03', '^C')
+  await press('again\r', 'again, saved')
+  await press('\r', '→ 56')
+})
+
+test('dsh that is told to end while the editor is open leaves once the editor has closed', async () => {
+  const { press, type, pty, exited } = await start([], lineEditor)
+  await press('\x07', 'Editing')
+  pty.kill('SIGTERM')
+  await press('typed', 'typed')
+  type('\r')
+  expect(await exited).toMatchObject({ exitCode: 143 })
+})
+
+test('Ctrl-Z in the editor gives the shell back, and fg the editor', async () => {
+  const env = { DEEPSEEK_API_KEY: '', ...lineEditor.env }
+  const { press } = launch(place(lineEditor.files), [], env, ['bash', '--norc', '-i'])
+  await press(`'${process.execPath}' '${cli}'\r`, 'tokens')
+  await press('\x07', 'Editing')
+  await press('\x1a', 'Stopped')
+  await press('fg\r', 'cli.js')
+  await press('later\r', 'later, saved')
+})
+
 test('Ctrl-Z gives the shell back until fg', async () => {
   const { press } = launch(place(), [], { DEEPSEEK_API_KEY: '' }, ['bash', '--norc', '-i'])
   await press(`'${process.execPath}' '${cli}'\r`, 'tokens')
@@ -258,4 +317,32 @@ test('Shift-Tab switches the mode, and never to full access', async () => {
 test('@ ranks by the name of the file', async () => {
   const { press } = await start([], { files: { 'cart/a.ts': '', 'c/a/r/t.ts': '', 'src/deep/cart.ts': '' } })
   await press('@cart', '→ src/deep/cart.ts')
+})
+
+test('a long approval says beside its choices what is asked', async () => {
+  const code = `await tools.write({ file_path: 'a.txt', content: 'line\\n'.repeat(300) })`
+  const { press, latest } = await start([{ code }], { files: askFor('write') })
+  await press('go\r', 'Type a letter')
+  expect(latest().slice(latest().lastIndexOf('+line'))).toContain('Approve write?')
+})
+
+test('a Markdown command takes the attachments', async () => {
+  const files = { '../home/commands/review.md': 'Review this.', 'n.txt': 'inside' }
+  const { press, requests } = await start(['Over'], { files, args: ['--attach', 'n.txt'] })
+  await press('/review now\r', 'Over')
+  expect(requests[0].messages.at(-1).content).toMatch(/Review this.*inside/s)
+})
+
+test('Enter alone in the picker of /model keeps the model', async () => {
+  const url = await serve((_, response) =>
+    response.writeHead(200, { 'content-type': 'application/json' }).end('{"data":[{"id":"another"}]}'),
+  )
+  const { press } = await start([], { args: ['--base-url', url] })
+  await press('/model \r', 'deepseek/another')
+  await press('\r', 'The model is now deepseek/deepseek-flash')
+})
+
+test.each(['/jobs stop', '/fork last'])('%s says what it expects', async (command) => {
+  const { press } = await start()
+  await press(`${command}\r`, `Expected ${command.split(' ')[0]}`)
 })
