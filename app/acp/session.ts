@@ -2,7 +2,9 @@ import { type ContentBlock, type PromptResponse, RequestError, type StopReason }
 import { lastOf } from '../../base/events.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
+import type { CommandResult } from '../../seams/commands.ts'
 import type { SessionEvent } from '../../seams/events.ts'
+import { splitAttachments } from '../../session/attachments.ts'
 import type { SessionController } from '../../session/controller.ts'
 import { isCutOff } from '../../session/unfinished.ts'
 import { slashCommands } from '../render/slash-commands/index.ts'
@@ -83,7 +85,7 @@ export class EditorSession {
     this.#prompts.add(prompt)
     this.editor.releaseWarnings()
     try {
-      const result = await this.controller.submit(inputOf(blocks, this.#root))
+      const result = await this.#submit(blocks)
       // A cancel that came while the message was being prepared had no turn to stop yet.
       if (prompt.cancelled) this.controller.cancel()
       const text = resultText(result)
@@ -101,6 +103,16 @@ export class EditorSession {
       this.modes.announceChange()
       await this.#announceCommands()
     }
+  }
+
+  /** An editor may add the open file to any prompt. A command gets only what was typed, since a shell would run the rest. */
+  async #submit(blocks: ContentBlock[]): Promise<CommandResult> {
+    const input = inputOf(blocks, this.#root)
+    const typed = blocks.filter((block) => block.type === 'text')
+    if (typed.length === blocks.length || (await this.controller.isMessage(splitAttachments(input).text)))
+      return this.controller.submit(input)
+    this.editor.say('A command takes no files or images, so they were left out.\n\n')
+    return this.controller.submit(inputOf(typed, this.#root))
   }
 
   cancel(): void {
