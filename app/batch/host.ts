@@ -46,7 +46,7 @@ export async function withTaskHost<Result>(
   const harness = await start({
     ...settings,
     shared,
-    only: ['secrets', 'sessions', 'subprocess', 'code-runtime'],
+    only: ['secrets', 'sessions', 'subprocess', 'code-runtime', 'llm'],
     onWarning: warn,
   })
   try {

@@ -59,6 +59,13 @@ export class BatchPlan {
     return entry !== undefined && isFinal(readResult(this.home, entry.key))
   }
 
+  /** Whether `assign` would give this task. It changes nothing. */
+  isToDo(task: Task, again?: Again): boolean {
+    const before = this.#entries.get(task.name)
+    const { key, rest } = this.#nextEntry(task, before, again)
+    return !isFinal(readResult(this.home, key)) || before?.rest !== rest
+  }
+
   /** Gives the tasks that are to be done, and how many of them were edited after they had finished. */
   assign(tasks: Task[], again?: Again): { assignments: Assignment[]; edited: number } {
     const assignments: Assignment[] = []
@@ -66,11 +73,12 @@ export class BatchPlan {
     for (const task of tasks) {
       const before = this.#entries.get(task.name)
       const hadFinished = this.hasFinished(task.name)
+      const isToDo = this.isToDo(task, again)
       const entry = this.#nextEntry(task, before, again)
       this.#entries.set(task.name, entry)
+      if (!isToDo) continue
       const { key } = entry
       const result = readResult(this.home, key)
-      if (isFinal(result) && before?.rest === entry.rest) continue
       if (hadFinished && !again) edited++
       if (result && isFinal(result)) saveResult(this.home, key, { ...result, status: 'unfinished', problem: undefined })
       assignments.push({ task, key, claim: result?.claim ?? readClaim(this.home, key)?.id })

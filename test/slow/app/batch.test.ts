@@ -213,3 +213,18 @@ test('a rate limit that one task meets holds back the requests of the others', a
   expect((await here.dsh([...batch, '--base-url', url], { env: key })).code).toBe(0)
   expect(waitedMs.map((ms) => ms >= 3990)).toEqual([true, true])
 })
+
+test('a model that cannot be asked is refused before anything runs, unless no task needs one', async () => {
+  const here = batchOf({ program: effect('1') }, ['a', { name: 'b', prompt: 'Mend it' }])
+  for (const [flags, message] of [
+    [[], 'DEEPSEEK_API_KEY is not set'],
+    [['--model', 'antropic/claude'], 'Did you mean anthropic?'],
+    [['--model', 'sonnet', '--tasks', 'a'], 'expected PROVIDER/NAME'],
+  ] as const)
+    expect(await here.dsh([...batch, ...flags])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
+  expect(here.read('a/effects')).toBe('')
+  expect((await here.dsh([...batch, '--tasks', 'a'])).code).toBe(0)
+  here.write('b/.dsh/config.yaml', 'llm: { config: { model: ollama/own } }')
+  expect((await here.dsh([...batch, '--trust'])).code).toBe(0)
+  expect((await here.dsh(batch)).code).toBe(0)
+})
