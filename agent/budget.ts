@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { lineage } from '../base/calls.ts'
 import { thisTurn } from '../base/events.ts'
+import { modelOfTurn } from '../base/model-choice.ts'
 import { DshError, definePlugin } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 
@@ -28,8 +29,8 @@ export default definePlugin({
     }
 
     ctx.on('agent/over-budget', overBudget)
-    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
-      const message = await overBudget(agent, agent.model, signal)
+    ctx.on('agent/pre-step', async ({ agent, input, signal }, next) => {
+      const message = await overBudget(agent, modelOfTurn(agent, input), signal)
       return message ? { stop: { reason: 'budget', message } } : next()
     })
   },

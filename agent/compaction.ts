@@ -1,9 +1,10 @@
 import { z } from 'zod'
 import { lastOf } from '../base/events.ts'
+import { modelOfTurn } from '../base/model-choice.ts'
 import { perSession } from '../base/sessions.ts'
 import { codeOf, definePlugin, type Injected } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
-import type { SessionEvent } from '../seams/events.ts'
+import type { Input, SessionEvent } from '../seams/events.ts'
 import { deriveMessages } from './history.ts'
 import { charsPerToken, summariseHistory } from './summary.ts'
 
@@ -32,7 +33,7 @@ export default definePlugin({
       const { session } = agent
       const verdict = await next()
       if ('stop' in verdict) return verdict
-      const window = await windowOf(ctx, agent, signal)
+      const window = await windowOf(ctx, agent, signal, verdict.input)
       const used = measure(session.history) + verdict.input.reduce((sum, input) => sum + tokensOf(input), 0)
       // If the system prompt alone fills the window, compaction would come at every step and gain nothing.
       if (used < window * at || used - systemTokens(session.history) < window * 0.1) return verdict
@@ -49,7 +50,7 @@ export default definePlugin({
       const used = measure(history)
       Object.assign(seen, {
         tokens: Math.max(used * 0.9, smallestWindow),
-        model: agent.model,
+        model: modelOfTurn(agent),
         step,
         count: seen.step === step ? seen.count + 1 : 1,
       })
@@ -63,10 +64,16 @@ export default definePlugin({
   },
 })
 
-async function windowOf({ llm }: Injected<'llm'>, { model, session }: Agent, signal: AbortSignal): Promise<number> {
+async function windowOf(
+  { llm }: Injected<'llm'>,
+  agent: Agent,
+  signal: AbortSignal,
+  waiting?: Input[],
+): Promise<number> {
+  const model = modelOfTurn(agent, waiting)
   const { contextTokens } = await llm.facts(model, signal)
   const { maxTokens = 0 } = await llm.settings(model, signal)
-  const seen = overflows(session)
+  const seen = overflows(agent.session)
   return Math.min(Math.max(contextTokens - maxTokens, contextTokens / 2), seen.model === model ? seen.tokens : Infinity)
 }
 

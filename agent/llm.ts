@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
+import { modelOfTurn } from '../base/model-choice.ts'
 import { didYouMean } from '../base/nearest.ts'
 import { mendReply } from '../base/replies.ts'
 import { type Context, type Disposer, DshError, definePlugin } from '../kernel/index.ts'
@@ -138,7 +139,7 @@ class Models implements Llm {
 
   async aside(agent: Agent, { whole, ...question }: Aside, signal: AbortSignal): Promise<string> {
     const { session } = agent
-    const model = question.model ?? agent.model
+    const model = question.model ?? modelOfTurn(agent)
     const settings = await this.settings(model, signal)
     const { system, text, purpose } = session.append('request/aside', { ...question, model }).data
     const logged = (): ModelRequest => ({

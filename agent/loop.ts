@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { endStep, lastOf, openTurn } from '../base/events.ts'
+import { modelOfTurn } from '../base/model-choice.ts'
 import { mendReply } from '../base/replies.ts'
 import { isSuspension } from '../base/suspension.ts'
 import { codeOf, DshError, definePlugin, messageOf, type Services } from '../kernel/index.ts'
@@ -124,11 +125,13 @@ class Turn {
   /** Settles the model, its settings and its tools for the next request, and logs them if they have changed. */
   async #logSettings(): Promise<RequestSettings> {
     const agent = this.#agent
-    const defaults = await this.#service('llm').settings(agent.model, this.#signal)
+    const model = modelOfTurn(agent)
+    const defaults = await this.#service('llm').settings(model, this.#signal)
     const offered = this.#service('tools').offered(agent)
     const chosen = await runRequest(agent, { ...defaults, tools: offered.map(({ offer }) => offer) })
+    const sessionModel = model === agent.model ? undefined : agent.model
     // Compared as the log holds them, without undefined properties.
-    const settings: RequestSettings = JSON.parse(JSON.stringify(chosen))
+    const settings: RequestSettings = JSON.parse(JSON.stringify({ ...chosen, sessionModel }))
     const logged = lastOf(agent.session.history, 'request/settings')?.data
     if (!isDeepStrictEqual(settings, logged)) agent.session.append('request/settings', settings)
     return settings

@@ -1,6 +1,7 @@
 import { describeIgnored, firstLine } from '../base/front-matter.ts'
 import { warningOnce } from '../base/guidance.ts'
 import { type Definition, readDefinitions } from '../base/markdown-folders.ts'
+import { chooseModel } from '../base/model-choice.ts'
 import { commandName, fillArguments, keepRegistered } from '../base/prompt-commands.ts'
 import { brief } from '../base/text.ts'
 import { definePlugin } from '../kernel/index.ts'
@@ -10,6 +11,7 @@ interface MarkdownCommand {
   description: string
   file: string
   body: string
+  model?: string
   ignored?: string
 }
 
@@ -23,16 +25,16 @@ export default definePlugin({
   apply(ctx) {
     const warn = warningOnce(ctx)
     let commands: MarkdownCommand[] = []
-    const offer = keepRegistered(({ name, description, file, body, ignored }: MarkdownCommand) => {
+    const offer = keepRegistered(({ name, description, file, body, model, ignored }: MarkdownCommand) => {
       const isTaken = ctx.commands.list().some((other) => other.name === name && !other.fallback)
       if (isTaken || reserved.includes(name)) return void warn(`${file} is skipped: /${name} is taken. Rename it.`)
       return ctx.commands.register(ctx, {
         name,
         description,
         isPrompt: true,
-        run(args) {
+        run(args, { agent }) {
           if (ignored) warn(ignored)
-          return { message: fillArguments(body, args) }
+          return { message: fillArguments(body, args), model: chooseModel({ model, file }, agent, warn) }
         },
       })
     })
@@ -63,6 +65,7 @@ function commandOf({ file, stem, markdown }: Definition): MarkdownCommand {
     description: hint ? `${summary} ${brief(hint, 60)}` : summary,
     file,
     body: markdown.body,
-    ignored: describeIgnored(file, markdown, ['model', 'context', 'agent', 'disallowed-tools']),
+    model: markdown.text('model'),
+    ignored: describeIgnored(file, markdown, ['context', 'agent', 'disallowed-tools']),
   }
 }

@@ -7,6 +7,8 @@ export interface CommandResult {
   text?: string
   /** Sent to the model as the user's message. Only a command with `isPrompt` gives one. */
   message?: string
+  /** The model that answers `message`, as `provider/name`, in place of the session's. */
+  model?: string
   /** A session to go to. */
   open?: string
   /** `new` starts a new session, and `exit` leaves the interface. */

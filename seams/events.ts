@@ -75,6 +75,8 @@ export interface Input {
   source?: string
   /** It tells the model where it is. The user knows that, so transcripts leave it out. */
   briefing?: boolean
+  /** The model for the rest of this turn, in place of the session's. */
+  model?: string
 }
 
 /** An answer that a program gave with `finish`, and that was not held back. */
@@ -100,7 +102,10 @@ export interface SessionEvents {
   'step/end': { step: number }
   /** `told` is what each section of the prompt had to say, so that a later change can be announced. */
   'request/system': { text: string; told: JsonObject }
-  'request/settings': RequestSettings
+  'request/settings': RequestSettings & {
+    /** The session's own model, if a message has asked for another for this turn. */
+    sessionModel?: string
+  }
   /** A request outside the conversation, whole. Its answer goes into the event that it was made for. */
   'request/aside': { purpose: string; model: string; system: string; text: string; askedBy?: number }
   'request/retry': { attempt: number; delayMs: number; message: string }

@@ -56,8 +56,9 @@ export function lastModel(
   picked: SessionEvent<'session/model'> | undefined,
   used: SessionEvent<'request/settings'> | undefined,
 ): { model: string; chosen: boolean } | undefined {
-  const newest = (picked?.seq ?? 0) > (used?.seq ?? 0) ? picked : used
-  return newest && { model: newest.data.model, chosen: newest.data.model === picked?.data.model }
+  const isPickNewer = (picked?.seq ?? 0) > (used?.seq ?? 0)
+  const model = isPickNewer ? picked?.data.model : (used?.data.sessionModel ?? used?.data.model)
+  return model === undefined ? undefined : { model, chosen: model === picked?.data.model }
 }
 
 /** A flag wins, unless it is only a default, as that of `dsh web` is, and the user picked a model in the session. */

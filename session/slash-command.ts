@@ -31,8 +31,8 @@ export async function expandPrompt(
   const typed = parseSlashCommand(input.text, commands)
   const command = commands?.list().find(({ name }) => name === typed?.name)
   if (!typed || !command?.isPrompt) return input
-  const { message = input.text } = await command.run(typed.args, { agent, signal })
-  return { ...input, text: message }
+  const { message = input.text, model } = await command.run(typed.args, { agent, signal })
+  return { ...input, text: message, ...(model && { model }) }
 }
 
 export function findSlashCommand(commands: Commands, name: string): SlashCommand {

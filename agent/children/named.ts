@@ -3,6 +3,7 @@ import { claudeNamesOf } from '../../base/claude-tool-names.ts'
 import { describeIgnored } from '../../base/front-matter.ts'
 import { warningOnce } from '../../base/guidance.ts'
 import { type Definition, readDefinitions } from '../../base/markdown-folders.ts'
+import { chooseModel } from '../../base/model-choice.ts'
 import { commandName, keepRegistered } from '../../base/prompt-commands.ts'
 import { brief } from '../../base/text.ts'
 import { definePlugin } from '../../kernel/index.ts'
@@ -39,7 +40,11 @@ export default definePlugin({
         description: agent.description,
         run(request, call) {
           if (agent.ignored) warn(agent.ignored)
-          const role = { name: agent.name, instructions: agent.instructions, model: chooseModel(agent, call, warn) }
+          const role = {
+            name: agent.name,
+            instructions: agent.instructions,
+            model: chooseModel(agent, call.agent, warn),
+          }
           return spawn.run({ ...request, tools: chooseTools(agent, request, call, warn), role }, call)
         },
       })
@@ -91,15 +96,4 @@ function chooseTools(agent: NamedAgent, request: Delegation, { tools }: Call, wa
     .filter((tool) => tool.name === 'read_output' || (lists(agent.tools, tool) && lists(request.tools, tool)))
     .filter((tool) => !lists(forbidden, tool))
     .map(fullName)
-}
-
-/** A configured model with that name, or with that word in its name, as `sonnet` is. Nothing means the caller's. */
-function chooseModel({ model, file }: NamedAgent, { agent }: Call, warn: Warn): string | undefined {
-  if (model === undefined || model === 'inherit') return undefined
-  const configured = [agent.model, ...(agent.ctx.get('llm')?.configured ?? [])]
-  const chosen =
-    configured.find((name) => name === model || name.endsWith(`/${model}`)) ??
-    configured.find((name) => name.toLowerCase().split(/[/-]/).includes(model.toLowerCase()))
-  if (!chosen) warn(`${file}: the model ${model} is not among llm.models, so the subagent uses ${agent.model}.`)
-  return chosen
 }

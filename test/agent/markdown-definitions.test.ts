@@ -83,3 +83,23 @@ test('a named subagent has its own prompt and tools, and only a configured model
   expect(toolsOf(3)?.filter((name) => ['edit', 'write', 'bash'].includes(name))).toEqual(['edit'])
   expect(warnings.join('\n')).toMatch(/ignores hooks.*without Bash\(git log:\*\).*evil\/model/s)
 })
+
+test("a command's or skill's model answers that turn alone, if the user configured it and it can be asked", async () => {
+  const asking = (model: string) => `---\ndescription: Use it\nmodel: ${model}\n---\nGo.`
+  const here = place({
+    '../home/config.yaml': 'llm: { config: { models: { scripted/small-haiku-4: {}, anthropic/opus: {} } } }',
+    '.claude/commands/quick.md': asking('haiku'),
+    '.claude/commands/foreign.md': asking('scripted/other'),
+    '.claude/commands/keyless.md': asking('opus'),
+    '.claude/skills/tidy/SKILL.md': asking('small-haiku-4'),
+  })
+  const lines = [{ code: 'return 1' }, ...Array(5).fill('Done.')]
+  const { controller, requests, warnings, run, close, id } = await open(here, { script: lines })
+  await run(`await tools.skill({ name: 'tidy' })`)
+  for (const text of ['/quick', 'Hello', '/foreign', '/keyless', '/tidy']) await controller.ask({ text })
+  const [own, small] = ['scripted/model', 'scripted/small-haiku-4']
+  expect(requests.map(({ model }) => model)).toEqual([small, small, own, own, own, small])
+  expect(warnings.join('\n')).toMatch(/did not start.*scripted\/other is ignored.*opus is ignored.*ANTHROPIC_API_KEY/s)
+  await close()
+  expect((await open(here, { session: id, model: undefined })).agent.model).toBe(own)
+})

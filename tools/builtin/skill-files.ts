@@ -29,6 +29,8 @@ export interface Skill {
   isForModel: boolean
   /** False if only the model may. */
   isForUser: boolean
+  /** The model that it asks for. That holds only when the user starts it. */
+  model?: string
   /** Its SKILL.md, as the user is shown it. */
   file: string
   /** A sentence on what it asks for in vain. */
@@ -89,8 +91,9 @@ async function load(
     body: markdown.body,
     isForModel: markdown.text('disable-model-invocation') === undefined || isOff('disable-model-invocation'),
     isForUser: !isOff('user-invocable'),
+    model: markdown.text('model'),
     file,
-    ignored: describeIgnored(file, markdown, ['model', 'context', 'agent']),
+    ignored: describeIgnored(file, markdown, ['context', 'agent']),
     folder,
     read: async (reader, other) => (hasFolder ? shelf.read(reader, entry, other) : undefined),
     files: async (signal) => (hasFolder ? shelf.files(entry, signal) : []),

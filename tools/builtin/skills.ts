@@ -1,6 +1,7 @@
 import { posix } from 'node:path'
 import { z } from 'zod'
 import { warningOnce } from '../../base/guidance.ts'
+import { chooseModel } from '../../base/model-choice.ts'
 import { didYouMean } from '../../base/nearest.ts'
 import { displayPath } from '../../base/paths.ts'
 import { commandName, fillArguments, keepRegistered } from '../../base/prompt-commands.ts'
@@ -27,7 +28,12 @@ export default definePlugin({
     const started = new Set<string>()
     const isOpen = ({ name, isForModel }: Skill): boolean => isForModel || started.has(name)
     let unregister: Disposer | undefined
-    const tool = skillTool(ctx, () => all.filter(isOpen), warn)
+    const tool = skillTool(
+      ctx,
+      () => all.filter(isOpen),
+      (name) => started.has(name),
+      warn,
+    )
     const has = (agent: Agent): boolean => ctx.tools.list(agent).includes(tool)
 
     ctx.on('tools/refresh', async (agent) => {
@@ -49,7 +55,7 @@ export default definePlugin({
     keepLoadedSkills(ctx, tool, has)
 
     const offerCommands = keepRegistered((skill: Skill) =>
-      registerCommand(ctx, skill, () => {
+      registerCommand(ctx, skill, warn, () => {
         started.add(skill.name)
         if (skill.ignored) warn(skill.ignored)
       }),
@@ -64,7 +70,12 @@ export default definePlugin({
 })
 
 /** Lets `/name` start a skill, unless a command has that name. */
-function registerCommand(ctx: Injected<'fs'>, skill: Skill, onStart: () => void): Disposer | undefined {
+function registerCommand(
+  ctx: Injected<'fs'>,
+  skill: Skill,
+  warn: (message: string) => void,
+  onStart: () => void,
+): Disposer | undefined {
   const commands = ctx.get('commands')
   const name = commandName(skill.name)
   if (!commands || commands.list().some((other) => other.name === name)) return undefined
@@ -73,14 +84,14 @@ function registerCommand(ctx: Injected<'fs'>, skill: Skill, onStart: () => void)
     description: brief(skill.description, 100),
     fallback: true,
     isPrompt: true,
-    async run(args, { signal }) {
+    async run(args, { agent, signal }) {
       onStart()
       const files = (await otherFiles(skill, signal)).slice(0, maxFiles)
       const folder = displayPath(ctx.fs.root, skill.folder)
       // Without arguments, a `$1` in the skill is more likely part of a shell script than a placeholder.
       const content = args ? fillArguments(skill.body, args) : skill.body.replaceAll('$ARGUMENTS', '')
       const text = skillText({ name: skill.name, folder, file: 'SKILL.md', content, files })
-      return { message: `Follow this skill.\n\n${text}` }
+      return { message: `Follow this skill.\n\n${text}`, model: chooseModel(skill, agent, warn) }
     },
   })
 }
@@ -99,6 +110,7 @@ function listing(skills: Skill[]): PromptPart {
 function skillTool(
   { fs }: Injected<'fs'>,
   all: () => Skill[],
+  isStarted: (name: string) => boolean,
   warn: (message: string) => void,
 ): Tool<typeof input, typeof skillOutput> {
   return {
@@ -114,6 +126,8 @@ function skillTool(
       const file = posix.normalize(given)
       const others = await otherFiles(skill, signal)
       if (skill.ignored) warn(skill.ignored)
+      if (skill.model && skill.model !== 'inherit' && !isStarted(name))
+        warn(`${skill.file}: its model is ignored, because you did not start the skill with /${commandName(name)}.`)
       const files = others.slice(0, maxFiles)
       const content = file === 'SKILL.md' ? skill.body : await readFile(skill, call.agent, file, others)
       return { name, folder: displayPath(fs.root, skill.folder), file, content, files }
