@@ -1,4 +1,6 @@
-import { text } from 'node:stream/consumers'
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { stringify } from 'yaml'
 import { serve } from '../support/chat-server.ts'
@@ -13,12 +15,13 @@ const parameter = (name: string, location: string, rest = {}) => ({ name, in: lo
 
 /** Answers with the request. `?status=` and `?location=` set those of the response. */
 async function echo() {
-  const seen: { url?: string; headers: Record<string, unknown> }[] = []
+  const seen: { url?: string; headers: Record<string, unknown>; bytes: Buffer }[] = []
   const served = await serve(async (request, response) => {
     const { url, method, headers } = request
     const query = new URL(String(url), 'http://localhost').searchParams
-    seen.push({ url, headers })
-    const body = await text(request)
+    const bytes = await buffer(request)
+    seen.push({ url, headers, bytes })
+    const body = bytes.toString()
     const location = query.get('location') ?? ''
     response.writeHead(Number(query.get('status') ?? 200), { 'content-type': 'application/json', location })
     response.end(JSON.stringify({ url, method, headers, body }))
@@ -73,6 +76,39 @@ test('every operation gets a name, and forms, files and text are sent as such', 
   expect((await value('api.post_a_b', { body: { a: 'é &', b: [1, 2] } })).body).toBe('a=%C3%A9%20%26&b=1&b=2')
   expect((await value('api.send', { body: 'a "b"' })).body).toBe('a "b"')
   expect((await value('api.send_2', { body: { file: 'content' } })).body).toMatch(/filename="file".*content/s)
+})
+
+test('bytes from the workspace arrive whole, as a body and as the files of a form', async () => {
+  const binary = { type: 'string', format: 'binary' }
+  const sending = (content: object) => ({ post: { requestBody: { content } } })
+  const properties = {
+    photos: { anyOf: [{ type: 'array', items: binary }, { type: 'null' }] },
+    meta: { type: 'object' },
+  }
+  const schema = { allOf: [{ $ref: '#/components/schemas/Form' }] }
+  const paths = {
+    '/raw': sending({ 'image/*': { schema: binary } }),
+    '/form': sending({ 'application/json': { schema }, 'multipart/form-data': { schema } }),
+    '/related': sending({ 'multipart/related': {} }),
+  }
+  const { here, run, call, seen } = await withApi(paths, {}, { components: { schemas: { Form: { properties } } } })
+  const bytes = Buffer.from([0, 255, 13, 10, 137])
+  writeFileSync(join(here.cwd, 'a.png'), bytes)
+  const { error } = await run(`const base64 = (await tools.read({ file_path: 'a.png', encoding: 'base64' })).content
+    await tools.api.post_raw({ body: { base64, contentType: 'image/png' } })
+    const photos = [{ base64, filename: 'a.png', contentType: 'image/png' }, 'plain']
+    await tools.api.post_form({ body: { photos, meta: { a: 1 } } })`)
+  expect(error).toBeUndefined()
+  expect(seen[0]).toMatchObject({ bytes, headers: { 'content-type': 'image/png' } })
+  const headers = { 'content-type': String(seen[1]?.headers['content-type']) }
+  const form = await new Response(new Uint8Array(seen[1].bytes), { headers }).formData()
+  const [photo, plain] = form.getAll('photos') as File[]
+  expect([photo.name, photo.type, Buffer.from(await photo.arrayBuffer())]).toEqual(['a.png', 'image/png', bytes])
+  expect([await plain.text(), form.get('meta')]).toEqual(['plain', '{"a":1}'])
+  expect((await call('api.post_raw', { body: { base64: 'a.png' } })).error.message).toContain('not base64')
+  expect((await call('api.post_raw', { body: {} })).error.message).toContain('base64 or text')
+  expect((await call('api.post_related', { body: 'x' })).error.message).toContain('boundary')
+  expect(seen).toHaveLength(2)
 })
 
 test('a YAML document in parts is typed, recursion and nullable included, and an error has its status', async () => {

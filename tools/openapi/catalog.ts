@@ -18,7 +18,7 @@ export interface Body {
   schema: JsonObject
   /** The fields of a multipart body that are sent as files. */
   files: string[]
-  /** The `style` and `explode` of a form's fields. */
+  /** The `style`, `explode` and `contentType` of a form's fields. */
   encoding: JsonObject
 }
 
@@ -58,6 +58,8 @@ export interface Catalog {
 }
 
 export const isJsonType = (type: string): boolean => /[/+]json\s*(;|$)/i.test(type)
+export const isMultipartForm = (type: string): boolean => /^multipart\/form-data/i.test(type)
+export const isEncodedForm = (type: string): boolean => /form-urlencoded/i.test(type)
 
 /** The names that a schema refers to directly. */
 export function namesUsedBy(schema: JsonObject): string[] {

@@ -1,6 +1,7 @@
 import { brief } from '../../base/text.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
-import { type Body, type Catalog, isJsonType, type Operation, type Parameter, type Security } from './catalog.ts'
+import { bodyOf } from './bodies.ts'
+import { type Catalog, isJsonType, type Operation, type Parameter, type Security } from './catalog.ts'
 import { type Document, listOf, objectOf, parseDocument } from './document.ts'
 import { Schemas } from './schemas.ts'
 import type { Sources } from './sources.ts'
@@ -84,27 +85,6 @@ function parametersOf(declared: JsonObject[], path: string, schemas: Schemas, ta
         return { key, name, in: location, style, explode, required: location === 'path' || !!node.required, schema }
       }),
   )
-}
-
-function bodyOf(document: Document, schemas: Schemas, operation: JsonObject): Body | undefined {
-  const { content, required } = document.follow(operation.requestBody)
-  const types = Object.keys(objectOf(content))
-  const isForm = (type: string): boolean => /form-urlencoded|form-data/i.test(type)
-  const chosen = types.find(isJsonType) ?? types.find(isForm) ?? types[0]
-  if (chosen === undefined) return undefined
-  const media = objectOf(objectOf(content)[chosen])
-  const { properties, type: kind } = document.follow(media.schema)
-  const wildcard = kind === 'string' ? 'text/plain' : 'application/json'
-  const type = chosen.includes('*') ? wildcard : chosen
-  const isFile = (node: Json | undefined): boolean => {
-    const { format, contentMediaType } = document.follow(node)
-    return format === 'binary' || contentMediaType !== undefined
-  }
-  const files = Object.entries(objectOf(properties))
-    .filter(([, node]) => isFile(node) || isFile(document.follow(node).items))
-    .map(([name]) => name)
-  const schema = isJsonType(type) || isForm(type) ? schemas.convert(media.schema) : { type: 'string' }
-  return { type, required: required === true, schema, files, encoding: objectOf(media.encoding) }
 }
 
 function securityOf({ root, follow }: Document, operation: JsonObject): Security | undefined {

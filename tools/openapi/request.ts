@@ -1,8 +1,8 @@
-import { isObject } from '../../base/json.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
-import { type Body, isJsonType, type Operation, type Parameter } from './catalog.ts'
-import { inlineOf, pairsOf, textOf } from './styles.ts'
+import type { Operation, Parameter } from './catalog.ts'
+import { encodeBody } from './encode-body.ts'
+import { inlineOf, pairsOf } from './styles.ts'
 
 export interface Draft {
   url: URL
@@ -54,27 +54,4 @@ function setHeader({ headers }: Draft, parameter: Parameter, value: Json): void 
   if (/[^\t -~\u00a0-\u00ff]/.test(text))
     throw new DshError('invalid-arguments', `${parameter.key} is a header, so it must be one line of Latin-1 text.`)
   headers.set(parameter.name, text)
-}
-
-async function encodeBody({ type, files, encoding }: Body, value: Json): Promise<{ type: string; bytes: Buffer }> {
-  if (isJsonType(type)) return { type, bytes: Buffer.from(JSON.stringify(value)) }
-  if (!isObject(value)) return { type, bytes: Buffer.from(textOf(value)) }
-  const fields = Object.entries(value).filter((field): field is [string, Json] => field[1] !== null)
-  if (/form-urlencoded/i.test(type)) {
-    const pairs = fields.flatMap(([name, item]) => {
-      const { style = 'form', explode = style === 'form' } = isObject(encoding[name]) ? encoding[name] : {}
-      const isPlainObject = isObject(item) && !encoding[name]
-      return pairsOf({ name, style: isPlainObject ? 'json' : String(style), explode: Boolean(explode) }, item)
-    })
-    return { type, bytes: Buffer.from(pairs.join('&')) }
-  }
-  const form = new FormData()
-  for (const [name, items] of fields) {
-    for (const text of [items].flat().map(textOf)) {
-      if (files.includes(name)) form.append(name, new Blob([text]), name)
-      else form.append(name, text)
-    }
-  }
-  const multipart = new Response(form)
-  return { type: String(multipart.headers.get('content-type')), bytes: Buffer.from(await multipart.arrayBuffer()) }
 }
