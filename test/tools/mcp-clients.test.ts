@@ -16,6 +16,7 @@ const bearer = (key: string) => ({ headers: { Authorization: `Bearer ${key}` } }
 
 test("each client's spelling gives the same two servers", async () => {
   vi.stubEnv('TOKEN', 'from-env')
+  vi.stubEnv('FLAG', '-x')
   const here = place({ 'keys.env': 'KEY=from-env\r\n' })
   const { ctx } = (await open(here)).harness
   const reader = { environment: ctx.get('environment'), secrets: ctx.get('secrets') }
@@ -43,6 +44,15 @@ test("each client's spelling gives the same two servers", async () => {
       },
     },
     'zed.json': { context_servers: { a: { command: { path: 'run', args: ['-x'], env: local.env } }, b: remote } },
+    'plugin.json': { a: local, b: remote },
+    'line.json': { mcpServers: { '//': 'Ours', a: { command: 'run "-x"', env: local.env }, b: remote } },
+    'windows.json': { mcpServers: { a: { ...local, command: 'cmd', args: ['/c', 'run', '$FLAG'] }, b: remote } },
+    'form.json': {
+      mcpServers: {},
+      servers: { a: { ...local, url: '', env: { ...local.env, UNSET: null } }, b: { ...remote, command: '' } },
+    },
+    'continue.json': { mcpServers: { a: { transport: { type: 'stdio', ...local } }, b: { transport: remote } } },
+    'devcontainer.json': { customizations: { vscode: { mcp: { servers: { a: local, b: remote } } } } },
     'opencode.json': {
       mcp: {
         a: { type: 'local', command: ['run', '-x'], environment: { KEY: '{env:TOKEN}' } },
@@ -78,25 +88,28 @@ test("another client's file is named once, and loads when it is asked for", asyn
   expect([(await named.run('return tools.s.look({})')).value, named.warnings]).toEqual([[1], []])
 })
 
-test('an SSE server needs no type, and an input with no value is never sent', async () => {
-  const sent: unknown[] = []
-  let emit = (_: string) => {}
-  const origin = await serve(async (request, response) => {
-    sent.push(request.headers.authorization)
-    if (request.method === 'GET') {
-      emit = (event) => void response.write(`${event}\n\n`)
-      response.writeHead(200, { 'content-type': 'text/event-stream' })
-      return emit('event: endpoint\ndata: /messages')
-    }
-    if (request.url !== '/messages') return response.writeHead(405).end()
-    const reply = await answer(await json(request))
-    response.writeHead(202).end()
-    if (reply) emit(`data: ${JSON.stringify(reply)}`)
-  })
-  const servers = { s: { url: origin }, keyed: { url: origin, ...bearer('${input:key}') } }
-  const here = place({ '../home/mcp.json': JSON.stringify({ servers }) })
-  const { run, warnings } = await open(here, { mode: 'full-access' })
-  expect((await run('return tools.s.look({})')).value).toEqual([1])
-  expect(warnings).toEqual([expect.stringContaining('dsh mcp login keyed')])
-  expect(sent.filter(Boolean)).toEqual([])
-})
+test.each([undefined, 'remote'])(
+  'an SSE server with the type %s loads, and an input with no value is never sent',
+  async (type) => {
+    const sent: unknown[] = []
+    let emit = (_: string) => {}
+    const origin = await serve(async (request, response) => {
+      sent.push(request.headers.authorization)
+      if (request.method === 'GET') {
+        emit = (event) => void response.write(`${event}\n\n`)
+        response.writeHead(200, { 'content-type': 'text/event-stream' })
+        return emit('event: endpoint\ndata: /messages')
+      }
+      if (request.url !== '/messages') return response.writeHead(405).end()
+      const reply = await answer(await json(request))
+      response.writeHead(202).end()
+      if (reply) emit(`data: ${JSON.stringify(reply)}`)
+    })
+    const servers = { s: { type, url: origin }, keyed: { url: origin, ...bearer('${input:key}') } }
+    const here = place({ '../home/mcp.json': JSON.stringify({ servers }) })
+    const { run, warnings } = await open(here, { mode: 'full-access' })
+    expect((await run('return tools.s.look({})')).value).toEqual([1])
+    expect(warnings).toEqual([expect.stringContaining('dsh mcp login keyed')])
+    expect(sent.filter(Boolean)).toEqual([])
+  },
+)

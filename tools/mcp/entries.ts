@@ -13,6 +13,7 @@ import { parseWith, readUserText } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
 import type { Environment } from '../../seams/environment.ts'
 import type { GivenServer } from '../../seams/mcp.ts'
+import { directLaunch } from './command-line.ts'
 import { type Entry, type Reader, type ServerConfig, serverSchema } from './config.ts'
 import { Placeholders } from './placeholders.ts'
 import { inOwnSpelling, unsupportedKeysOf } from './spellings.ts'
@@ -74,7 +75,9 @@ function listedIn(content: Record<string, unknown>, file: string, { projects }: 
   return Object.fromEntries(
     paths.flatMap((keys) => {
       const listed = valueAt(content, keys) ?? {}
-      return isObject(listed) ? Object.entries(listed) : fail(file, `${keys.join('.')} must be an object of servers.`)
+      if (!isObject(listed)) fail(file, `${keys.join('.')} must be an object of servers.`)
+      // JSON has no comments, so people write them as keys.
+      return Object.entries(listed).filter(([name, given]) => typeof given !== 'string' || !/^(\/\/|[_$#])/.test(name))
     }),
   )
 }
@@ -103,7 +106,7 @@ function filledIn(
 ): Record<string, unknown> {
   // Other clients keep their own keys in the same file.
   const ours = Object.keys(serverSchema.shape).map((key) => {
-    const value = key === 'env' || key === 'headers' ? placeholders.addBraces(given[key]) : given[key]
+    const value = takesBareVariables(key, given) ? placeholders.addBraces(given[key]) : given[key]
     return [key, placeholders.fill(value ?? undefined)]
   })
   const unfilled = placeholders.missingInputs.map(
@@ -113,6 +116,12 @@ function filledIn(
   const [problem] = [...unfilled, ...placeholders.problems]
   if (problem) fail(file, problem)
   return { ...given, ...Object.fromEntries(ours) }
+}
+
+/** In a script that follows `-c`, the shell fills in `$NAME` itself. */
+function takesBareVariables(key: string, { args }: Record<string, unknown>): boolean {
+  if (key === 'args') return Array.isArray(args) && !args.some((word) => /^-[a-z]*c$/.test(String(word)))
+  return ['env', 'headers', 'url'].includes(key)
 }
 
 function parseServer(given: Record<string, unknown>, file: string, folder: string): ServerConfig {
@@ -128,7 +137,9 @@ function parseServer(given: Record<string, unknown>, file: string, folder: strin
       fail(file, `The header ${header} has a character that HTTP does not allow.`)
   const fromFile = config.envFile ? parseEnv(readUserText(resolve(folder, expandHome(config.envFile)))) : {}
   const env = { ...(fromFile as Record<string, string>), ...config.env }
-  return { ...config, env, cwd: resolve(folder, config.cwd) }
+  const cwd = resolve(folder, expandHome(config.cwd))
+  const { command, args } = config
+  return { ...config, ...(command !== undefined && directLaunch({ command, args }, cwd)), env, cwd }
 }
 
 /** Whether an entry is plainly the `dsh mcp serve` that is reading it. */

@@ -24,6 +24,8 @@ export interface Sources {
 
 /** Matches `${...}`, and opencode's `{env:NAME}` and `{file:PATH}`. */
 const placeholder = /\$\{([^}]*)\}|\{((?:env|file):[^}]+)\}/g
+/** A whole value, or one after `Bearer ` or `--key=`, or the start of a path. Elsewhere it may be meant for a shell. */
+const bareVariable = /^(\w+ |[\w-]+=|)\$([A-Za-z_]\w*)(?=$|\/\S*$)/
 
 export class Placeholders {
   readonly missingInputs: MissingInput[] = []
@@ -48,13 +50,13 @@ export class Placeholders {
   }
 
   /** Gemini CLI leaves out the braces. A password may begin with `$` too, so only a variable that is set counts. */
-  addBraces(values: unknown): unknown {
-    if (!isObject(values)) return values
-    const brace = (whole: string, scheme: string, name: string): string =>
-      this.#sources.variables[name] === undefined ? whole : `${scheme}\${${name}}`
-    const braced = (value: unknown): unknown =>
-      typeof value === 'string' ? value.replace(/^(\w+ |)\$([A-Za-z_]\w*)$/, brace) : value
-    return Object.fromEntries(Object.entries(values).map(([key, value]) => [key, braced(value)]))
+  addBraces(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.addBraces(item))
+    if (isObject(value))
+      return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, this.addBraces(item)]))
+    const brace = (whole: string, before: string, name: string): string =>
+      this.#sources.variables[name] === undefined ? whole : `${before}\${${name}}`
+    return typeof value === 'string' ? value.replace(bareVariable, brace) : value
   }
 
   /** Undefined leaves the text as it is, since it may be meant for a shell. */

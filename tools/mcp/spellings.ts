@@ -6,15 +6,18 @@ type Fields = Record<string, unknown>
 /** Keys with which other clients skip approval or run a helper. Neither carries over. */
 const unsupportedKeys = ['trust', 'autoApprove', 'alwaysAllow', 'headersHelper', 'authProviderType']
 
-export function inOwnSpelling(given: Fields): Fields {
-  const isHttp = given.httpUrl !== undefined
+export function inOwnSpelling(written: Fields): Fields {
+  // Continue nests the connection under `transport`, and forms leave unused fields empty.
+  const given = withoutEmpty({ ...(isObject(written.transport) && written.transport), ...written })
+  const type = given.httpUrl ? 'http' : (given.type ?? given.transportType ?? textOrNothing(given.transport))
   return {
     ...given,
     ...launchOf(given),
-    type: isHttp ? 'http' : (given.type ?? given.transportType ?? textOrNothing(given.transport)),
-    url: given.httpUrl ?? given.url ?? given.serverUrl ?? given.serverURL,
+    // opencode's `remote` stands for either transport.
+    type: type === 'remote' ? undefined : type,
+    url: given.httpUrl ?? given.url ?? given.serverUrl ?? given.serverURL ?? given.baseUrl ?? given.uri,
     headers: headersOf(given),
-    includeTools: given.includeTools ?? given.enabled_tools,
+    includeTools: given.includeTools ?? given.enabled_tools ?? chosenTools(given.tools),
     excludeTools: given.excludeTools ?? given.disabledTools ?? given.disabled_tools,
     oauth: oauthOf(given),
   }
@@ -24,12 +27,27 @@ export function unsupportedKeysOf(given: Fields): string[] {
   return unsupportedKeys.filter((key) => (Array.isArray(given[key]) ? given[key].length > 0 : given[key]))
 }
 
+function withoutEmpty(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== ''))
+}
+
+/** GitHub Copilot lists the tools to offer, with `*` for all. */
+function chosenTools(tools: unknown): unknown {
+  const isNames = Array.isArray(tools) && tools.length > 0 && tools.every((name) => typeof name === 'string')
+  return isNames && !tools.includes('*') ? tools : undefined
+}
+
+/** VS Code writes null for a variable that is not set. */
+function withoutUnset(env: unknown): unknown {
+  return isObject(env) ? Object.fromEntries(Object.entries(env).filter(([, value]) => value !== null)) : env
+}
+
 function launchOf({ command, env, environment, env_vars: passed }: Fields): Fields {
   // Zed nests the three in one object.
   if (isObject(command)) return { command: command.path, args: command.args, env: command.env }
   // opencode has one list for the command and its arguments.
   if (Array.isArray(command)) return { command: command[0], args: command.slice(1), env: env ?? environment }
-  if (!Array.isArray(passed)) return { env: env ?? environment }
+  if (!Array.isArray(passed)) return { env: withoutUnset(env ?? environment) }
   return { env: { ...Object.fromEntries(passed.map((name) => [name, `\${${name}:-}`])), ...(isObject(env) && env) } }
 }
 
