@@ -19,13 +19,22 @@ test.each([
   [decide({ permissionDecision: 'deny', permissionDecisionReason: 'By JSON' }), 'By JSON'],
   [decide({ permissionDecision: 'ask', permissionDecisionReason: 'Sure?' }), 'Sure?'],
   [decide({ permissionDecision: 'maybe' }), 'could not be run'],
+  [`echo Checking; ${say({ decision: 'block', reason: 'After a line' })}`, 'After a line'],
   ['./missing.sh', 'exit code 127'],
+  ['[ "$(no-such-jq .tool_name)" = Write ] && exit 2; exit 0', 'no-such-jq: command not found'],
   ['sleep 30', 'timed out', 0.05],
 ])('the hook %s denies a call in a program', async (command, reason, timeout = 30) => {
   const here = project({ PreToolUse: [on('Edit|Write', command, { timeout })] })
   const { run } = await open(here, { trust: true, mode: 'full-access' })
   expect((await run(write)).error?.message).toContain(reason)
   expect(existsSync(join(here.cwd, 'a.txt'))).toBe(false)
+})
+
+test('a hook with args gets them as they are', async () => {
+  const args = ['${CLAUDE_PROJECT_DIR}/my guard.sh', '$HOME; *']
+  const here = project({ PreToolUse: [on('Write', 'sh', { args })] }, { 'my guard.sh': 'echo "$1" >&2; exit 2' })
+  const { run } = await open(here, { trust: true, mode: 'full-access' })
+  expect((await run(write)).error?.message).toContain('blocked it: $HOME; *')
 })
 
 test('a hook needs trust, and its allow lifts nothing', async () => {
@@ -49,6 +58,7 @@ test('hooks are confined, read the call as Claude Code gives it, rewrite it and 
   expect(existsSync(join(here.cwd, '.dsh/x'))).toBe(false)
   expect(JSON.parse(readFileSync(join(here.cwd, 'seen.json'), 'utf8'))).toMatchObject({
     hook_event_name: 'PostToolUse',
+    transcript_path: '/dev/null',
     tool_name: 'Write',
     tool_input: { file_path: join(here.cwd, 'a.txt'), content: 'y' },
     tool_response: { created: true },

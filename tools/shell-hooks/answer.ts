@@ -1,5 +1,6 @@
 // Reads what a hook answered, by Claude Code's rules: exit code 2 blocks, and exit code 0 may come with a decision as JSON.
 import { z } from 'zod'
+import { isObject, parseJson } from '../../base/json.ts'
 import type { Collected } from '../../base/process-output.ts'
 import { brief, cutMiddle } from '../../base/text.ts'
 import { parseWith } from '../../base/user-files.ts'
@@ -36,9 +37,12 @@ const output = z.looseObject({
   ...permission,
   hookSpecificOutput: z.looseObject(permission).nullish(),
 })
+const decisionKeys = ['continue', 'decision', 'permissionDecision', 'hookSpecificOutput']
 
 /** The sandbox and Node report a failure to start with exit code 1, which is otherwise a hook's own mild complaint. */
 const didNotStart = /^bwrap: |Cannot find module|ModuleNotFoundError|SyntaxError/m
+/** A shell goes on after a command that it cannot find, so a guard that needs `jq` would pass everything. */
+const lacksCommand = /^.*: (line )?\d+: \S+: (command )?not found$/m
 const noReason = 'It gave no reason.'
 const bound = (long: string): string => cutMiddle(long.trim(), 10_000, (missing) => `[${missing} characters cut]`)
 
@@ -47,14 +51,24 @@ export function readAnswer(hook: Hook, { exitCode, timedOut, stdout, stderr }: C
   const complaint = bound(stderr.toString())
   if (timedOut) throw new Error(`It timed out after ${hook.timeoutMs / 1000} s.`)
   if (exitCode === 2) return { block: complaint || noReason }
+  const printed = stdout.toString().trim()
+  const lack = lacksCommand.exec(complaint)
+  if (lack && !printed) throw new Error(lack[0])
   if (exitCode !== 0) {
     const ending = `It ended with ${exitCode === null ? 'a signal' : `exit code ${exitCode}`}. ${brief(complaint, 500)}`
     if (exitCode === null || exitCode >= 126 || didNotStart.test(complaint)) throw new Error(ending)
     return { warning: `The ${hook.event} hook ${brief(hook.command)} failed, which blocks nothing. ${ending}` }
   }
-  const printed = stdout.toString().trim()
-  if (printed.startsWith('{')) return readDecision(parseWith(output, JSON.parse(printed), 'Its answer'))
+  const json = printed.startsWith('{') ? printed : decisionAfterText(printed)
+  if (json) return readDecision(parseWith(output, JSON.parse(json), 'Its answer'))
   return hook.event === 'UserPromptSubmit' && printed ? { context: bound(printed) } : {}
+}
+
+/** A script, or the tool that starts it, may print other lines before the decision. */
+function decisionAfterText(printed: string): string | undefined {
+  const json = printed.slice(printed.lastIndexOf('\n{') + 1)
+  const value = parseJson(json)
+  return isObject(value) && decisionKeys.some((key) => key in value) ? json : undefined
 }
 
 function readDecision(given: z.output<typeof output>): HookAnswer {

@@ -28,6 +28,8 @@ export interface Hook {
   /** The matcher as it was written. */
   matcherText: string
   command: string
+  /** If it has these, `command` is a program, and no shell reads either. */
+  args?: string[]
   timeoutMs: number
   file: string
   /** The value of `$CLAUDE_PROJECT_DIR`, if it is not the workspace. */
@@ -38,6 +40,7 @@ const handler = z
   .looseObject({
     type: z.string().default('command'),
     command: z.string().min(1).optional(),
+    args: z.array(z.string()).optional(),
     timeout: z.number().positive().max(2_000_000).default(60),
   })
   .refine(({ type, command }) => type !== 'command' || command !== undefined, 'it needs a command')
@@ -69,8 +72,8 @@ function readFile(file: string, warn: (message: string) => void): Hook[] {
     }
     for (const { matcher, hooks: handlers } of groups) {
       const matcherText = matcher?.trim() ?? ''
-      for (const { type, command, timeout, ...rest } of handlers) {
-        const ignored = ['if', 'async', 'args'].filter((key) => key in rest)
+      for (const { type, command, args, timeout, ...rest } of handlers) {
+        const ignored = ['if', 'async'].filter((key) => key in rest)
         if (ignored.length > 0) warn(`${file}: a ${event} hook runs without regard to its ${ignored.join(', ')}.`)
         if (type === 'command' && command)
           hooks.push({
@@ -78,6 +81,7 @@ function readFile(file: string, warn: (message: string) => void): Hook[] {
             matcher: compileMatcher(matcherText, file),
             matcherText,
             command,
+            args,
             timeoutMs: timeout * 1000,
             file,
           })

@@ -35,7 +35,7 @@ async function runConfined(ctx: Needs, run: HookRun): Promise<Collected> {
   const { hook, agent } = run
   const project = hook.project ?? ctx.fs.root
   const env = { CLAUDE_PROJECT_DIR: project, DSH_PROJECT_DIR: project }
-  const command = { argv: ['bash', '--norc', '-c', hook.command], cwd: ctx.fs.root, env, stdin: true, pipes: true }
+  const command = { argv: argvOf(hook, project), cwd: ctx.fs.root, env, stdin: true, pipes: true }
   const { dryRun } = ctx.environment
   if (!dryRun && (!run.sandbox || agent.mode === 'full-access')) return runCommand(ctx, command, run)
 
@@ -55,6 +55,13 @@ async function runConfined(ctx: Needs, run: HookRun): Promise<Collected> {
   }
 }
 
+function argvOf({ command, args }: Hook, project: string): string[] {
+  if (!args) return ['bash', '--norc', '-c', command]
+  const words = [command, ...args].map((word) => word.replace(/\$\{(CLAUDE|DSH)_PROJECT_DIR\}/g, () => project))
+  // The shell only starts the program, so that one which is missing is reported as in the other form.
+  return ['bash', '--norc', '-c', 'exec "$@"', 'bash', ...words]
+}
+
 async function runCommand(
   ctx: Needs,
   command: Command,
@@ -63,6 +70,8 @@ async function runCommand(
 ): Promise<Collected> {
   const input = {
     session_id: agent.session.header.id,
+    // Hooks expect this key, and could not read dsh's log.
+    transcript_path: '/dev/null',
     cwd: ctx.fs.root,
     permission_mode: permissionModes[agent.mode],
     hook_event_name: hook.event,
