@@ -51,7 +51,8 @@ function refuseMistypedCommand(program: Command): void {
   const [word, ...others] = program.args
   const flags = program.opts()
   const meantAsMessage = process.argv.includes('--') || flags.resume !== undefined || flags.continue
-  if (word === undefined || others.length > 0 || /\s/.test(word) || meantAsMessage) return
+  // Whether `/name` is a Markdown command or a skill is known only in the session.
+  if (word === undefined || others.length > 0 || /^\/|\s/.test(word) || meantAsMessage) return
   const names = [...program.commands.map((command) => command.name()), ...flagWords]
   const meant = misspelling(word, names) ?? names.find((name) => word.length >= 4 && name.startsWith(word))
   if (meant === undefined) return

@@ -1,4 +1,5 @@
 import { describeExpected } from '../../../base/answers.ts'
+import { didYouMean } from '../../../base/nearest.ts'
 import { DshError } from '../../../kernel/index.ts'
 import type { TurnResult } from '../../../seams/agent.ts'
 import type { Input } from '../../../seams/events.ts'
@@ -26,7 +27,21 @@ export async function task(words: string[], flags: Flags): Promise<number> {
     if (!input) ctx.get('codeRuntime')?.warm({})
   }
   const flagsAre = input ? 'new-task' : undefined
-  return withSession({ ...flags, stored, flagsAre, onStarted }, (session) => work(session, input, flags))
+  return withSession({ ...flags, stored, flagsAre, onStarted }, async (session) => {
+    await refuseUnknownCommand(session, typed)
+    return work(session, input, flags)
+  })
+}
+
+/** A task that is only `/name` would cost a request and mean nothing to the model, unless it stands for a message. */
+async function refuseUnknownCommand({ agent }: SessionController, typed: string): Promise<void> {
+  const name = /^\/([\w:-]+)$/.exec(typed)?.[1]
+  if (name === undefined || process.argv.includes('--')) return
+  await agent.ctx.parallel('commands/refresh', agent)
+  const names = (agent.ctx.get('commands')?.list() ?? []).filter(({ isPrompt }) => isPrompt).map((it) => it.name)
+  if (names.includes(name)) return
+  const advice = `dsh doctor lists them. To send it to the model as a task: dsh -- ${typed}`
+  throw new DshError('usage', `${typed} is not a Markdown command or a skill.${didYouMean(name, names)} ${advice}`)
 }
 
 /** Does a task, or without one goes on from where the session stopped. Gives the exit code. */
