@@ -101,18 +101,22 @@ function withDependencies(folders: Set<string>): string[] {
 }
 
 function externals(packages: Set<string>): Plugin {
-  const self = pathToFileURL(distFile('index.js')).href
+  const self = distFile('index.js')
   return {
     name: 'externals',
     setup(build) {
       build.onResolve({ filter: /^[^./]/ }, async ({ path, kind, resolveDir, pluginData }) => {
         if (pluginData || isBuiltin(path)) return undefined
-        if (path === 'dsh-code') return { path: self, external: true }
+        const external = (file: string) => ({
+          path: kind === 'require-call' ? file : pathToFileURL(file).href,
+          external: true,
+        })
+        if (path === 'dsh-code') return external(self)
         const found = await build.resolve(path, { kind, resolveDir, pluginData: true })
         const [folder] = /^.*\/node_modules\/(@[^/]+\/)?[^/]+/.exec(found.path) ?? []
         if (!folder) return undefined
         packages.add(folder)
-        return { path: kind === 'require-call' ? found.path : pathToFileURL(found.path).href, external: true }
+        return external(found.path)
       })
     },
   }
