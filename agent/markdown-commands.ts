@@ -2,7 +2,7 @@ import { describeIgnored, firstLine } from '../base/front-matter.ts'
 import { warningOnce } from '../base/guidance.ts'
 import { type Definition, readDefinitions } from '../base/markdown-folders.ts'
 import { chooseModel } from '../base/model-choice.ts'
-import { commandName, fillArguments, keepRegistered } from '../base/prompt-commands.ts'
+import { commandName, fillArguments, keepRegistered, templateOf } from '../base/prompt-commands.ts'
 import { brief } from '../base/text.ts'
 import { definePlugin } from '../kernel/index.ts'
 
@@ -64,7 +64,7 @@ function commandOf({ file, stem, markdown }: Definition): MarkdownCommand {
     name: commandName(stem),
     description: hint ? `${summary} ${brief(hint, 60)}` : summary,
     file,
-    body: markdown.body,
+    body: templateOf(markdown),
     model: markdown.text('model'),
     ignored: describeIgnored(file, markdown, ['context', 'agent', 'disallowed-tools']),
   }

@@ -1,6 +1,5 @@
 // Reads the Markdown files that define skills, commands and subagents: optional YAML between two `---` lines, then a body.
 import { DshError } from '../kernel/index.ts'
-import { isObject } from './json.ts'
 
 export interface Markdown {
   hasFrontMatter: boolean
@@ -17,12 +16,13 @@ const inlineCommand = /(?<=^|\s)!`[^`\n]+`|^```!/m
 
 export async function parseMarkdown(text: string): Promise<Markdown> {
   const fence = /^---[^\S\n]*$/gm
-  const whole = text.trimStart()
+  // A generator may put a comment above the front matter.
+  const whole = text.replace(/^\s*<!--(?:(?!-->).)*-->\s*(?=^---[^\S\n]*\n[\w-]+:)/msy, '').trimStart()
   const open = fence.exec(whole)
   const close = fence.exec(whole)
   const hasFrontMatter = open?.index === 0
   if (hasFrontMatter && !close) throw invalid('its front matter has no closing --- line.')
-  const fields = hasFrontMatter && close ? await parseFields(whole.slice(3, close.index)) : {}
+  const fields = hasFrontMatter && close ? await readFields(whole.slice(3, close.index)) : {}
   return {
     hasFrontMatter,
     body: (hasFrontMatter && close ? whole.slice(close.index + 3) : whole).trim(),
@@ -48,20 +48,9 @@ export function describeIgnored(file: string, markdown: Markdown, unsupported: s
   return `${file}: dsh ignores ${ignored.join(', ')}. The session's own settings and policy apply.`
 }
 
-async function parseFields(source: string): Promise<Record<string, unknown>> {
-  const { parseDocument } = await import('yaml')
-  const parse = (yaml: string) => parseDocument(yaml, { schema: 'failsafe', uniqueKeys: false, logLevel: 'silent' })
-  // `argument-hint: [file] [line]` is the usual way to write that key, and is not YAML.
-  const matter = source.replaceAll('\u00a0', ' ').replace(/^(argument-hint):[ \t]+(?=\[)/m, '$1: >-\n ')
-  const strict = parse(matter)
-  if (!strict.errors[0]) return fieldsOf(strict.toJS())
-  // People write `description: Use when: ...`, which is not YAML until it is made a block.
-  const lenient = parse(matter.replace(/(?<=^|\n)([\w-]+):[ \t]+(?![\s|>[{])/g, '$1: >-\n '))
-  if (lenient.errors[0]) throw invalid(`its front matter is not YAML. ${strict.errors[0].message.split(':\n')[0]}.`)
-  const unquote = (value: unknown): unknown =>
-    typeof value === 'string' ? value.trim().replace(/^(["'])(.*)\1$/s, '$2') : value
-  return Object.fromEntries(Object.entries(fieldsOf(lenient.toJS())).map(([key, value]) => [key, unquote(value)]))
+/** The YAML library loads only once a file has front matter. */
+async function readFields(source: string): Promise<Record<string, unknown>> {
+  return (await import('./front-matter-fields.ts')).parseFields(source)
 }
 
-const fieldsOf = (value: unknown): Record<string, unknown> => (isObject(value) ? value : {})
 const invalid = (reason: string): DshError => new DshError('file-unfit', reason)

@@ -1,15 +1,32 @@
 // What Markdown commands and skills share: both are typed as `/name arguments`, and become a message to the model.
 import type { Disposer } from '../kernel/index.ts'
+import type { Markdown } from './front-matter.ts'
 
-const placeholder = /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS|\$([1-9])(?!\d|[.,]\d)/g
+const placeholder = /\$ARGUMENTS\[(\d+)\]|\$ARGUMENTS|\$\{ARGUMENTS\}|\$(\d)(?!\d|[.,]\d)/g
+/** In code, `$0` more likely belongs to the shell or to awk. */
+const code = /```.*?```|`[^`\n]*`/gs
 
-/** Fills in `$ARGUMENTS`, `$ARGUMENTS[0]` and `$1` to `$9`. If the template has none, the arguments follow it. */
+/** The body of a file, in which each name that its key `arguments` lists stands for the word at that position. */
+export function templateOf({ body, list }: Markdown): string {
+  const names = list('arguments') ?? []
+  return body.replace(/\$(\w+(?:-\w+)*)/g, (whole, name: string) =>
+    names.includes(name) ? `$ARGUMENTS[${names.indexOf(name)}]` : whole,
+  )
+}
+
+/**
+ * Fills in `$ARGUMENTS`, `$ARGUMENTS[0]` and `$1` to `$9`. If the template has none, the arguments follow it. Claude Code
+ * has counted from both 0 and 1, so a template that uses `$0` counts from 0.
+ */
 export function fillArguments(template: string, args: string): string {
-  if (template.search(placeholder) < 0) return args ? `${template}\n\nARGUMENTS: ${args}` : template
+  const first = /\$0(?!\d|[.,]\d)/.test(template.replace(code, '')) ? 0 : 1
+  const isPlaceholder = (text: string): boolean => text !== '$0' || first === 0
+  if (!template.match(placeholder)?.some(isPlaceholder)) return args ? `${template}\n\nARGUMENTS: ${args}` : template
   const words = [...args.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map((match) => match[1] ?? match[2] ?? match[0])
-  return template.replace(placeholder, (_, index?: string, position?: string) => {
+  return template.replace(placeholder, (whole, index?: string, position?: string) => {
+    if (!isPlaceholder(whole)) return whole
     if (index !== undefined) return words[Number(index)] ?? ''
-    return position === undefined ? args : (words[Number(position) - 1] ?? '')
+    return position === undefined ? args : (words[Number(position) - first] ?? '')
   })
 }
 

@@ -7,19 +7,34 @@ import { statIfReachable } from '../base/stat.ts'
 import { readUserText } from '../base/user-files.ts'
 
 const importIt = 'To use it, import it in AGENTS.md with @path.'
+const importThem = 'To use its files, import them in AGENTS.md with @path.'
 const unread: Record<string, string> = {
-  '.claude/rules': 'To use its files, import them in AGENTS.md with @path.',
+  '.claude/rules': importThem,
   '.github/copilot-instructions.md': importIt,
   'AGENTS.override.md': importIt,
+  '.cursorrules': importIt,
+  '.cursor/rules': importThem,
+  '.github/instructions': importThem,
+  '.github/skills': 'Skills go in .agents/skills.',
+  '.github/agents': 'Subagents are Markdown files in .dsh/agents.',
+  '.gemini/agents': 'Subagents are Markdown files in .dsh/agents.',
+  '.codex/agents': 'Subagents are Markdown files in .dsh/agents.',
   '.github/prompts': 'Commands are Markdown files in .dsh/commands.',
   '.gemini/commands': 'Commands are Markdown files in .dsh/commands.',
+}
+const ownFolders = {
+  prompts: '.dsh/commands',
+  commands: '.dsh/commands',
+  agents: '.dsh/agents',
+  skills: '.agents/skills',
 }
 
 /** One sentence for each, which says how to take it over. */
 export function unreadFilesOfOtherAgents(folder: string): string[] {
   const instructions = ['AGENTS.md', 'CLAUDE.md', 'GEMINI.md'].map((name) => textOf(join(folder, name))).join('\n')
   const isTakenOver = (name: string): boolean =>
-    instructions.includes(name) || (/prompts|commands/.test(name) && existsSync(join(folder, '.dsh/commands')))
+    instructions.includes(name) ||
+    Object.entries(ownFolders).some(([kind, own]) => name.endsWith(kind) && existsSync(join(folder, own)))
   const notes = Object.entries(unread)
     .filter(([name]) => existsSync(join(folder, name)) && !isTakenOver(name))
     .map(([name, advice]) => `${name} is not used. ${advice}`)

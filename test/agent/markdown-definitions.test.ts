@@ -1,4 +1,7 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { parseMarkdown } from '../../base/front-matter.ts'
 import { fillArguments } from '../../base/prompt-commands.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
@@ -9,11 +12,11 @@ const windows = (text: string) => `\uFEFF${text.replaceAll('\n', '\r\n')}`
 test('CLAUDE.md is read with its imports, but not with code, addresses, secrets or what lies outside', async () => {
   const here = place({
     'CLAUDE.md': windows(
-      'TOP RULE, see @docs/é\\ a.md.\n`@no.md` me@no.md @types/node\n```\n@no.md\n```\n@.env @../out.md @./gone.md',
+      'TOP RULE, see @docs/é\\ a.md.\n`@no.md` me@no.md @types/node\n```\n@no.md\n```\n@.env @../out.md @./gone.md <!-- @no.md -->',
     ),
     'GEMINI.md': 'GEMINI RULE',
     'docs/é a.md': 'IMPORTED RULE @../CLAUDE.md @b.md',
-    'docs/b.md': 'NESTED RULE @./é\\ a.md',
+    'docs/b.md': 'NESTED RULE @.\\é\\ a.md',
     'no.md': 'PRIVATE',
     '.env': 'PRIVATE',
     '../out.md': 'PRIVATE',
@@ -33,6 +36,8 @@ test('CLAUDE.md is read with its imports, but not with code, addresses, secrets 
 test.each([
   ['Fix $ARGUMENTS.', '$& $1', 'Fix $& $1.'],
   ['$2, $1, $ARGUMENTS[0], $3', '"a b" c', 'c, a b, a b, '],
+  ['Move $0 to $1', 'a b', 'Move a to b'],
+  ['Run `echo $0` on $1', 'a b', 'Run `echo $0` on a'],
   ['It costs $10 or $1.50.', 'x', 'It costs $10 or $1.50.\n\nARGUMENTS: x'],
 ])('%s is filled with %s', (template, args, expected) => expect(fillArguments(template, args)).toBe(expected))
 
@@ -102,4 +107,32 @@ test("a command's or skill's model answers that turn alone, if the user configur
   expect(warnings.join('\n')).toMatch(/did not start.*scripted\/other is ignored.*opus is ignored.*ANTHROPIC_API_KEY/s)
   await close()
   expect((await open(here, { session: id, model: undefined })).agent.model).toBe(own)
+})
+
+test.each([
+  ['description: For C# and issue #12', 'For C# and issue #12'],
+  ['description: [WIP] Do "it"\nargument-hint: add [id] | remove [id]', '[WIP] Do "it"'],
+  ['description: `x` does this\n# A comment', '`x` does this'],
+  ['description:\n  Use when:\n  asked: twice\nmetadata:\n\tauthor: a', 'Use when: asked: twice'],
+  ['description: "Say "hi" now"', 'Say "hi" now'],
+  ['description: >\n  Folded\nlicense: a: b', 'Folded'],
+  [
+    'description: As in:\n\n<example>\nContext: A\nuser: "B"\n</example>',
+    'As in: <example> Context: A user: "B" </example>',
+  ],
+])('front matter that other agents accept is read, with the keys after it: %s', async (matter, description) => {
+  const markdown = await parseMarkdown(
+    `<!-- Generated -->\n---\n${matter}\nmodel: opus # Best\ntools:\n- Read\n---\nBody`,
+  )
+  expect(markdown.text('description')?.replace(/\s+/g, ' ')).toBe(description)
+  expect([markdown.text('model'), markdown.list('tools'), markdown.body]).toEqual(['opus', ['Read'], 'Body'])
+})
+
+test("a skill in another agent's folder may be UTF-16, name its arguments and refer to its folder", async () => {
+  const text = '---\ndescription: Fix\narguments: [issue, branch]\n---\nFix $issue on $branch with {baseDir}/fix.sh'
+  const here = place({ '.codex/skills/fix/SKILL.md': '' })
+  writeFileSync(join(here.cwd, '.codex/skills/fix/SKILL.md'), windows(text), 'utf16le')
+  const { controller, requests } = await open(here, { script })
+  await controller.ask({ text: '/fix 12 main' })
+  expect(requests[0]?.messages.at(-1)?.text).toContain(`Fix 12 on main with ${here.cwd}/.codex/skills/fix/fix.sh`)
 })

@@ -6,6 +6,7 @@ import { describeIgnored, firstLine, parseMarkdown } from '../../base/front-matt
 import { isWithheld, projectFolders, readHomeFile, readProjectFile } from '../../base/guidance.ts'
 import { listHomeMarkdown, listProjectMarkdown } from '../../base/markdown-folders.ts'
 import { displayPath, isInside } from '../../base/paths.ts'
+import { templateOf } from '../../base/prompt-commands.ts'
 import { brief, compareText } from '../../base/text.ts'
 import { DshError, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
@@ -41,7 +42,8 @@ export interface Skill {
   files(signal: AbortSignal): Promise<string[]>
 }
 
-const shelfNames = ['.claude/skills', '.agents/skills']
+const shelfNames = ['.gemini/skills', '.codex/skills', '.claude/skills', '.agents/skills']
+const skillFolder = /\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}/g
 const isManual = (path: string): boolean => /(^|\/)skill\.md$/i.test(path)
 
 /** Sorted by name. Of two with one name, the one nearer to the workspace wins. */
@@ -88,7 +90,7 @@ async function load(
   return {
     name: brief(name, 64),
     description: brief(description, 1024),
-    body: markdown.body,
+    body: templateOf(markdown).replaceAll(skillFolder, () => folder),
     isForModel: markdown.text('disable-model-invocation') === undefined || isOff('disable-model-invocation'),
     isForUser: !isOff('user-invocable'),
     model: markdown.text('model'),
