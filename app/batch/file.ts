@@ -4,6 +4,7 @@ import { dirname, resolve } from 'node:path'
 import { isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml'
 import { z } from 'zod'
 import { describeIssues, zodKeysAt } from '../../base/issues.ts'
+import { isObject } from '../../base/json.ts'
 import { statIfReachable } from '../../base/stat.ts'
 import { readUserText } from '../../base/user-files.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
@@ -40,7 +41,7 @@ export async function readBatchFile(file: string, checks: FileChecks): Promise<T
     const more = lines.length > shownFaults ? [`There are ${lines.length - shownFaults} more faults.`] : []
     throw new DshError('config-invalid', [...lines.slice(0, shownFaults), ...more].join('\n'))
   }
-  const parsed = fileSchema.safeParse(value)
+  const parsed = fileSchema.safeParse(withoutAnchorKeys(value))
   if (!parsed.success) refuse(parsed.error.issues.map(faultOf))
 
   const folder = dirname(realpathSync(file))
@@ -73,6 +74,11 @@ export async function readBatchFile(file: string, checks: FileChecks): Promise<T
   }
   faults.push(...nestingFaults(folders, lineOf))
   return faults.length > 0 ? refuse(faults) : tasks
+}
+
+/** As in a Compose file, a key that begins with `x-` only holds an anchor for the tasks to use. */
+function withoutAnchorKeys(value: unknown): unknown {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !key.startsWith('x-'))) : value
 }
 
 /** One script for the shell. `set -e` lets a command that begins with `!` fail, which is why a list is offered. */

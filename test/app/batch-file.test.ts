@@ -12,7 +12,8 @@ const read = (text: string) => readBatchFile(place({ 'a/x': '', 'b/x': '' }).wri
 test('defaults fill a task in, and a file as people save it reads like a clean one', async () => {
   const text = `program: mon programme é.ts
 check: true
-prompt: &shared Do it
+x-text: &shared Do it
+prompt: *shared
 tasks:
   - { name: 2024.10, workspace: dossier é }
   - { name: own, workspace: b, program: null, prompt: *shared, check: npm test }

@@ -3,11 +3,11 @@ import { codeOf, DshError } from '../../../kernel/index.ts'
 import { Budget, type Limits, type Spending } from '../../batch/budget.ts'
 import { readBatchFile } from '../../batch/file.ts'
 import { runAll, type TaskHost, withTaskHost } from '../../batch/host.ts'
-import { assertModelReady } from '../../batch/model-check.ts'
 import { clonesFolder, defaultJobs, type RunnerFlags, refuseMisuse } from '../../batch/options.ts'
 import { type Again, BatchPlan, batchIdOf } from '../../batch/plan.ts'
 import { previewTask } from '../../batch/preview.ts'
 import { note, progressOf } from '../../batch/progress.ts'
+import { assertReady } from '../../batch/readiness.ts'
 import { adviceOn, type Row, reportJson, reportText } from '../../batch/report.ts'
 import { readResult, resultWith, taskFile } from '../../batch/results.ts'
 import { runTask } from '../../batch/run-task.ts'
@@ -106,7 +106,7 @@ async function runHere(plan: BatchPlan, tasks: Task[], flags: BatchFlags, host: 
   if (submission)
     throw new DshError('usage', `This batch was given to workers. To follow it, add --temporal ${submission.address}.`)
   const toDo = tasks.filter((task) => plan.isToDo(task, flags.again))
-  await assertModelReady(toDo, flags)
+  await assertReady(toDo, flags)
   const assignments = assign(plan, tasks, flags.again)
   const signal = interruption()
   const budget = new Budget(limitsOf(flags), spentSoFar(plan))

@@ -220,6 +220,7 @@ test('a model that cannot be asked is refused before anything runs, unless no ta
     [[], 'DEEPSEEK_API_KEY is not set'],
     [['--model', 'antropic/claude'], 'Did you mean anthropic?'],
     [['--model', 'sonnet', '--tasks', 'a'], 'expected PROVIDER/NAME'],
+    [['--mcp-config', 'gone.json', '--tasks', 'a'], 'there is no file'],
   ] as const)
     expect(await here.dsh([...batch, ...flags])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
   expect(here.read('a/effects')).toBe('')
