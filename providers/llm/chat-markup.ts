@@ -16,6 +16,15 @@ type Say = (kind: 'text' | 'reasoning', text: string) => void
 
 const thinkStart = '<think>'
 const thinkEnd = '</think>'
+/** The tag that closes each one that opens reasoning. */
+const thinkTags = Object.entries({
+  [thinkStart]: thinkEnd,
+  '<thinking>': '</thinking>',
+  '<thought>': '</thought>',
+  '<seed:think>': '</seed:think>',
+  '[THINK]': '[/THINK]',
+  '◁think▷': '◁/think▷',
+})
 /** The bars come single or double, in three shapes, and with or without spaces. */
 const bars = '[｜|‖ ]{1,6}'
 const dsml = `${bars}DSML${bars}`
@@ -24,11 +33,12 @@ const unfinishedDsmlTag = new RegExp(`</?(${bars}(D|DS|DSM|DSML)?)?$`)
 
 /** Sorts the text of one reply, as it streams, into reasoning, the answer and DSML. */
 export class MarkupFilter {
-  /** Whether the reply began with reasoning between tags. */
+  /** Whether the reply began with reasoning between `<think>` tags. */
   thought = false
   readonly #say: Say
   readonly #hasTools: boolean
   #place: 'start' | 'thinking' | 'after-thinking' | 'answer' | 'dsml' = 'start'
+  #closingTag = thinkEnd
   #held = ''
   #answer = ''
 
@@ -58,18 +68,20 @@ export class MarkupFilter {
   /** Only a tag at the very start opens reasoning. Later in an answer, it is something that the model writes about. */
   #readStart(): void {
     const start = this.#held.trimStart()
-    if (start.startsWith(thinkStart)) {
-      this.#held = start.slice(thinkStart.length)
+    const [opening, closing] = thinkTags.find(([tag]) => start.startsWith(tag)) ?? []
+    if (opening && closing) {
+      this.#held = start.slice(opening.length)
+      this.#closingTag = closing
       this.#place = 'thinking'
-      this.thought = true
-    } else if (!thinkStart.startsWith(start)) this.#place = 'answer'
+      this.thought = opening === thinkStart
+    } else if (!thinkTags.some(([tag]) => tag.startsWith(start))) this.#place = 'answer'
   }
 
   #readThinking(): void {
-    const end = this.#held.indexOf(thinkEnd)
-    this.#release('reasoning', end >= 0 ? end : Math.max(0, this.#held.length - thinkEnd.length))
+    const end = this.#held.indexOf(this.#closingTag)
+    this.#release('reasoning', end >= 0 ? end : Math.max(0, this.#held.length - this.#closingTag.length))
     if (end < 0) return
-    this.#held = this.#held.slice(thinkEnd.length)
+    this.#held = this.#held.slice(this.#closingTag.length)
     this.#place = 'after-thinking'
   }
 
@@ -94,18 +106,18 @@ export class MarkupFilter {
 }
 
 /**
- * Some templates write the opening tag themselves, so the reply has only the closing one, on a line of its own. That
- * can be known only afterwards.
+ * Some templates write the opening tag themselves, so the reply has only the closing one. That can be known only
+ * afterwards. A tag that follows a space or a quote is a word in a sentence.
  */
 export function splitUnopenedThought(text: string): { reasoning: string; text: string } {
-  const end = /^<\/think>\s*$/m.exec(text)
+  const end = /(?<![ "'(*])<\/think>/.exec(text)
   const reasoning = text.slice(0, end?.index ?? 0)
   if (!end || reasoning.includes(thinkStart) || endsInCode(reasoning)) return { reasoning: '', text }
   return { reasoning, text: text.slice(end.index + thinkEnd.length).trimStart() }
 }
 
 /** Markup that the model quotes in a Markdown code block or span must never run. */
-function endsInCode(text: string): boolean {
+export function endsInCode(text: string): boolean {
   const fences = text.match(/^ *(```|~~~)/gm) ?? []
   const backticks = text.slice(text.lastIndexOf('\n') + 1).match(/`+/g) ?? []
   return fences.length % 2 === 1 || backticks.length % 2 === 1

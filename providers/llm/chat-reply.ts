@@ -4,6 +4,7 @@ import type { Json, JsonObject } from '../../seams/json.ts'
 import type { ModelCall, ModelStream, Reply, Usage } from '../../seams/llm.ts'
 import { MarkupFilter, parseDsml, splitUnopenedThought } from './chat-markup.ts'
 import type { ChatState } from './chat-request.ts'
+import { splitTextCalls } from './chat-text-calls.ts'
 import type { Exchange } from './exchange.ts'
 import { classify } from './failures.ts'
 import { finished } from './portable.ts'
@@ -71,12 +72,14 @@ export async function readChatReply(
   const whole = reply.calls[0] ? reply.calls.every(({ args }) => parseJson(args)) : usage
   if (!finish && !(exchange.done && whole)) return undefined
   const cut = cuts[finish ?? '']
-  if (!dsml || cut || reply.calls.length > 0) return finished(reply, cut)
-  const calls = parseDsml(dsml)
-  if (calls) return finished({ ...reply, calls })
-  throw new UnlikelyToPass(
-    `The model at ${exchange.endpoint.address} wrote a tool call as DSML text that cannot be read.`,
-  )
+  if (cut || reply.calls.length > 0 || !hasTools) return finished(reply, cut)
+  const written = dsml ? { text: reply.text, calls: parseDsml(dsml) } : splitTextCalls(reply.text)
+  if (!written) return finished(reply)
+  if (written.calls) return finished({ ...reply, text: written.text, calls: written.calls })
+  const fault = dsml
+    ? 'DSML text that cannot be read.'
+    : "text that cannot be read. Turn on the server's parser for tool calls."
+  throw new UnlikelyToPass(`The model at ${exchange.endpoint.address} wrote a tool call as ${fault}`)
 }
 
 function usageOf(usage: WireUsage): Usage {

@@ -19,6 +19,11 @@ const quota = anyOf(
   'credit.balance',
   '(spend|usage)_limit_(exceeded|reached)',
   'billing_(error|hard_limit)',
+  '(reached|exceeded|hit) (its|your|the) [\\w ]{0,30}spend(ing)? (limit|cap)',
+  'exceeded_current_quota',
+  'key limit exceeded',
+  'free-models-per-day',
+  '余额不足',
   'reached your specified .*usage limits',
   'quotaId":"\\w*PerDay',
 )
@@ -47,6 +52,16 @@ const overflow = anyOf(
   'tokens in request more than max tokens',
   'token limit exceeded',
   'max_new_tokens.? must be <=',
+  'context length of only',
+  'reached context length',
+  'exceeded this model.{0,3} context',
+  'tokens_limit_reached',
+  'total (message size|number of tokens).{0,30} exceeds',
+  'prompt( length)? \\(?\\d+( tokens)?\\)? (is too long|exceeds)',
+  'input exceeds (the )?model.s max',
+  'less than max_seq_len',
+  'max_tokens must be at least 1, got -',
+  'prompt ?超长',
   'too many (input )?tokens(?!,? (please wait|per))',
 )
 const objections: [ContentRefused['objection'], RegExp][] = [
@@ -67,6 +82,9 @@ const objections: [ContentRefused['objection'], RegExp][] = [
       'invalid.image',
       'unsupported image',
       'image does not match',
+      'image_url is only supported',
+      'unknown variant .image_url',
+      'support image input',
     ),
   ],
   [
@@ -76,6 +94,9 @@ const objections: [ContentRefused['objection'], RegExp][] = [
       'data_?inspection_?failed',
       'content management policy',
       'unsafe or sensitive content',
+      '不安全或敏感内容',
+      'considered high risk',
+      '(input|prompt) was flagged',
     ),
   ],
 ]
@@ -95,10 +116,11 @@ export function classify(endpoint: Endpoint, complaint: Complaint): ModelError {
     const fault = key ? `refused the key in ${keyVariable}. Check it.` : `wants a key. Set ${keyVariable}.`
     return new ModelError('auth', `${address} ${fault}`)
   }
-  if (status === 403) return new ModelError('auth', `${address} denied access. Check ${keyVariable}. It said${said}`)
+  const objection = objections.find(([, wording]) => wording.test(all))?.[0]
+  if (status === 403 && !objection)
+    return new ModelError('auth', `${address} denied access. Check ${keyVariable}. It said${said}`)
   if (status !== 429 && !throttled.test(all) && (status === 413 || overflow.test(all)))
     return new ModelError('overflow', `The request is too long for the model at ${address}${said}`)
-  const objection = objections.find(([, wording]) => wording.test(all))?.[0]
   if (objection && status !== 429) return new ContentRefused(objection, `${address} refused the request${said}`)
   if (status && status >= 300 && status < 400)
     return new ModelError(
@@ -151,7 +173,8 @@ const unitsMs: Record<string, number> = {
 
 /** An error inside a stream has no headers, only words such as "try again in 1m28.5s" or "retry after 6 seconds". */
 function waitInWordsMs(body: string): number | undefined {
-  const duration = /(?:try again|retry) (?:in|after) ((?:\d+(?:\.\d+)? ?[a-z]+ ?){1,3})/i.exec(body)?.[1] ?? ''
+  const duration =
+    /(?:(?:try again|retry) (?:in|after)|please wait) ((?:\d+(?:\.\d+)? ?[a-z]+ ?){1,3})/i.exec(body)?.[1] ?? ''
   let totalMs = 0
   for (const [, count, unit = ''] of duration.toLowerCase().matchAll(/([\d.]+) ?([a-z]+)/g))
     totalMs += Number(count) * (unitsMs[unit] ?? unitsMs[unit.replace(/s$/, '')] ?? 0)

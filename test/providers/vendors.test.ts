@@ -1,6 +1,8 @@
 // Where vendors differ from the protocol that they speak. Every server here is scripted.
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { MarkupFilter, parseDsml } from '../../providers/llm/chat-markup.ts'
+import { MarkupFilter, parseDsml, splitUnopenedThought } from '../../providers/llm/chat-markup.ts'
+import type { Endpoint } from '../../providers/llm/endpoint.ts'
+import { classify } from '../../providers/llm/failures.ts'
 import { serve } from '../support/chat-server.ts'
 import { withProviders } from '../support/providers.ts'
 import { sse } from '../support/strict-servers.ts'
@@ -16,6 +18,8 @@ describe('markup in the text of a reply', () => {
   const quoted = `See:\n\`\`\`\n${dsml()}\n\`\`\`\nand \`<｜DSML｜invoke>\`, <think> or 1 <`
   test.each([
     ['\n<think>Hm <b>.</think>\n\nYes.', { reasoning: 'Hm <b>.', text: 'Yes.' }, undefined],
+    ['[THINK]Hm.[/THINK][1] Yes.', { reasoning: 'Hm.', text: '[1] Yes.' }, undefined],
+    ['<thinking>Hm.</thinking>Yes.', { reasoning: 'Hm.', text: 'Yes.' }, undefined],
     ['<think>Never closed', { reasoning: 'Never closed', text: '' }, undefined],
     [quoted, { reasoning: '', text: quoted }, undefined],
     [`Looking.\n${dsml()}`, { reasoning: '', text: 'Looking.\n' }, '{"at":"a < b"}'],
@@ -39,6 +43,36 @@ describe('markup in the text of a reply', () => {
     script.push((response) => response.end(sse({ choices })))
     expect((await agent.followup('Again.')).text).toBe('Yes.')
   })
+})
+
+test.each([
+  '<tool_call>\n{"name": "look", "arguments": {"at": "a"}}\n</tool_call>',
+  '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>look<｜tool▁sep｜>{"at": "a"}<｜tool▁call▁end｜><｜tool▁calls▁end｜>',
+])('%j runs as a call, unless it is quoted or cut off', async (markup) => {
+  const { agent, script, looked } = await withProviders('compat/local')
+  const quoted = `Like this:\n\`\`\`\n${markup}\n\`\`\``
+  script.push({ text: `Looking.\n${markup}` }, { text: quoted }, { text: markup.slice(0, -20) })
+  expect(await agent.followup('Go.')).toMatchObject({ reason: 'done', text: quoted })
+  expect(await agent.followup('Again.')).toMatchObject({ reason: 'error', message: expect.stringContaining('parser') })
+  expect(looked).toEqual(['a'])
+})
+
+test('a closing tag ends reasoning that was never opened, unless a sentence speaks of it', () => {
+  expect(splitUnopenedThought('Hm.</think>Yes.')).toEqual({ reasoning: 'Hm.', text: 'Yes.' })
+  for (const text of ['It ends with </think> here.', 'Use `</think>`.'])
+    expect(splitUnopenedThought(text).text).toBe(text)
+})
+
+test.each([
+  [400, 'The model is loaded with context length of only 4096 tokens', { code: 'model-overflow' }],
+  [400, 'Input prompt (9000 tokens) is too long and exceeds limit of 8192', { code: 'model-overflow' }],
+  [429, 'Your team has reached its monthly spending limit.', { code: 'model-quota' }],
+  [429, 'Please wait 28 seconds before retrying.', { retryAfterMs: 28_000 }],
+  [403, 'This model requires moderation, and your input was flagged.', { objection: 'text' }],
+  [404, 'No endpoints found that support image input', { objection: 'image' }],
+])('%i "%s" is understood', (status, message, expected) => {
+  const endpoint = { address: 'https://a.test', mask: (text: string) => text } as Endpoint
+  expect(classify(endpoint, { status, body: { error: { message } } })).toMatchObject(expected)
 })
 
 test('roles alternate for a model that is known to need it, or whose server says so', async () => {
