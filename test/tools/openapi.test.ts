@@ -180,6 +180,18 @@ test('a result that does not fit its type is in the error', async () => {
   expect(JSON.stringify(error)).toContain('/marmot')
 })
 
+test('an integer too large for a number never loses its digits in silence', async () => {
+  const baseUrl = await serve((_, response) =>
+    response.writeHead(200, { 'content-type': 'application/json' }).end('{"id":1234567890123456789}'),
+  )
+  const paths = { '/a': { get: {}, post: { responses: { 200: json({ type: 'object' }) } } }, '/{id}': { delete: {} } }
+  const { value, report } = await withApi(paths, { baseUrl })
+  expect(await value('api.get_a', {})).toEqual({ id: '1234567890123456789' })
+  const { report: text } = await report('await tools.api.delete_id(await tools.api.post_a({}))')
+  expect(text).toContain('may name another item')
+  expect(text).toContain('1234567890123456789')
+})
+
 test('a large document is declared again when one operation changes', async () => {
   const paths = Object.fromEntries(Array.from({ length: 250 }, (_, index) => [`/p${index}`, { get: {} }]))
   const here = place()

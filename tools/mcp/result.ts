@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import { cutMiddle } from '../../base/text.ts'
+import { replaceLongIntegers } from '../../base/long-integers.ts'
+import { brief, cutMiddle } from '../../base/text.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Image } from '../../seams/llm.ts'
@@ -15,6 +16,8 @@ export const blockSchema = z.object({
   data: text,
   mimeType: text,
   uri: text,
+  name: text,
+  description: text,
   resource: z.object({ uri: text, text, blob: text, mimeType: text }).optional().catch(undefined),
 })
 export const resultSchema = z.object({
@@ -37,7 +40,8 @@ export function splitBlocks(content: z.output<typeof blockSchema>[]): {
   for (const block of content) {
     const { text, mimeType, uri } = block.resource ?? block
     const base64 = block.data ?? block.resource?.blob
-    const label = [block.type, uri, mimeType].filter(Boolean).join(' ')
+    const about = brief([block.name, block.description].filter(Boolean).join(': '), 500)
+    const label = [block.type, uri, mimeType, about && `(${about})`].filter(Boolean).join(' ')
     if (text !== undefined) texts.push(text)
     else if (base64 && mimeType && /^image\/(png|jpeg|gif|webp)$/.test(mimeType)) {
       images.push({ mediaType: mimeType, base64 })
@@ -56,7 +60,7 @@ export function unwrap({ content, structuredContent, isError }: ToolResult, call
   const structured = structuredContent !== undefined && (structuredContent !== null || texts.length === 0)
   if (isError) {
     const detail = structured ? JSON.stringify(structuredContent) : ''
-    const message = [joined, detail !== joined && detail].filter(Boolean).join('\n')
+    const message = [joined, detail !== joined && detail, ...others].filter(Boolean).join('\n')
     throw new DshError('tool-failed', message || `${call.name} failed and gave no reason.`)
   }
   const data = structured ? (structuredContent as Json) : parseData(joined)
@@ -92,17 +96,9 @@ function parseData(text: string): Json | undefined {
   if (!/^\s*[[{]/.test(text)) return undefined
   try {
     const value = JSON.parse(text.trim())
-    return /\d{16}/.test(text) ? JSON.parse(quoteLongIntegers(text.trim())) : value
+    const quoted = replaceLongIntegers(text, (digits) => `"${digits}"`)
+    return quoted === text ? value : JSON.parse(quoted.trim())
   } catch {
     return undefined
   }
-}
-
-/** Takes valid JSON. On Node 20 a reviver cannot see a number's digits. */
-function quoteLongIntegers(json: string): string {
-  let inString = false
-  return json.replace(/\\.|"|-?\d[\d.eE+-]*/g, (token) => {
-    if (token === '"') inString = !inString
-    return !inString && /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token
-  })
 }

@@ -41,6 +41,12 @@ function fillPath(template: string, parameters: Parameter[], args: JsonObject): 
     const parameter = parameters.find((it) => it.in === 'path' && it.name === name)
     const text = parameter && inlineOf(parameter, args[parameter.key] ?? '')
     if (!text) throw new DshError('invalid-arguments', `The path parameter ${name} cannot be empty.`)
+    const value = parameter && args[parameter.key]
+    if (Number.isInteger(value) && !Number.isSafeInteger(value))
+      throw new DshError(
+        'invalid-arguments',
+        `${name} is too large for a number to hold exactly, so it may name another item.`,
+      )
     return text
   })
   // A URL drops these segments however they are encoded, so the request would reach another operation.

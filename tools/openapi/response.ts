@@ -1,6 +1,8 @@
 import { parseJson } from '../../base/json.ts'
+import { replaceLongIntegers } from '../../base/long-integers.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Json } from '../../seams/json.ts'
+import type { Call } from '../../seams/tools.ts'
 import { isJsonType, type Operation } from './catalog.ts'
 import { hideInJson, hideInText } from './credential.ts'
 import { bodyOf } from './http.ts'
@@ -9,7 +11,7 @@ const maxErrorChars = 4000
 const textType = /^$|^text\/|[/+](json|xml|yaml)\b|ndjson|javascript|urlencoded|charset=/i
 
 /** JSON is parsed, text is a string, other bytes are base64, and no content is null. `token` is in none of them. */
-export async function resultOf(response: Response, operation: Operation, token?: string): Promise<Json> {
+export async function resultOf(response: Response, operation: Operation, call: Call, token?: string): Promise<Json> {
   const bytes = await bodyOf(response)
   const type = response.headers.get('content-type') ?? ''
   const text = new TextDecoder(/charset="?(iso-8859-1|windows-1252)/i.test(type) ? 'latin1' : 'utf-8').decode(bytes)
@@ -19,10 +21,26 @@ export async function resultOf(response: Response, operation: Operation, token?:
     const detail = json === undefined ? hideInText(text, token) : JSON.stringify(hideInJson(json, token))
     throw httpError(response, operation, detail.slice(0, maxErrorChars))
   }
-  if (json !== undefined) return hideInJson(json, token)
+  if (json !== undefined) return hideInJson(withLongIntegers(json, text, operation, call, token), token)
   if (bytes.length === 0) return operation.output?.type === 'string' ? '' : null
   if (textType.test(type)) return hideInText(text, token)
   return Buffer.from(hideInText(bytes.toString('latin1'), token), 'latin1').toString('base64')
+}
+
+/** Without a declared type they become strings, as for MCP. A typed result must keep its numbers, so the model is told. */
+function withLongIntegers(json: Json, text: string, { output }: Operation, call: Call, token?: string): Json {
+  const found: string[] = []
+  const quoted = replaceLongIntegers(text, (digits) => {
+    found.push(digits)
+    return `"${digits}"`
+  })
+  if (found.length === 0) return json
+  if (!output) return parseJson(quoted) ?? json
+  const exact = hideInText(found.slice(0, 20).join(', '), token)
+  call.notes.push(
+    `${call.name} gave integers too large for a number, so the program got them rounded. They begin: ${exact}`,
+  )
+  return json
 }
 
 function httpError({ status, headers }: Response, { method, path }: Operation, detail: string): DshError {

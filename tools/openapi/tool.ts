@@ -2,7 +2,7 @@ import type { Fetch } from '../../base/proxy.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Secrets } from '../../seams/environment.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
-import type { Tool } from '../../seams/tools.ts'
+import type { Call, Tool } from '../../seams/tools.ts'
 import { type Catalog, type Operation, type Security, withDefinitions } from './catalog.ts'
 import { type ApiConfig, isUrl } from './config.ts'
 import { addCredential, hideInText } from './credential.ts'
@@ -37,7 +37,7 @@ export function toolOf(operation: Operation, { definitions }: Catalog, host: Hos
       const why = onlyReads ? `, and the API ${host.name} is not marked as trusted` : ''
       return { ask: `It sends ${method} ${path} to ${origin ?? 'an unknown server'}${why}.`, subject: origin }
     },
-    run: (args, { signal }) => send(operation, args, signal, host),
+    run: (args, { call, signal }) => send(operation, args, { call, signal }, host),
   }
 }
 
@@ -70,7 +70,12 @@ function inputOf(operation: Operation, config: ApiConfig): JsonObject {
   }
 }
 
-async function send(operation: Operation, args: JsonObject, signal: AbortSignal, host: Host): Promise<Json> {
+async function send(
+  operation: Operation,
+  args: JsonObject,
+  { call, signal }: { call: Call; signal: AbortSignal },
+  host: Host,
+): Promise<Json> {
   const { name, config, secrets, fetch } = host
   const base = baseOf(operation, config)
   if (!base)
@@ -89,7 +94,7 @@ async function send(operation: Operation, args: JsonObject, signal: AbortSignal,
     if (security && token) addCredential(draft, security, token)
     const { url, ...rest } = draft
     const request = { ...rest, method: operation.method, signal: AbortSignal.any([signal, timeout]) }
-    return await resultOf(await fetchInOrigin(fetch, url, request), operation, token)
+    return await resultOf(await fetchInOrigin(fetch, url, request), operation, call, token)
   } catch (error) {
     signal.throwIfAborted()
     if (error instanceof DshError) throw new DshError(error.code, hideInText(error.message, token))
