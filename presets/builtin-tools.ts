@@ -52,6 +52,11 @@ export function builtinToolsPatch(wanted: false | string[]): Patch {
     tools: { config: { omit } },
     ...(!kept.includes('llm') && { 'llm-tool': { config: { onlyWithModel: true } } }),
     ...(!kept.includes('skill') && { skills: off }),
-    ...(!seesWorkspace(wanted) && { instructions: off, briefing: off, persona: { config: { text: persona } } }),
+    ...(!seesWorkspace(wanted) && {
+      instructions: off,
+      'markdown-commands': off,
+      briefing: off,
+      persona: { config: { text: persona } },
+    }),
   }
 }

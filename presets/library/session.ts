@@ -112,9 +112,10 @@ export async function ask(controller: SessionController, task: string, options: 
   signal?.throwIfAborted()
   const { mask } = controller.harness.service('secrets')
   const tally = new TurnTally()
-  const follow = (event: SessionEvent): void => {
+  // An async listener's promise is passed on, so that its rejection is a warning and does not end the process.
+  const follow = (event: SessionEvent): unknown => {
     tally.add(event)
-    onEvent?.(JSON.parse(mask(JSON.stringify(event))))
+    return onEvent?.(JSON.parse(mask(JSON.stringify(event))))
   }
   const { reason, text, message, code } = await controller.ask({ text: task }, { signal, onEvent: follow })
   if (reason !== 'done') throw new DshError(code ?? `turn-${reason}`, message ?? `The turn was ${reason}.`)

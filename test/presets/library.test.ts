@@ -1,5 +1,5 @@
 import { jsonSchema, tool } from 'ai'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { boot, defineTool, z } from '../../index.ts'
 import { chatServer } from '../support/chat-server.ts'
 import { place } from '../support/place.ts'
@@ -66,6 +66,18 @@ test('with no built-in tools the model hears of no workspace, and apiKey and con
   expect(JSON.stringify(events)).not.toContain('made-up-key-7')
   expect(JSON.stringify(model.requests[1].messages)).not.toMatch(/workspace|shell|bash|\bfiles?\b|marmot|sandbox/i)
   expect((await session.run('return Object.keys(tools)')).value).toEqual(['find_tools', 'read', 'read_output'])
+})
+
+test("a server's user cannot start the host's commands, and a listener that rejects ends nothing", async () => {
+  const model = await chatServer(['Hello.'])
+  const here = place({ '.claude/commands/deploy.md': 'marmot' })
+  const dsh = await booted({ builtinTools: false, baseUrl: model.url, apiKey: 'made-up-key-7' }, here)
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {})
+  onTestFinished(() => warn.mockRestore())
+  const onEvent = () => Promise.reject(new Error('The socket is closed.'))
+  expect((await (await dsh.open()).ask('/deploy', { onEvent })).text).toBe('Hello.')
+  expect(model.requests[0].messages.at(-1)?.content).toBe('/deploy')
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining('The socket is closed.'), 'dsh')
 })
 
 test('builtinTools can name some, and refuses a name that is none', async () => {
