@@ -173,6 +173,11 @@ test('a credential goes to baseUrl alone, and comes back to nobody', async () =>
   await expect(withApi(paths, { tokenVariable: 'PETS_LOGIN', baseUrl: undefined })).rejects.toThrow('needs a baseUrl')
 })
 
+test('a parameter in a place that OpenAPI 3 does not have is named', async () => {
+  const { warnings } = await withApi({ '/a': { post: { parameters: [parameter('photo', 'formData')] } } })
+  expect(warnings).toEqual([expect.stringContaining('post_a goes without its parameter photo')])
+})
+
 test('a result that does not fit its type is in the error', async () => {
   const { call } = await withApi({ '/marmot': { post: { responses: { 200: json({ type: 'array' }) } } } })
   const { error } = await call('api.post_marmot', {})

@@ -115,7 +115,7 @@ export class Api {
   #problemsOf({ operations, problems }: Catalog): string[] {
     const { tokenVariable } = this.#config
     const all = problems.slice(0, 5)
-    if (problems.length > 5) all.push(`${plural(problems.length - 5, 'more reference')} could not be followed.`)
+    if (problems.length > 5) all.push(`It has ${plural(problems.length - 5, 'more problem')}.`)
     if (operations.length === 0) all.push('The document has no operations.')
     if (operations.some((operation) => !baseOf(operation, this.#config)))
       all.push(`The document names no whole server. Set openapi.config.apis.${this.name}.baseUrl.`)

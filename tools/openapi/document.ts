@@ -72,7 +72,7 @@ export const listOf = (node: Json | undefined): Json[] => (Array.isArray(node) ?
 const partOf = ({ data }: { data: unknown }): Json => (data as { part: Json }).part
 
 function parsePart(bytes: Buffer, url: string): Json {
-  const text = decodeUserText(bytes)
+  const text = decodeUserText(bytes).replace(/\r\n?/g, '\n')
   const part = parseJson(text) ?? parse(text, { merge: true, maxAliasCount: 10_000, logLevel: 'error' })
   anchorReferences(part, url, new Set())
   return part

@@ -33,6 +33,10 @@ export async function buildCatalog(sources: Sources): Promise<Catalog> {
     taken.add(name)
     const body = ['get', 'head'].includes(method) ? undefined : bodyOf(document, request, node)
     const declared = [...listOf(item.parameters), ...listOf(node.parameters)].map(document.follow)
+    for (const it of declared.filter((each) => each.name && !locations.some((location) => location === each.in)))
+      document.problems.add(
+        `${name} goes without its parameter ${it.name}: "in" must be one of ${locations.join(', ')}.`,
+      )
     return {
       name,
       description: describe(node, `${method.toUpperCase()} ${path}`),
