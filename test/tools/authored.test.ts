@@ -214,3 +214,10 @@ test('a scaffolded tool and a program against sdk.d.ts type-check, and the tool 
     words: 2,
   })
 })
+
+test('a tool file may be CommonJS', async () => {
+  const tool = source('old', '7').replace(/import (.*) from (.*)/, 'const $1 = require($2)')
+  const here = place({ '.dsh/tools/old.js': tool.replace('export default', 'module.exports =') })
+  const { run } = await open(here, { trust: true })
+  expect((await run('return tools.old({})')).value).toBe(7)
+})

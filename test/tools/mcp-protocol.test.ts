@@ -109,3 +109,10 @@ test('a server inherits the proxy and certificate variables, and no others', asy
   expect(env).toMatchObject(passed)
   expect(env).not.toHaveProperty('OTHER')
 })
+
+test('a link to a resource keeps its name and description', async () => {
+  const { value } = await boot(everything)
+  expect(await value(`return tools.s['get-resource-links']({ count: 1 })`)).toMatch(
+    /\[resource_link \S+ .*\(.+: .+\)\]/,
+  )
+})
