@@ -6,6 +6,7 @@ import { describeIgnored, firstLine, parseMarkdown } from '../../base/front-matt
 import { isWithheld, projectFolders, readHomeFile, readProjectFile } from '../../base/guidance.ts'
 import { listHomeMarkdown, listProjectMarkdown } from '../../base/markdown-folders.ts'
 import { displayPath, isInside } from '../../base/paths.ts'
+import { templateOf } from '../../base/prompt-commands.ts'
 import { brief, compareText } from '../../base/text.ts'
 import { DshError, type Injected, messageOf } from '../../kernel/index.ts'
 import type { Agent } from '../../seams/agent.ts'
@@ -29,6 +30,8 @@ export interface Skill {
   isForModel: boolean
   /** False if only the model may. */
   isForUser: boolean
+  /** The model that it asks for. That holds only when the user starts it. */
+  model?: string
   /** Its SKILL.md, as the user is shown it. */
   file: string
   /** A sentence on what it asks for in vain. */
@@ -39,7 +42,8 @@ export interface Skill {
   files(signal: AbortSignal): Promise<string[]>
 }
 
-const shelfNames = ['.claude/skills', '.agents/skills']
+const shelfNames = ['.gemini/skills', '.codex/skills', '.claude/skills', '.agents/skills']
+const skillFolder = /\$\{CLAUDE_SKILL_DIR\}|\{baseDir\}/g
 const isManual = (path: string): boolean => /(^|\/)skill\.md$/i.test(path)
 
 /** Sorted by name. Of two with one name, the one nearer to the workspace wins. */
@@ -86,11 +90,12 @@ async function load(
   return {
     name: brief(name, 64),
     description: brief(description, 1024),
-    body: markdown.body,
+    body: templateOf(markdown).replaceAll(skillFolder, () => folder),
     isForModel: markdown.text('disable-model-invocation') === undefined || isOff('disable-model-invocation'),
     isForUser: !isOff('user-invocable'),
+    model: markdown.text('model'),
     file,
-    ignored: describeIgnored(file, markdown, ['model', 'context', 'agent']),
+    ignored: describeIgnored(file, markdown, ['context', 'agent']),
     folder,
     read: async (reader, other) => (hasFolder ? shelf.read(reader, entry, other) : undefined),
     files: async (signal) => (hasFolder ? shelf.files(entry, signal) : []),

@@ -7,6 +7,7 @@ import { clonesFolder, defaultJobs, type RunnerFlags, refuseMisuse } from '../..
 import { type Again, BatchPlan, batchIdOf } from '../../batch/plan.ts'
 import { previewTask } from '../../batch/preview.ts'
 import { note, progressOf } from '../../batch/progress.ts'
+import { assertReady } from '../../batch/readiness.ts'
 import { adviceOn, type Row, reportJson, reportText } from '../../batch/report.ts'
 import { readResult, resultWith, taskFile } from '../../batch/results.ts'
 import { runTask } from '../../batch/run-task.ts'
@@ -104,6 +105,8 @@ async function runHere(plan: BatchPlan, tasks: Task[], flags: BatchFlags, host: 
   const submission = readSubmission(plan)
   if (submission)
     throw new DshError('usage', `This batch was given to workers. To follow it, add --temporal ${submission.address}.`)
+  const toDo = tasks.filter((task) => plan.isToDo(task, flags.again))
+  await assertReady(toDo, flags)
   const assignments = assign(plan, tasks, flags.again)
   const signal = interruption()
   const budget = new Budget(limitsOf(flags), spentSoFar(plan))
