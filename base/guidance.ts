@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { existsSync } from 'node:fs'
 import { readFile, stat } from 'node:fs/promises'
 import { posix } from 'node:path'
@@ -5,7 +6,6 @@ import { type Context, DshError } from '../kernel/index.ts'
 import type { Agent } from '../seams/agent.ts'
 import type { FileSystem } from '../seams/fs.ts'
 import { displayPath, isHidden, isInside } from './paths.ts'
-import { decodeUserText } from './user-files.ts'
 
 // Instructions and skills reach a model without an approval, so these readers decide what may be read that way.
 
@@ -71,13 +71,6 @@ function assertFit(isFile: boolean, size: number): void {
 }
 
 function decode(bytes: Buffer): string {
-  const notText = unfit('it is not UTF-8 text. Save it as UTF-8')
-  let text: string
-  try {
-    text = decodeUserText(bytes)
-  } catch {
-    throw notText
-  }
-  if (text.includes('\0')) throw notText
-  return text.replace(/\r\n?/g, '\n')
+  if (!isUtf8(bytes) || bytes.includes(0)) throw unfit('it is not UTF-8 text. Save it as UTF-8')
+  return new TextDecoder().decode(bytes).replace(/\r\n?/g, '\n')
 }

@@ -1,20 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js'
 import type { ZodType } from 'zod'
 import { DshError, messageOf } from '../kernel/index.ts'
 import { writePrivate } from './atomic-write.ts'
 import { throwImportFailure } from './install.ts'
 import { describeIssues, zodKeysAt } from './issues.ts'
 
-/** UTF-8, or UTF-16 with a byte-order mark, as PowerShell writes it. Throws for other bytes. The mark is left out. */
-export function decodeUserText(bytes: Uint8Array): string {
-  return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes)
-}
-
-/** A file that a person wrote, without its byte-order mark, and with LF line endings. */
+/** A UTF-8 file that a person wrote, without its byte-order mark, and with LF line endings. */
 export function readUserText(file: string): string {
   try {
-    return decodeUserText(readFileSync(file)).replace(/\r\n?/g, '\n')
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)).replace(/\r\n?/g, '\n')
   } catch (error) {
     throw new DshError('config-invalid', `Cannot read ${file}: ${messageOf(error)}`)
   }

@@ -1,5 +1,3 @@
-import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { parseMarkdown } from '../../base/front-matter.ts'
 import { fillArguments } from '../../base/prompt-commands.ts'
@@ -128,10 +126,9 @@ test.each([
   expect([markdown.text('model'), markdown.list('tools'), markdown.body]).toEqual(['opus', ['Read'], 'Body'])
 })
 
-test("a skill in another agent's folder may be UTF-16, name its arguments and refer to its folder", async () => {
+test("a skill in another agent's folder may name its arguments and refer to its folder", async () => {
   const text = '---\ndescription: Fix\narguments: [issue, branch]\n---\nFix $issue on $branch with {baseDir}/fix.sh'
-  const here = place({ '.codex/skills/fix/SKILL.md': '' })
-  writeFileSync(join(here.cwd, '.codex/skills/fix/SKILL.md'), windows(text), 'utf16le')
+  const here = place({ '.codex/skills/fix/SKILL.md': windows(text) })
   const { controller, requests } = await open(here, { script })
   await controller.ask({ text: '/fix 12 main' })
   expect(requests[0]?.messages.at(-1)?.text).toContain(`Fix 12 on main with ${here.cwd}/.codex/skills/fix/fix.sh`)

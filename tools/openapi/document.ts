@@ -1,7 +1,6 @@
 import { $RefParser } from '@apidevtools/json-schema-ref-parser'
 import { parse } from 'yaml'
 import { isObject, parseJson } from '../../base/json.ts'
-import { decodeUserText } from '../../base/user-files.ts'
 import type { Json, JsonObject } from '../../seams/json.ts'
 import { reasonOf } from './http.ts'
 import type { Sources } from './sources.ts'
@@ -72,7 +71,7 @@ export const listOf = (node: Json | undefined): Json[] => (Array.isArray(node) ?
 const partOf = ({ data }: { data: unknown }): Json => (data as { part: Json }).part
 
 function parsePart(bytes: Buffer, url: string): Json {
-  const text = decodeUserText(bytes).replace(/\r\n?/g, '\n')
+  const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes).replace(/\r\n?/g, '\n')
   const part = parseJson(text) ?? parse(text, { merge: true, maxAliasCount: 10_000, logLevel: 'error' })
   anchorReferences(part, url, new Set())
   return part

@@ -5,7 +5,7 @@ import writeFileAtomic from 'write-file-atomic'
 import { isObject } from '../../../base/json.ts'
 import { parseJsonc } from '../../../base/jsonc.ts'
 import { localServersPath, serversPath, valueAt } from '../../../base/mcp-files.ts'
-import { decodeUserText, readUserText } from '../../../base/user-files.ts'
+import { readUserText } from '../../../base/user-files.ts'
 import { DshError } from '../../../kernel/index.ts'
 
 /** One list of servers in a file. An edit keeps the file's comments, line endings and permissions. */
@@ -27,9 +27,9 @@ export class ServerList {
     const listed = valueAt(this.#content, this.#path)
     if (listed !== undefined && !isObject(listed))
       throw new DshError('config-invalid', `${file}: ${this.#path.join('.')} must be an object of servers.`)
-    const bytes = exists ? readFileSync(file) : Buffer.from('{}\n')
-    this.#mark = bytes.toString().startsWith('\uFEFF') ? '\uFEFF' : ''
-    this.#text = decodeUserText(bytes)
+    const raw = exists ? readFileSync(file, 'utf8') : '{}\n'
+    this.#mark = raw.startsWith('\uFEFF') ? '\uFEFF' : ''
+    this.#text = raw.slice(this.#mark.length)
   }
 
   has(name: string): boolean {
