@@ -1,12 +1,17 @@
 // Finds the faults of set-up that would fail every task of a batch, before any has run.
+
 import { existsSync } from 'node:fs'
 import { isFolder } from '../../base/stat.ts'
+import { codeOf, messageOf } from '../../kernel/index.ts'
 import { configFiles, environmentOf, type Settings } from '../../presets/configure.ts'
 import { start } from '../../presets/start.ts'
 import type { Task } from './task.ts'
 
-/** Throws for a bad flag, and for an unknown provider or a missing key if a task may need the model. It sends no request. */
-export async function assertReady(tasks: Task[], settings: Settings): Promise<void> {
+/**
+ * Throws for a bad flag, and for an unknown provider if a task may need the model. A missing key is only a warning
+ * while any task has a program, which may pass without the model. It sends no request.
+ */
+export async function assertReady(tasks: Task[], settings: Settings, warn: (message: string) => void): Promise<void> {
   const alike = tasks.filter((task) => !hasOwnConfiguration(task, settings))
   if (alike.length === 0) return
   // A configured OpenAPI document may lie in each task's workspace, so it cannot be judged from here.
@@ -17,6 +22,9 @@ export async function assertReady(tasks: Task[], settings: Settings): Promise<vo
     if (alike.every(({ prompt }) => prompt === undefined)) return
     const llm = harness.service('llm')
     llm.adapter(llm.model)
+  } catch (error) {
+    if (codeOf(error) !== 'key-missing' || tasks.every(({ program }) => program === undefined)) throw error
+    warn(`Tasks that need the model will fail. ${messageOf(error)}`)
   } finally {
     await harness.dispose()
   }

@@ -106,7 +106,7 @@ async function runHere(plan: BatchPlan, tasks: Task[], flags: BatchFlags, host: 
   if (submission)
     throw new DshError('usage', `This batch was given to workers. To follow it, add --temporal ${submission.address}.`)
   const toDo = tasks.filter((task) => plan.isToDo(task, flags.again))
-  await assertReady(toDo, flags)
+  await assertReady(toDo, flags, warn)
   const assignments = assign(plan, tasks, flags.again)
   const signal = interruption()
   const budget = new Budget(limitsOf(flags), spentSoFar(plan))

@@ -28,7 +28,8 @@ export async function task(words: string[], flags: Flags): Promise<number> {
   }
   const flagsAre = input ? 'new-task' : undefined
   return withSession({ ...flags, stored, flagsAre, onStarted }, async (session) => {
-    await refuseUnknownCommand(session, typed)
+    // With piped text, or as a reply in a conversation, such a word can be meant for the model.
+    if (!stored) await refuseUnknownCommand(session, text)
     return work(session, input, flags)
   })
 }

@@ -214,18 +214,26 @@ test('a rate limit that one task meets holds back the requests of the others', a
   expect(waitedMs.map((ms) => ms >= 3990)).toEqual([true, true])
 })
 
-test('a model that cannot be asked is refused before anything runs, unless no task needs one', async () => {
-  const here = batchOf({ program: effect('1') }, ['a', { name: 'b', prompt: 'Mend it' }])
+test('a model that cannot be asked is refused before anything runs, unless a program may do without it', async () => {
+  const onlyPrompt = { name: 'c', prompt: 'Write it', program: null }
+  const here = batchOf({ program: effect('1') }, ['a', { name: 'b', prompt: 'Mend it' }, onlyPrompt])
   for (const [flags, message] of [
-    [[], 'DEEPSEEK_API_KEY is not set'],
+    [['--tasks', 'c'], 'DEEPSEEK_API_KEY is not set'],
     [['--model', 'antropic/claude'], 'Did you mean anthropic?'],
     [['--model', 'sonnet', '--tasks', 'a'], 'expected PROVIDER/NAME'],
     [['--mcp-config', 'gone.json', '--tasks', 'a'], 'there is no file'],
   ] as const)
     expect(await here.dsh([...batch, ...flags])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) })
   expect(here.read('a/effects')).toBe('')
-  expect((await here.dsh([...batch, '--tasks', 'a'])).code).toBe(0)
-  here.write('b/.dsh/config.yaml', 'llm: { config: { model: ollama/own } }')
-  expect((await here.dsh([...batch, '--trust'])).code).toBe(0)
-  expect((await here.dsh(batch)).code).toBe(0)
+  expect(await here.dsh([...batch, '--tasks', 'a,b'])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('Tasks that need the model will fail. DEEPSEEK_API_KEY is not set'),
+  })
+})
+
+test('a trusted workspace that chooses its own model needs no key for the default one', async () => {
+  const here = batchOf({ program: effect('1'), prompt: 'Mend it' }, ['a'])
+  here.write('a/.dsh/config.yaml', 'llm: { config: { model: ollama/own } }')
+  const { code, stderr } = await here.dsh([...batch, '--trust'])
+  expect([code, stderr.includes('DEEPSEEK_API_KEY')]).toEqual([0, false])
 })

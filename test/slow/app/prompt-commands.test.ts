@@ -11,3 +11,11 @@ test('a Markdown command may be named like a subcommand, and a name that is unkn
   expect((await here.dsh([...model.flags, '/audit'], { env: key })).code).toBe(0)
   expect(model.requests.map(({ messages }) => messages.at(-1)?.content)).toEqual(['Audit the dependencies.'])
 })
+
+test('a lone path is a message when it answers the model', async () => {
+  const here = place()
+  const model = await chatServer(['Which folder?', 'Done.'])
+  await here.dsh([...model.flags, 'Tidy up'], { env: key })
+  expect((await here.dsh([...model.flags, '--continue', '/srv'], { env: key })).code).toBe(0)
+  expect(model.requests[1].messages.at(-1).content).toBe('/srv')
+})
