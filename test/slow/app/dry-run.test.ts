@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { open } from '../support/harness.ts'
-import { place } from '../support/place.ts'
+import { open } from '../../support/harness.ts'
+import { place } from '../../support/place.ts'
 
 test('read, glob and grep see pending writes, and the shell is denied even with full access', async () => {
   const here = place({ '.gitignore': '*.log\n', 'a.txt': 'old word\n', 'src/b.txt': 'word\n' })

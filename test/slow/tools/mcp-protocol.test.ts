@@ -1,13 +1,17 @@
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { expect, test, vi } from 'vitest'
-import { serve } from '../support/chat-server.ts'
-import { type Options, open } from '../support/harness.ts'
-import { place, root } from '../support/place.ts'
+import { serve } from '../../support/chat-server.ts'
+import { type Options, open } from '../../support/harness.ts'
+import { place, root } from '../../support/place.ts'
 
 const command = process.execPath
 const everything = { command, args: [join(root, 'node_modules/@modelcontextprotocol/server-everything/dist/index.js')] }
-const fixture = { command, args: [join(import.meta.dirname, 'mcp-fixture.mjs'), 'stdio'], env: { MODE: 'forms' } }
+const fixture = {
+  command,
+  args: [join(import.meta.dirname, '../../tools/mcp-fixture.mjs'), 'stdio'],
+  env: { MODE: 'forms' },
+}
 
 async function boot(s: object, options: Options = {}, files = {}) {
   const here = place({ '../home/mcp.json': JSON.stringify({ mcpServers: { s } }), ...files })

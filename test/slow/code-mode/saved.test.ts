@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { CallTree } from '../../base/call-tree.ts'
-import { auditOf } from '../../session/views/audit.ts'
-import { open } from '../support/harness.ts'
-import { place, root } from '../support/place.ts'
+import { CallTree } from '../../../base/call-tree.ts'
+import { auditOf } from '../../../session/views/audit.ts'
+import { open } from '../../support/harness.ts'
+import { place, root } from '../../support/place.ts'
 
 const input = {
   type: 'object',

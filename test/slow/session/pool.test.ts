@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { Backend } from '../../app/web/backend.ts'
-import { chatServer } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { Backend } from '../../../app/web/backend.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 async function started(script, idleMs?: number) {
   const here = place()

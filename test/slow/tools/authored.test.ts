@@ -3,9 +3,9 @@ import { renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { expect, test } from 'vitest'
-import { approveChanges } from '../../presets/trust.ts'
-import { open } from '../support/harness.ts'
-import { hasSandbox, place, root } from '../support/place.ts'
+import { approveChanges } from '../../../presets/trust.ts'
+import { open } from '../../support/harness.ts'
+import { hasSandbox, place, root } from '../../support/place.ts'
 
 const source = (name: string, value: string, imports = '') => `import { defineTool, z } from 'dsh-code'
 ${imports}

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { chatServer } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 const schema = { type: 'object', properties: { count: { type: 'integer' } }, required: ['count'] }
 const files = { 'my schéma.json': `\ufeff${JSON.stringify(schema, null, 2).replaceAll('\n', '\r\n')}` }

@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
-import { hasSandbox, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { hasSandbox, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 for (const mode of ['full-access', 'workspace-write', 'read-only'] as const) {
   describe.skipIf(mode !== 'full-access' && !hasSandbox)(`in ${mode} (confined modes need bubblewrap)`, () => {

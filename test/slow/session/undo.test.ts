@@ -2,9 +2,9 @@ import { execSync } from 'node:child_process'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { undoLastChanges } from '../../session/undo.ts'
-import { type Options, open } from '../support/harness.ts'
-import { type Place, place } from '../support/place.ts'
+import { undoLastChanges } from '../../../session/undo.ts'
+import { type Options, open } from '../../support/harness.ts'
+import { type Place, place } from '../../support/place.ts'
 
 const bash = (command: string) =>
   `{ const { exitCode, stderr } = await tools.bash({ command: ${JSON.stringify(command)} })\nif (exitCode) throw new Error(stderr) }\n`

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { boot, definePlugin, defineTool, z } from '../../index.ts'
-import { chatServer } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { boot, definePlugin, defineTool, z } from '../../../index.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 const tool = { name: 'mine', description: '', input: z.object({}), run: () => 1 }
 const listeningTo = (event) => ({ name: 'mine', apply: (ctx) => ctx.on(event, () => {}) })

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { open } from '../support/harness.ts'
-import { hasSandbox, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { open } from '../../support/harness.ts'
+import { hasSandbox, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 describe.runIf(hasSandbox)('in a sandbox', () => {
   test.each(['read-only', 'workspace-write', 'full-access'] as const)('streams open by name in %s', async (mode) => {

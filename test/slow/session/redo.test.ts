@@ -1,9 +1,9 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { describeHomeSize } from '../../app/cli/commands/home-size.ts'
-import { open } from '../support/harness.ts'
-import { place } from '../support/place.ts'
+import { describeHomeSize } from '../../../app/cli/commands/home-size.ts'
+import { open } from '../../support/harness.ts'
+import { place } from '../../support/place.ts'
 
 const bash = (command: string) => `await tools.bash(${JSON.stringify({ command })})\n`
 const write = (file_path: string, content: string) => `await tools.write(${JSON.stringify({ file_path, content })})\n`

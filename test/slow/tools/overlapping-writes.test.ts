@@ -2,8 +2,8 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { open } from '../support/harness.ts'
-import { place } from '../support/place.ts'
+import { open } from '../../support/harness.ts'
+import { place } from '../../support/place.ts'
 
 const long = 'x'.repeat(70)
 const paths = ['a', 'b', 'link', 'twin', 'new', 'new/inner', 'deep/er/c', 'deep/d', `1${long}`, `2${long}`]

@@ -1,10 +1,10 @@
 import { rmSync, symlinkSync } from 'node:fs'
 import { spawn } from '@lydell/node-pty'
 import { expect, onTestFinished, test } from 'vitest'
-import { definePlugin } from '../../kernel/index.ts'
-import { open } from '../support/harness.ts'
-import { cli, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { definePlugin } from '../../../kernel/index.ts'
+import { open } from '../../support/harness.ts'
+import { cli, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 const write = (name: string) => `await tools.write({ file_path: '../${name}', content: 'new' })`
 

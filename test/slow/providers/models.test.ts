@@ -3,10 +3,10 @@ import { chmodSync } from 'node:fs'
 import { createServer, type ServerResponse } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { describe, expect, test, vi } from 'vitest'
-import type { Message } from '../../seams/llm.ts'
-import { place } from '../support/place.ts'
-import { providers, withProviders } from '../support/providers.ts'
-import { sse, strictServer } from '../support/strict-servers.ts'
+import type { Message } from '../../../seams/llm.ts'
+import { place } from '../../support/place.ts'
+import { providers, withProviders } from '../../support/providers.ts'
+import { sse, strictServer } from '../../support/strict-servers.ts'
 
 const fail =
   (status: number, body: unknown, headers = {}) =>

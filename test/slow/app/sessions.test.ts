@@ -1,9 +1,9 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { forkSession } from '../../session/fork.ts'
-import { open } from '../support/harness.ts'
-import { place } from '../support/place.ts'
+import { forkSession } from '../../../session/fork.ts'
+import { open } from '../../support/harness.ts'
+import { place } from '../../support/place.ts'
 
 test('a fork has the conversation and the store up to its turn, and outlives its source', async () => {
   const here = place()

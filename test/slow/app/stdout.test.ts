@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { chatServer } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 const noisy = `import { execSync, spawn } from 'node:child_process'
 import { once } from 'node:events'

@@ -2,9 +2,9 @@ import fs from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { readBackwards } from '../../providers/log/backwards.ts'
-import { open } from '../support/harness.ts'
-import { copyLog, place, withoutSums } from '../support/place.ts'
+import { readBackwards } from '../../../providers/log/backwards.ts'
+import { open } from '../../support/harness.ts'
+import { copyLog, place, withoutSums } from '../../support/place.ts'
 
 // Users keep their logs. This test and its fixture, recorded with a scripted model, stay as they are for good.
 test('the committed version 1 log is audited, replayed, resumed and undone', async () => {

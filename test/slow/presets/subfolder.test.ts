@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
-import { type Content, hasSandbox, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { type Content, hasSandbox, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 const rules = (config: object) => JSON.stringify({ policy: { config } })
 const tool = (name: string, result: string) => `import { defineTool, z } from 'dsh-code'

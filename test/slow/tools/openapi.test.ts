@@ -3,10 +3,10 @@ import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { stringify } from 'yaml'
-import { serve } from '../support/chat-server.ts'
-import { open } from '../support/harness.ts'
-import { hasSandbox, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { serve } from '../../support/chat-server.ts'
+import { open } from '../../support/harness.ts'
+import { hasSandbox, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 const json = (schema: object) => ({ content: { 'application/json': { schema } } })
 const documentOf = (paths: object, rest = {}) => JSON.stringify({ openapi: '3.0.3', paths, ...rest })

@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { undoLastChanges } from '../../session/undo.ts'
-import { isAlive, place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { undoLastChanges } from '../../../session/undo.ts'
+import { isAlive, place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 // A scripted stand-in, not the real programs. It records how it was started, and prints what its prompt says to.
 const standIn = `#!/bin/sh

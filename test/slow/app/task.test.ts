@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { chatServer } from '../support/chat-server.ts'
-import { hasIsolatedVm, isAlive, place, root } from '../support/place.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { hasIsolatedVm, isAlive, place, root } from '../../support/place.ts'
 
 const rename = `const { matches } = await tools.grep({ pattern: 'calcTotal' })
 for (const file_path of new Set(matches.map((m) => m.path))) {

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs'
-import { describeCases, folder } from '../support/cases.ts'
+import { describeCases, folder } from '../../support/cases.ts'
 
 // These two run in slow/code-mode/.
 const slow = ['limits.json', 'tasks.json']

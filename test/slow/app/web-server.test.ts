@@ -1,9 +1,9 @@
 import { request } from 'node:http'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { Backend } from '../../app/web/backend.ts'
-import { serveWeb } from '../../app/web/server.ts'
-import { chatServer } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { Backend } from '../../../app/web/backend.ts'
+import { serveWeb } from '../../../app/web/server.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 async function served(script = []) {
   const here = place({ '.env': 'A=1' })

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { fullName } from '../../base/calls.ts'
-import { builtinToolNames } from '../../tools/policy/unmatched.ts'
-import { open } from '../support/harness.ts'
-import { place } from '../support/place.ts'
-import { guarded } from '../support/policy.ts'
+import { fullName } from '../../../base/calls.ts'
+import { builtinToolNames } from '../../../tools/policy/unmatched.ts'
+import { open } from '../../support/harness.ts'
+import { place } from '../../support/place.ts'
+import { guarded } from '../../support/policy.ts'
 
 const naming = (...tools: string[]) => tools.map((tool) => ({ tool }))
 

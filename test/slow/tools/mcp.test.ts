@@ -4,11 +4,11 @@ import type { AddressInfo } from 'node:net'
 import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { mergeShapes, shapeOfResult } from '../../tools/mcp/shape.ts'
-import { type Options, open } from '../support/harness.ts'
-import { isAlive, place, root } from '../support/place.ts'
+import { mergeShapes, shapeOfResult } from '../../../tools/mcp/shape.ts'
+import { type Options, open } from '../../support/harness.ts'
+import { isAlive, place, root } from '../../support/place.ts'
 
-const script = join(import.meta.dirname, 'mcp-fixture.mjs')
+const script = join(import.meta.dirname, '../../tools/mcp-fixture.mjs')
 const fixture = (more = {}) => ({ command: process.execPath, args: [script, 'stdio'], ...more })
 const listing = (mcpServers: object) => JSON.stringify({ mcpServers })
 const textResult = (text: string) => ({ content: [{ type: 'text', text }] })

@@ -1,8 +1,8 @@
 import { jsonSchema, tool } from 'ai'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { boot, defineTool, z } from '../../index.ts'
-import { chatServer } from '../support/chat-server.ts'
-import { place } from '../support/place.ts'
+import { boot, defineTool, z } from '../../../index.ts'
+import { chatServer } from '../../support/chat-server.ts'
+import { place } from '../../support/place.ts'
 
 const risky = defineTool({ name: 'risky', description: '', input: z.object({}), needsApproval: true, run: () => 'ran' })
 
