@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { CallTree, sourceOf } from '../base/call-tree.ts'
 import { runCodeName } from '../base/calls.ts'
+import { allOf } from '../base/events.ts'
 import { partNamed } from '../base/report/cut-notes.ts'
 import { wholeCharacter } from '../base/report/fit.ts'
 import { DshError, definePlugin } from '../kernel/index.ts'
@@ -34,10 +35,12 @@ export default definePlugin({
 
 /** See base/report/cut-notes.ts for the ids. */
 function outputNamed(id: string, { session }: Agent, tools: readonly Tool[]): string | undefined {
-  const [, call, part] = /^([1-9]\d*)(?:\.(\d+|all|answer))?$/.exec(id) ?? []
-  const record = call ? new CallTree(session.read(Number(call))).byId.get(Number(call)) : undefined
+  const [, call, part] = /^([1-9]\d*)(?:\.(\d+|all|answer|text))?$/.exec(id) ?? []
+  const events = call ? session.read(Number(call)) : []
+  const record = new CallTree(events).byId.get(Number(call))
   if (!record?.result) return undefined
   const { result, program } = record
+  if (part === 'text') return allOf(events, 'tool/text').findLast(({ data }) => data.call === record.id)?.data.text
   if (part === 'answer') return program?.end?.finish?.answer
   if (record.call.tool === runCodeName && program?.end) {
     const run = { ...program.end, logs: program.logs, logValues: program.logValues }

@@ -154,6 +154,8 @@ export interface SessionEvents {
   /** `args` is there if a hook rewrote them. `effects` is absent for a read-only call. */
   'tool/start': { call: number; decision: Decision; args?: Json; effects?: 'files' | 'shell' | 'inner' | 'other' }
   'tool/result': CallOutcome & { call: number; decision?: Decision }
+  /** Text that the tool gave beside its value, if it was too long for a note. */
+  'tool/text': { call: number; text: string }
   /** The call has a log of its own, in which its events come after `from`. */
   'tool/session': { call: number; session: string; from: number }
 

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import { replaceLongIntegers } from '../../base/long-integers.ts'
-import { brief, cutMiddle } from '../../base/text.ts'
+import { cutNote } from '../../base/report/cut-notes.ts'
+import { wholeCharacter } from '../../base/report/fit.ts'
+import { brief } from '../../base/text.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Image } from '../../seams/llm.ts'
@@ -67,11 +69,17 @@ export function unwrap({ content, structuredContent, isError }: ToolResult, call
   if (data === undefined) return [...texts, ...others].join('\n')
   if (others.length > 0) call.notes.push(`${call.name} also gave ${others.join(' ')}`)
   const remarks = structured && !repeats(joined, data) ? texts.filter((text) => !repeats(text, data)) : []
-  if (remarks.length > 0) {
-    const said = cutMiddle(remarks.join('\n'), maxNoteChars, (missing) => ` [${missing} characters cut] `)
-    call.notes.push(`${call.name} also gave this text: ${JSON.stringify(said)}`)
-  }
+  if (remarks.length > 0) noteText(call, remarks.join('\n'))
   return data
+}
+
+/** A text that is too long for a note is logged whole, so that `read_output` can give the rest. */
+function noteText(call: Call, text: string): void {
+  const offset = wholeCharacter(text, maxNoteChars)
+  const length = text.length - offset
+  if (length > 0) call.agent.session.append('tool/text', { call: call.id, text })
+  const cut = length > 0 ? ` ${cutNote(`${call.id}.text`, { offset, length }, Infinity)}` : ''
+  call.notes.push(`${call.name} also gave this text: ${JSON.stringify(text.slice(0, offset))}${cut}`)
 }
 
 /**

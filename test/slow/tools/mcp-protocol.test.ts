@@ -61,6 +61,15 @@ test("a server's form reaches the user, and is declined with nobody to ask", asy
   expect(await value(code)).toEqual({ action: 'decline' })
 })
 
+test('a long text beside structuredContent is cut in its note, and the cut names the call that gives the rest', async () => {
+  const { report, value } = await boot(fixture)
+  const text = `${'a'.repeat(3999)}🦫 and then the rest`
+  const result = { content: [{ type: 'text', text }], structuredContent: { n: 1 } }
+  const told = (await report(`return tools.s.give(${JSON.stringify({ result })})`)).report
+  const [, shown, call] = /text: "(.*)" \[\d+ characters cut: (.*)\]/.exec(told)
+  expect([shown, await value(`return (await ${call}).content`)]).toEqual([text.slice(0, 4001), ' and then the rest'])
+})
+
 test('text beside structuredContent is a note, unless it is a copy', async () => {
   const { report } = await boot(fixture)
   const give = (text: string) =>
