@@ -45,7 +45,8 @@ async function repository(count) {
 }
 
 const small = await repository(200)
-const bare = ['--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '--unshare-all', 'bash', '-c', 'true']
+// With a socket as its input, bash would read the user's .bashrc, which dsh's commands do not.
+const bare = '--ro-bind / / --dev /dev --proc /proc --unshare-all bash --norc -c true'.split(' ')
 const bareMs = await medianMs(() => execFileSync('bwrap', bare))
 compare('200 files: one command, to a bare `bwrap` (ms)', await small.commandsMs(1), bareMs, 5)
 await small.dsh.dispose()
