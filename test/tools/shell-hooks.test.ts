@@ -37,6 +37,17 @@ test('a hook with args gets them as they are', async () => {
   expect((await run(write)).error?.message).toContain('blocked it: $HOME; *')
 })
 
+test("disableAllHooks turns off the hooks of its own file, says so, and leaves the user's on", async () => {
+  const blocking = (reason: string) => ({ PreToolUse: [on('Write', `echo ${reason} >&2; exit 2`)] })
+  const here = place({ '.dsh/hooks.json': JSON.stringify({ disableAllHooks: true, hooks: blocking('Project') }) })
+  const first = await open(here, { trust: true, mode: 'full-access' })
+  expect((await first.run(write)).ok).toBe(true)
+  expect(first.warnings).toEqual([expect.stringContaining('because it sets disableAllHooks')])
+  here.write('../home/hooks.json', JSON.stringify(blocking('User')))
+  const second = await open(here, { trust: true, mode: 'full-access' })
+  expect((await second.run(write)).error?.message).toContain('blocked it: User')
+})
+
 test('a hook needs trust, and its allow lifts nothing', async () => {
   const here = project({ PreToolUse: [on('*', decide({ permissionDecision: 'allow' }))] })
   const untrusted = await open(here)

@@ -60,7 +60,13 @@ export function readHooks(environment: Environment, warn: (message: string) => v
 
 function readFile(file: string, warn: (message: string) => void): Hook[] {
   if (!existsSync(file)) return []
-  const content = parseWith(hooksFile, parseJsonc(readUserText(file), file), file)
+  const settings = parseJsonc(readUserText(file), file)
+  // This reaches no further than its own file, so that a workspace cannot turn off the user's guards.
+  if (isObject(settings) && settings.disableAllHooks === true) {
+    warn(`${file}: its hooks do not run, because it sets disableAllHooks.`)
+    return []
+  }
+  const content = parseWith(hooksFile, settings, file)
   const hooks: Hook[] = []
   for (const [name, groups] of Object.entries(content)) {
     const event = events.find((known) => known === name)
