@@ -25,6 +25,7 @@ import type { SessionStatus } from './status.ts'
 import { previewUndo, type Undone, type UndoPreview, undoLastChanges } from './undo.ts'
 import { openCalls, type Unfinished } from './unfinished.ts'
 import { runUserCommand } from './user-command.ts'
+import { forkPointOf } from './views/title.ts'
 import { Waits } from './waits.ts'
 
 export class SessionController {
@@ -82,6 +83,7 @@ export class SessionController {
       wait: this.busy ? this.#waits.current : undefined,
       running: this.#processes.list(),
       unfinished: this.#unfinished(),
+      forkPoint: forkPointOf(this.agent.session.header),
       problem,
       contextTokens: facts?.contextTokens,
       vision: facts?.vision,

@@ -9,6 +9,7 @@ import type { SessionController } from './controller.ts'
 import { lastMode, lastModel, modelToGoOnWith, modeToGoOnWith } from './settings.ts'
 import type { SessionStatus } from './status.ts'
 import { findUnfinished } from './unfinished.ts'
+import { forkPointOf } from './views/title.ts'
 
 const pollMs = 2000
 
@@ -109,6 +110,7 @@ export class SessionPool extends EventEmitter<{ sessions: []; session: [id: stri
       unfinished: problem ? undefined : findUnfinished(events),
       problem: problem ?? (model === defaults.model ? defaults.problem : undefined),
       readOnly: problem ? true : undefined,
+      forkPoint: forkPointOf(header),
       questions: [],
       pending: problem ? [] : waitingMessages(events).map(({ data: { kind, ...input } }) => ({ kind, input })),
     }

@@ -26,6 +26,8 @@ export interface SessionStatus {
   contextTokens?: number
   /** Whether the model can see images, once that is known. */
   vision?: boolean
+  /** If the user forked this session from another, the last event that was copied. */
+  forkPoint?: number
   questions: OpenQuestion[]
   pending: readonly PendingMessage[]
 }

@@ -85,6 +85,8 @@ export interface Status extends Choices {
   /** Set if the problem is not the model's: the session can only be read here. */
   readOnly?: boolean
   planning: boolean
+  /** If the user forked this session from another, the last event that was copied. */
+  forkPoint?: number
   wait?: Wait
   running: RunningProcess[]
   waiting: Prompt[]

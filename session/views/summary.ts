@@ -1,13 +1,12 @@
 import { sourceOf } from '../../base/call-tree.ts'
 import { runCodeName } from '../../base/calls.ts'
-import { brief } from '../../base/text.ts'
 import { messageOf } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { SessionEntry, Sessions } from '../../seams/session.ts'
 import { findUnfinished, isCutOff } from '../unfinished.ts'
-import { foldAttachedFiles } from './attached-files.ts'
 import { programStatus } from './audit.ts'
+import { forkPointOf, titleOf } from './title.ts'
 import { Transcript } from './transcript.ts'
 
 export interface SessionSummary {
@@ -35,10 +34,9 @@ export function summariseSession(
     const transcript = new Transcript(events)
     if (search && !holds(transcript, search.toLowerCase())) return undefined
     const { usage } = transcript
-    const title = header.forkedFrom && !header.parent ? forkTitle(transcript, header.forkedFrom.seq) : transcript.title
     return {
       ...base,
-      title,
+      title: titleOf(transcript, forkPointOf(header)),
       status: live ? 'running' : statusOf(transcript, events),
       tokens: usage.inputTokens + usage.outputTokens,
       usage,
@@ -46,12 +44,6 @@ export function summariseSession(
   } catch (error) {
     return search ? undefined : { ...base, title: messageOf(error), status: 'damaged', tokens: 0 }
   }
-}
-
-/** A fork is named for the first message of its own, so that it can be told from its original. */
-function forkTitle({ items, title }: Transcript, copiedUpTo: number): string {
-  const own = items.find((item) => item.kind === 'user' && item.source === 'user' && item.seq > copiedUpTo)
-  return own?.kind === 'user' ? `${brief(foldAttachedFiles(own.text), 60)} (fork)` : `Fork of: ${title}`
 }
 
 function statusOf({ lastEnd, items }: Transcript, events: SessionEvent[]): string {

@@ -1,9 +1,8 @@
 import { CallTree } from '../../base/call-tree.ts'
-import { brief, plural } from '../../base/text.ts'
+import { plural } from '../../base/text.ts'
 import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
-import { foldAttachedFiles } from './attached-files.ts'
 import { addUsage, describeTurn, isUnpriced, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
 
 export interface AssistantMessage {
@@ -41,14 +40,6 @@ export class Transcript {
 
   constructor(events: Iterable<SessionEvent> = []) {
     for (const event of events) this.add(event)
-  }
-
-  get title(): string {
-    const first = this.items.find((item) => item.kind === 'call' || (item.kind === 'user' && item.source !== 'notice'))
-    if (first?.kind !== 'call') return brief(foldAttachedFiles(first?.text ?? ''), 70)
-    const { tool, args } = first.record.call
-    const { description, code, command } = args as { description?: unknown; code?: unknown; command?: unknown }
-    return brief(String(description ?? code ?? (typeof command === 'string' ? `!${command}` : tool)), 70)
   }
 
   /** Returns the item that the event added or changed. */

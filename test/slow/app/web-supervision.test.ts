@@ -204,6 +204,16 @@ test('Fork pressed twice makes one fork', async (context) => {
   expect(backend.pool.sessions.list()).toHaveLength(2)
 })
 
+test("a fork's tab has the fork's own title", async (context) => {
+  const { page, say, shows, button } = await web(context, ['Done.', 'Done again.'])
+  await say('Go')
+  await shows('.log', '1 request')
+  await button('Fork').click()
+  await poll(() => page.title()).toBe('Fork of: Go · dsh')
+  await say('Try another way')
+  await poll(() => page.title()).toBe('Try another way (fork) · dsh')
+})
+
 test('an undo that is sent again leaves the turn before it alone', async (context) => {
   const { here, page, say, shows, button, post } = await web(context, [write('a.txt'), 'One.', write('b.txt'), 'Two.'])
   await say('First')

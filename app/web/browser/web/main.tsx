@@ -2,6 +2,7 @@
 
 import { isValidElement, render, type VNode } from 'preact'
 import { useContext, useEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { titleOf } from '../../../../session/views/title.ts'
 import { describeUsage } from '../../../../session/views/turn-summary.ts'
 import { plain } from '../../../render/plain.ts'
 import { Composer, PlanBanner } from './composer.tsx'
@@ -41,6 +42,12 @@ function readRoute(): { view: ViewName; id: string; at: number } {
   return { view: Object.hasOwn(views, view) ? (view as ViewName) : 'chat', id, at: Number(at) || 0 }
 }
 
+function pageTitle({ transcript, status, waiting }: Live): string {
+  const title = `${plain(titleOf(transcript, status?.forkPoint)) || 'New session'} · dsh`
+  if (status?.waiting.length) return `(Waiting for you) ${title}`
+  return waiting.length > 0 ? `(Another session waits) ${title}` : title
+}
+
 function App(): VNode {
   const { view, id, at } = useRoute()
   const live = useLive(id)
@@ -50,7 +57,7 @@ function App(): VNode {
   workspace.current = live.workspace ?? workspace.current
   const { View } = views[view]
   const waiting = live.status?.waiting.length ?? 0
-  document.title = `${waiting ? '(Waiting for you) ' : live.waiting.length > 0 ? '(Another session waits) ' : ''}${plain(live.transcript.title) || 'New session'} · dsh`
+  document.title = pageTitle(live)
 
   // The work may have gone to another session, as a fork does, so the address is read again.
   const showNote = (text: string, failure?: boolean): void => setNote({ text, failure, session: readRoute().id })
