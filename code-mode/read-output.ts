@@ -35,12 +35,16 @@ export default definePlugin({
 
 /** See base/report/cut-notes.ts for the ids. */
 function outputNamed(id: string, { session }: Agent, tools: readonly Tool[]): string | undefined {
-  const [, call, part] = /^([1-9]\d*)(?:\.(\d+|all|answer|text))?$/.exec(id) ?? []
+  const [, call, part] = /^([1-9]\d*)(?:\.(\d+|all|answer|text|binary))?$/.exec(id) ?? []
   const events = call ? session.read(Number(call)) : []
   const record = new CallTree(events).byId.get(Number(call))
   if (!record?.result) return undefined
   const { result, program } = record
   if (part === 'text') return allOf(events, 'tool/text').findLast(({ data }) => data.call === record.id)?.data.text
+  if (part === 'binary') {
+    const logged = allOf(events, 'tool/binary').findLast(({ data }) => data.call === record.id)
+    return logged && JSON.stringify(logged.data.items)
+  }
   if (part === 'answer') return program?.end?.finish?.answer
   if (record.call.tool === runCodeName && program?.end) {
     const run = { ...program.end, logs: program.logs, logValues: program.logValues }

@@ -16,6 +16,12 @@ export type Answer =
   { kind: 'once' | 'program' | 'always'; scope?: 'prefix' | 'host' } | { kind: 'no'; reason?: string }
 
 /** `unknown` means that the call started, and whether it had its effect was never seen. */
+export interface BinaryContent {
+  uri?: string
+  mimeType?: string
+  base64: string
+}
+
 export type CallStatus = 'ok' | 'error' | 'denied' | 'unknown'
 
 export interface CallOutcome {
@@ -156,6 +162,8 @@ export interface SessionEvents {
   'tool/result': CallOutcome & { call: number; decision?: Decision }
   /** Text that the tool gave beside its value, if it was too long for a note. */
   'tool/text': { call: number; text: string }
+  /** Binary data that the tool gave beside its value, other than pictures. */
+  'tool/binary': { call: number; items: BinaryContent[] }
   /** The call has a log of its own, in which its events come after `from`. */
   'tool/session': { call: number; session: string; from: number }
 

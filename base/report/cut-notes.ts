@@ -1,6 +1,6 @@
 // A cut names the `read_output` call that gives exactly what is missing. Its id is that of the logged call, alone for
 // the call's plain output, with `.N` for the body of section N, and with `.all` for all its sections as one text.
-// With `.answer`, it is what a program gave to `finish`, and with `.text` what a tool gave beside its value.
+// With `.answer`, it is what a program gave to `finish`. With `.text` or `.binary`, it is what a tool gave beside its value.
 import type { Gap } from './fit.ts'
 import { joinSections, type Section } from './sections.ts'
 

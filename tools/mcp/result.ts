@@ -5,6 +5,7 @@ import { cutNote } from '../../base/report/cut-notes.ts'
 import { wholeCharacter } from '../../base/report/fit.ts'
 import { brief } from '../../base/text.ts'
 import { DshError } from '../../kernel/index.ts'
+import type { BinaryContent } from '../../seams/events.ts'
 import type { Json } from '../../seams/json.ts'
 import type { Image } from '../../seams/llm.ts'
 import type { Call } from '../../seams/tools.ts'
@@ -30,14 +31,16 @@ export const resultSchema = z.object({
 
 export type ToolResult = z.output<typeof resultSchema>
 
-/** Sorts content into text, pictures, and a label for each block that is not text. */
+/** Sorts content into text, pictures and other binary data, with a label for each block that is not text. */
 export function splitBlocks(content: z.output<typeof blockSchema>[]): {
   texts: string[]
   images: Image[]
+  binaries: BinaryContent[]
   others: string[]
 } {
   const texts: string[] = []
   const images: Image[] = []
+  const binaries: BinaryContent[] = []
   const others: string[] = []
   for (const block of content) {
     const { text, mimeType, uri } = block.resource ?? block
@@ -48,15 +51,19 @@ export function splitBlocks(content: z.output<typeof blockSchema>[]): {
     else if (base64 && mimeType && /^image\/(png|jpeg|gif|webp)$/.test(mimeType)) {
       images.push({ mediaType: mimeType, base64 })
       others.push(`[${label}]`)
-    } else others.push(`[${label}${base64 ? ', not shown' : ''}]`)
+    } else if (base64) {
+      binaries.push({ uri, mimeType, base64 })
+      others.push(`[${label}, not shown]`)
+    } else others.push(`[${label}]`)
   }
-  return { texts, images, others }
+  return { texts, images, binaries, others }
 }
 
 /** What a program gets. Pictures and other text go to the model by way of the call, and an error result throws. */
 export function unwrap({ content, structuredContent, isError }: ToolResult, call: Call): Json {
-  const { texts, images, others } = splitBlocks(content ?? [])
+  const { texts, images, binaries, others } = splitBlocks(content ?? [])
   call.images.push(...images)
+  if (binaries.length > 0) noteBinaries(call, binaries)
   const joined = texts.join('\n')
   // Some servers write null for a field that they do not use.
   const structured = structuredContent !== undefined && (structuredContent !== null || texts.length === 0)
@@ -80,6 +87,13 @@ function noteText(call: Call, text: string): void {
   if (length > 0) call.agent.session.append('tool/text', { call: call.id, text })
   const cut = length > 0 ? ` ${cutNote(`${call.id}.text`, { offset, length }, Infinity)}` : ''
   call.notes.push(`${call.name} also gave this text: ${JSON.stringify(text.slice(0, offset))}${cut}`)
+}
+
+/** No model can be shown a sound or an archive. It is logged, so that a program can fetch it and save it. */
+function noteBinaries(call: Call, items: BinaryContent[]): void {
+  call.agent.session.append('tool/binary', { call: call.id, items })
+  const fetch = `tools.read_output({ id: "${call.id}.binary" })`
+  call.notes.push(`${call.name} gave binary data. ${fetch} has it as JSON: a list of { uri, mimeType, base64 }.`)
 }
 
 /**

@@ -70,6 +70,22 @@ test('a long text beside structuredContent is cut in its note, and the cut names
   expect([shown, await value(`return (await ${call}).content`)]).toEqual([text.slice(0, 4001), ' and then the rest'])
 })
 
+test('audio and other binary content can be fetched with the call that its note names', async () => {
+  const { report, value } = await boot(fixture)
+  const sound = 'QUJD'.repeat(20_000)
+  const content = [
+    { type: 'audio', mimeType: 'audio/wav', data: sound },
+    { type: 'resource', resource: { uri: 'file:///a.zip', blob: 'UEsF' } },
+  ]
+  const told = (await report(`return tools.s.give(${JSON.stringify({ result: { content } })})`)).report
+  expect(told).not.toContain('QUJDQUJD')
+  const [call] = /tools\.read_output\(.*?\)/.exec(told)
+  expect(await value(`return JSON.parse((await ${call}).content)`)).toEqual([
+    { mimeType: 'audio/wav', base64: sound },
+    { uri: 'file:///a.zip', base64: 'UEsF' },
+  ])
+})
+
 test('text beside structuredContent is a note, unless it is a copy', async () => {
   const { report } = await boot(fixture)
   const give = (text: string) =>
