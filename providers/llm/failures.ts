@@ -39,6 +39,7 @@ const overflow = anyOf(
   'request_too_large',
   '(greater|longer|larger) than the (model.s |maximum )*context',
   'context length is only',
+  'supports only \\d+\\w? context',
   'context window exceeds',
   'prompt exceeds max',
   'exceeds? (the )?max(imum)? (allowed )?(input|sequence|message) (length|tokens)',
@@ -111,6 +112,9 @@ export function classify(endpoint: Endpoint, complaint: Complaint): ModelError {
   const said = `${status ? ` (${status})` : ''}: ${brief(endpoint.mask(message), 400) || 'no reason given'}`
   if (status === 402 || quota.test(all))
     return new ModelError('quota', `The account of ${keyVariable} at ${address} is out of credit or quota${said}`)
+  // This comes before the checks of the key, because Kimi gives a request that is too long the status 401.
+  if (status !== 429 && !throttled.test(all) && (status === 413 || overflow.test(all)))
+    return new ModelError('overflow', `The request is too long for the model at ${address}${said}`)
   // The server's words are left out here, because they tend to quote a part of the key.
   if (status === 401 || wrongKey.test(all)) {
     const fault = key ? `refused the key in ${keyVariable}. Check it.` : `wants a key. Set ${keyVariable}.`
@@ -119,8 +123,6 @@ export function classify(endpoint: Endpoint, complaint: Complaint): ModelError {
   const objection = objections.find(([, wording]) => wording.test(all))?.[0]
   if (status === 403 && !objection)
     return new ModelError('auth', `${address} denied access. Check ${keyVariable}. It said${said}`)
-  if (status !== 429 && !throttled.test(all) && (status === 413 || overflow.test(all)))
-    return new ModelError('overflow', `The request is too long for the model at ${address}${said}`)
   if (objection && status !== 429) return new ContentRefused(objection, `${address} refused the request${said}`)
   if (status && status >= 300 && status < 400)
     return new ModelError(

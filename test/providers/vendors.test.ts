@@ -66,6 +66,8 @@ test('a closing tag ends reasoning that was never opened, unless a sentence spea
 test.each([
   [400, 'The model is loaded with context length of only 4096 tokens', { code: 'model-overflow' }],
   [400, 'Input prompt (9000 tokens) is too long and exceeds limit of 8192', { code: 'model-overflow' }],
+  [401, 'This model supports only 256K context.', { code: 'model-overflow' }],
+  [401, 'The key has expired.', { code: 'model-auth' }],
   [429, 'Your team has reached its monthly spending limit.', { code: 'model-quota' }],
   [429, 'Please wait 28 seconds before retrying.', { retryAfterMs: 28_000 }],
   [403, 'This model requires moderation, and your input was flagged.', { objection: 'text' }],
@@ -104,6 +106,11 @@ test('errors get their kind, their reason and their wait', async () => {
     'Range of input length should be [1, 8]',
     'prompt token count of 9 exceeds the limit of 8',
     'Context size has been exceeded.',
+    "Input length (9) exceeds model's maximum context length (8).",
+    'Input length 9 exceeds the maximum allowed input length of 8 tokens.',
+    'Prompt has 9 tokens, but the configured context size is 8 tokens',
+    'prompt too long; exceeded max context length by 1 tokens',
+    'total message size 9 exceeds limit 8',
   ])
     expect((await failure(fail(400, { message }))).code, message).toBe('model-overflow')
   const details = { error_code: 'enforced_spend_limit_reached' }
