@@ -8,7 +8,15 @@ const names = `app/(auth)/login.tsx app/[id]/page.ts app/[...all]/@modal/a.js {{
 function project() {
   const files = Object.fromEntries(names.map((name) => [name, 'call(it)\n']))
   const ignore = 'dist/\nsrc/gen\nlogs/*\nnode_modules\n'
-  return guarded(place({ ...files, '.gitignore': ignore, '../out/a.js': 'call(it)', link: { symlink: '../out' } }))
+  return guarded(
+    place({
+      ...files,
+      '.gitignore': ignore,
+      '../out/a.js': 'call(it)',
+      link: { symlink: '../out' },
+      'ALIAS.md': { symlink: 'README.md' },
+    }),
+  )
 }
 
 test('glob and grep find what a pattern plainly names', async () => {
@@ -46,6 +54,7 @@ test('an empty result says what caused it, and says nothing if nothing did', asy
     ['glob', { pattern: '*.tsx' }, 'With **/'],
     ['glob', { pattern: 'readme.md' }, 'there is README.md'],
     ['glob', { pattern: 'link/*.js' }, 'through a link'],
+    ['glob', { pattern: 'ALIAS.md' }, 'is a link'],
     ['grep', { pattern: 'call', include: '*.log' }, 'ignored by git'],
     ['grep', { pattern: 'call', include: '.env' }, 'secret'],
     ['grep', { pattern: 'call(it)' }, 'literal: true'],

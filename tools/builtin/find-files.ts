@@ -89,6 +89,10 @@ async function causeOf(
     return `What matches is ignored by git: ${[...ignored].slice(0, 5).join(', ')}. Name it in the pattern or as path.`
   if ((await fs.realPath(posix.join(folder, start))) !== posix.join(folder, start))
     return `${start} is reached through a link, and links are not followed. Give it as path.`
+  const named = posix.join(folder, pattern)
+  // A pattern need not be a valid path.
+  const stat = await fs.stat(named).catch(() => undefined)
+  if (stat?.kind === 'link') return `${pattern} is a link, and links are not followed. Give it as path, or use read.`
   const fromFolder = { ...query, spellings: (file: string) => [...query.spellings(file), displayPath(folder, file)] }
   const inFolder = matching(visible, `${pattern.replace(/\/$/, '')}/**/*`, fromFolder)
   if (inFolder.length > 0) return `It names a folder with ${plural(inFolder.length, 'file')}. Add /** to get them.`
