@@ -40,6 +40,16 @@ test.each([
   'sep=|\r\na|b\r\n1|2\r\n',
 ])('CSV reads %j', (text) => expect(CSV.parse(text)).toEqual([{ a: '1', b: '2' }]))
 
+test('CSV writes numbered columns where it read them', () => {
+  const rows = CSV.parse('name,2024,2023,note\na,1,2,x\n').map(({ note, ...row }) => ({ ...row, sum: 3 }))
+  expect(CSV.stringify(rows)).toBe('name,2024,2023,sum\na,1,2,3\n')
+})
+
+test('YAML quotes the strings that a reader of version 1.1 would take for something else', () => {
+  const text = 'restart: "no"\nports:\n  - "22:22"\nname: plain\nmode: 1\nup: true\n'
+  expect(YAML.stringify(YAML.parse(text))).toBe(text)
+})
+
 test('CSV gives back the rows that it wrote', () => {
   const text = fc.string({ unit: fc.constantFrom(...'a ,;\t"\r\né') })
   const names = fc.uniqueArray(fc.oneof(text.filter(Boolean), fc.constant('__proto__')), { minLength: 1, maxLength: 4 })

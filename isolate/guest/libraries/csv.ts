@@ -15,6 +15,10 @@ type Fail = (reason: string) => Error
 const delimiters = ['\t', ';', ',']
 const quotedField = '"[^"]*(?:""[^"]*)*"'
 
+/** An object lists keys such as `2024` before all others, so the order of a header that has one is kept here. */
+const numberedHeaders: string[][] = []
+const isNumber = (name: string): boolean => /^\d+$/.test(name)
+
 function parse(text: string, options?: Options): unknown[] {
   const whole = textToParse('CSV', text)
   // Excel may name the delimiter on a line of its own. That line is left blank, so that lines keep their numbers.
@@ -28,6 +32,7 @@ function parse(text: string, options?: Options): unknown[] {
     else if (names) rows.push(toObject(names, fields, fail))
     else names = checkedHeader(fields, fail)
   })
+  if (names?.some(isNumber)) numberedHeaders.push(names)
   // A delimiter at the end of each line makes a column with no name and nothing in it.
   const objects = rows as Record<string, string>[]
   if (names?.at(-1) === '' && objects.every((row) => row[''] === '')) for (const row of objects) delete row['']
@@ -129,9 +134,15 @@ function stringify(rows: object[], options?: Options): string {
 function toTable(rows: object[], header = true): unknown[][] {
   const keys = new Set<string>()
   for (const row of rows) for (const key of Object.keys(row)) keys.add(key)
-  const names = [...keys]
+  const names = inOrderAsRead([...keys])
   const body = rows.map((row) => names.map((name) => (Object.hasOwn(row, name) ? Reflect.get(row, name) : '')))
   return header ? [names, ...body] : body
+}
+
+function inOrderAsRead(names: string[]): string[] {
+  const numbers = names.filter(isNumber)
+  const header = numbers.length > 0 && numberedHeaders.findLast((read) => numbers.some((name) => read.includes(name)))
+  return header ? [...new Set([...header.filter((name) => names.includes(name)), ...names])] : names
 }
 
 function toField(value: unknown): string {

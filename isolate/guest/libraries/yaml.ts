@@ -41,7 +41,8 @@ function toValue(document: Document, fail: (offset: number, reason: string) => n
 }
 
 function stringify(value: unknown, options?: { indent?: number }): string {
-  return print(value, { lineWidth: 0, aliasDuplicateObjects: false, indent: options?.indent ?? 2 })
+  // Many programs read YAML 1.1, in which a bare `no` is false and `22:22` is a number, so such strings get quotes.
+  return print(value, { compat: 'yaml-1.1', lineWidth: 0, aliasDuplicateObjects: false, indent: options?.indent ?? 2 })
 }
 
 export const YAML = { parse, stringify }
