@@ -31,11 +31,29 @@ export function createProgram(done: (exitCode: number) => void): Command {
     if (chosen === program) refuseMistypedCommand(program)
     else refuseTaskFlags(program, chosen)
   })
-  for (const spec of commands) {
+  for (const spec of isTaskAfterDashes() ? [] : commands) {
     const parent = program.commands.find((command) => spec.usage.startsWith(`${command.name()} `))
-    define(parent ? parent.command(spec.usage.replace(/^\S+ /, '')) : program.command(spec.usage), spec)
+    const command = define(parent ? parent.command(spec.usage.replace(/^\S+ /, '')) : program.command(spec.usage), spec)
+    if (!parent) adviseOnExcessWords(command)
   }
   return program
+}
+
+/** Whether `--` comes before the first word. The library would still take that word for a command. */
+function isTaskAfterDashes(): boolean {
+  const dashes = process.argv.indexOf('--')
+  if (dashes < 0) return false
+  const flagsOnly = new Command().exitOverride()
+  for (const option of commonOptions) flagsOnly.addOption(option)
+  return flagsOnly.parseOptions(process.argv.slice(2, dashes)).operands.length === 0
+}
+
+/** `dsh redo the header` is more likely a task than a command. */
+function adviseOnExcessWords(command: Command): void {
+  const advice = `To send these words to the model as a task, put -- before them: dsh -- ${command.name()} …\n`
+  command.configureOutput({
+    outputError: (text, write) => write(text.includes('too many arguments') ? text + advice : text),
+  })
 }
 
 function refuseTaskFlags(program: Command, chosen: Command): void {

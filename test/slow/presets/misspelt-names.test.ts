@@ -68,3 +68,11 @@ test.each([[['--', 'sesions']], [['hello']]])('dsh %j is a task', async (words) 
   const { flags, env } = await chatServer(['Hello.'])
   expect(await place().dsh([...flags, ...words], { env })).toMatchObject({ code: 0, stdout: 'Hello.\n' })
 })
+
+test('a task that begins with the name of a command is refused with advice that works', async () => {
+  const { flags, env } = await chatServer(['Hello.'])
+  const refused = await place().dsh([...flags, 'redo', 'the', 'header'], { env })
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('dsh -- redo') })
+  const sent = await place().dsh([...flags, '--', 'redo', 'the', 'header'], { env })
+  expect(sent).toMatchObject({ code: 0, stdout: 'Hello.\n' })
+})
