@@ -1,5 +1,6 @@
 // Has an agent end its work with a value that follows a JSON Schema: a subagent's `output_schema`, or `--schema`.
 import { z } from 'zod'
+import { doubtfulResult, submitToolName } from '../base/answers.ts'
 import { allOf, lastAnswer, lastOf, thisTurn } from '../base/events.ts'
 import { parseJson, withoutFence } from '../base/json.ts'
 import { definePlugin } from '../kernel/index.ts'
@@ -54,7 +55,8 @@ export function demandOutput(tools: Tools, agent: Agent, demand: Demand): void {
 /** Whether the last step handed in a result and nothing in it failed, so that no closing request is needed. */
 function endedOnResult(events: readonly SessionEvent[]): boolean {
   const step = events.slice(events.findLastIndex(({ type }) => type === 'step/start'))
-  return lastOf(step, 'subagent/output') !== undefined && !allOf(step, 'tool/message').some(({ data }) => data.isError)
+  const failed = allOf(step, 'tool/message').some(({ data }) => data.isError || data.text.includes(doubtfulResult))
+  return lastOf(step, 'subagent/output') !== undefined && !failed
 }
 
 /** An answer that is JSON, or a program's answer where a string is wanted, is handed in. Gives the reason if it is refused. */
@@ -71,7 +73,7 @@ async function submitAnswer(
   const value = isFromProgram && schema.type === 'string' && typeof parsed !== 'string' ? text : parsed
   if (value === undefined) return undefined
   const args = schema.type === 'object' ? value : { value }
-  return (await tools.dispatcher(agent).call({ name: 'submit_result', args, signal })).error?.message
+  return (await tools.dispatcher(agent).call({ name: submitToolName, args, signal })).error?.message
 }
 
 function submitTool({ session }: Agent, schema: OutputSchema): Tool {
@@ -80,7 +82,7 @@ function submitTool({ session }: Agent, schema: OutputSchema): Tool {
   const wrapped = { $schema, $defs, definitions, type: 'object', properties: { value }, required: ['value'] }
   const isObject = schema.type === 'object'
   return {
-    name: 'submit_result',
+    name: submitToolName,
     description: 'Hands in the result of your task, and ends it.',
     input: isObject ? schema : JSON.parse(JSON.stringify(wrapped)),
     output: z.null(),

@@ -11,3 +11,8 @@ export function describeExpected({ expected = [] }: ProgramAnswer): string | und
   if (expected.length === 0) return undefined
   return `The program expected ${expected.length === 1 ? 'this command' : 'these commands'} to fail: ${brief(expected.join('; '), 2000)}`
 }
+
+export const submitToolName = 'submit_result'
+
+/** A report with these words keeps an agent at work although it has handed in a result. */
+export const doubtfulResult = 'If your result no longer holds, hand in another.'

@@ -40,6 +40,12 @@ export function decideAnswer(finish: Finish, { error, calls, commands, tools }: 
   return { answer: { text: finish.answer, ...(expected.length > 0 && { expected }) } }
 }
 
+/** What would hold back an answer of this program, for a result that it handed in by other means. */
+export function doubtAbout(evidence: Evidence, finish?: Finish): string | undefined {
+  const verdict = decideAnswer({ expected: [], ...finish, answer: 'a result' }, evidence)
+  return 'heldBack' in verdict ? verdict.heldBack : undefined
+}
+
 /** A read that failed, such as that of a file which may not exist, is an ordinary way of looking. */
 function wentWrong({ call, result }: CallRecord, tools: readonly Tool[]): boolean {
   const status = result?.data.status

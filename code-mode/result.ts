@@ -1,5 +1,6 @@
 // What `run_code` gives once its program has ended: the report, and the verdict on its answer.
 import { z } from 'zod'
+import { doubtfulResult, submitToolName } from '../base/answers.ts'
 import { CallTree } from '../base/call-tree.ts'
 import { outermost } from '../base/calls.ts'
 import { allOf } from '../base/events.ts'
@@ -7,7 +8,7 @@ import { perSession } from '../base/sessions.ts'
 import type { Context } from '../kernel/index.ts'
 import type { SessionEvent } from '../seams/events.ts'
 import type { Call } from '../seams/tools.ts'
-import { decideAnswer } from './finish.ts'
+import { decideAnswer, doubtAbout } from './finish.ts'
 import type { ProgramRun } from './live.ts'
 import { cleanerFor } from './report/cleaning.ts'
 import { endedCommands } from './report/commands.ts'
@@ -25,12 +26,13 @@ export const programResult = z.object({
 
 export type ProgramResult = z.output<typeof programResult>
 
-/** The programs that ran a command. The calls of any other that succeeds need not be read back from the log. */
-const ranCommands = new WeakSet<Call>()
+/** The programs that ran a command or handed in a result. The calls of any other that succeeds need not be read back from the log. */
+const needReview = new WeakSet<Call>()
 
-export function watchForCommands(ctx: Context): void {
+export function watchForReview(ctx: Context): void {
   ctx.on('tools/result', (call, { value }) => {
-    if (typeof value === 'object' && value !== null && 'exitCode' in value) ranCommands.add(outermost(call))
+    const isCommand = typeof value === 'object' && value !== null && 'exitCode' in value
+    if (isCommand || call.name === submitToolName) needReview.add(outermost(call))
   })
 }
 
@@ -50,7 +52,7 @@ export function resultOfProgram(call: Call, code: string, run: ProgramRun, budge
   const { session } = agent
   const { error, finish } = run
   const jobEnds = takeJobEnds(call)
-  const needsCalls = error || finish || earlier || ranCommands.has(call) || jobEnds.length > 0
+  const needsCalls = error || finish || earlier || needReview.has(call) || jobEnds.length > 0
   const events = needsCalls ? session.read(id) : []
   const record = new CallTree(events).byId.get(id)
   const calls = record?.children ?? []
@@ -58,9 +60,12 @@ export function resultOfProgram(call: Call, code: string, run: ProgramRun, budge
   const stored = error ? [...storeOf(session)].flatMap(([key, { seq }]) => (seq > id ? key : [])) : []
   const clean = cleanerFor(session, session.lastSeq)
   const tools = agent.ctx.get('tools')?.list(agent) ?? []
+  const evidence = { error, calls, commands, tools }
+  const doubt = calls.some(({ call: { tool } }) => tool === submitToolName) && doubtAbout(evidence, finish)
+  if (doubt) call.notes.push(`You handed in a result, but ${doubt}. ${doubtfulResult}`)
   return {
     ok: !error,
     report: report(run, { id, code, budget, clean, calls, commands, stored }),
-    ...(finish && decideAnswer(finish, { error, calls, commands, tools })),
+    ...(finish && decideAnswer(finish, evidence)),
   }
 }

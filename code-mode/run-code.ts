@@ -13,7 +13,7 @@ import type { Json } from '../seams/json.ts'
 import type { Call, CallRequest, Outcome, Programs } from '../seams/tools.ts'
 import { type ProgramRun, runProgram } from './live.ts'
 import { replayProgram } from './replay.ts'
-import { programResult, resultOfProgram, watchForCommands } from './result.ts'
+import { programResult, resultOfProgram, watchForReview } from './result.ts'
 
 type Needs = Injected<'tools' | 'codeRuntime' | 'secrets'>
 
@@ -24,7 +24,7 @@ export default definePlugin({
   name: 'run-code',
   inject: ['tools', 'codeRuntime', 'secrets'],
   apply(ctx) {
-    watchForCommands(ctx)
+    watchForReview(ctx)
     ctx.tools.register(ctx, {
       name: runCodeName,
       description: 'Run a TypeScript program against the SDK. You get back what it prints and returns.',

@@ -128,6 +128,31 @@ test.each([
   expect(requests).toHaveLength(1)
 })
 
+test('a subagent that hands in a result beside a failed command reads the report first', async () => {
+  const submit = (passed: boolean) => `await tools.submit_result({ passed: ${passed} })`
+  const script = [{ code: `await tools.bash({ command: 'exit 3' }); ${submit(true)}` }, { code: submit(false) }]
+  const { run, requests } = await open(place(), { mode: 'full-access', script })
+  const { value } = await run(`return await tools.subagent({ prompt: 'Test.', output_schema: { type: 'object' } })`)
+  expect(value.output).toEqual({ passed: false })
+  expect(JSON.stringify(requests[1].messages)).toContain('You handed in a result, but a command failed')
+})
+
+test('a schema that refers to itself is enforced at every depth', async () => {
+  const output_schema = { type: 'object', properties: { n: { type: 'number' }, child: { $ref: '#' } } }
+  const script = [{ code: 'finish({ child: { n: "one" } })' }, { code: 'finish({ child: { n: 1 } })' }]
+  const { run } = await open(place(), { script })
+  const { value } = await run(`return await tools.subagent(${JSON.stringify({ prompt: 'Nest.', output_schema })})`)
+  expect(value.output).toEqual({ child: { n: 1 } })
+})
+
+test('a file that does not parse only between two edits does not hold the answer back', async () => {
+  const code = `await tools.edit({ file_path: 'a.json', old_string: '{', new_string: '[{' })
+    await tools.edit({ file_path: 'a.json', old_string: '}', new_string: '}]' })
+    finish('Wrapped.')`
+  const { agent } = await open(place({ 'a.json': '{}' }), { script: [{ code }] })
+  expect(await agent.followup('Go.')).toEqual({ reason: 'done', text: 'Wrapped.' })
+})
+
 test('the prompt fits 2,300 tokens, and speaks only of tools that the agent has', async () => {
   const { harness, agent, run, requests } = await open(place(), { script: ['Done.'] })
   await harness.service('tools').refresh(agent)

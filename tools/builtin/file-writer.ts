@@ -13,7 +13,7 @@ import {
   type TextFile,
   withFileLock,
 } from './text-files.ts'
-import { notesOnWrite } from './write-notes.ts'
+import { addNotesOnWrite } from './write-notes.ts'
 
 export const bom = '\uFEFF'
 
@@ -73,7 +73,7 @@ export function writer<Args extends FileArgs, Value>(fs: FileSystem, plan: Plan<
         const { before, text, value, bytes } = await planFor(args, await readBytes(fs, file), file, call)
         if (before?.bytes.equals(bytes)) return value
         await changeFile(fs, call, file, before, bytes)
-        if (before) call.notes.push(...(await notesOnWrite(file.path, before.text, text)))
+        if (before) await addNotesOnWrite(call, file.path, before.text, text)
         return value
       })
     },

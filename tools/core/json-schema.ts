@@ -63,7 +63,7 @@ function describeAll(faults: ErrorObject[]): string | undefined {
 export async function schemaFault(schema: object): Promise<string | undefined> {
   try {
     ;new (await import('ajv/dist/2020.js')).Ajv2020({ ...options, strictSchema: true, validateSchema: true }).compile({
-      ...schema,
+      ...withId(schema),
       $schema: undefined,
     })
     return undefined
@@ -95,14 +95,20 @@ async function compile(schema: Exclude<JsonSchema, boolean>): Promise<ValidateFu
   const compiler = compilers.get(draft) ?? drafts[draft]()
   compilers.set(draft, compiler)
   const ajv = await compiler
+  const identified = withId(schema)
   try {
-    return ajv.compile(schema)
+    return ajv.compile(identified)
   } catch {
     return undefined
   } finally {
     // ajv would otherwise hold every schema for good.
-    ajv.removeSchema(schema)
+    ajv.removeSchema(identified)
   }
+}
+
+/** ajv resolves `$ref: '#'`, by which a schema refers to itself, only in a schema that has an id. */
+function withId(schema: object): object {
+  return { $id: 'https://schema.invalid/root', ...schema }
 }
 
 function describe({ instancePath, keyword, message, params, parentSchema }: ErrorObject): string {
