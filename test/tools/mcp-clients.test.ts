@@ -44,6 +44,7 @@ test("each client's spelling gives the same two servers", async () => {
       },
     },
     'zed.json': { context_servers: { a: { command: { path: 'run', args: ['-x'], env: local.env } }, b: remote } },
+    'own-keys.json': { mcpServers: { a: { ...local, baseUrl: 'db:5432' }, b: { ...remote, environment: 'prod' } } },
     'plugin.json': { a: local, b: remote },
     'line.json': { mcpServers: { '//': 'Ours', a: { command: 'run "-x"', env: local.env }, b: remote } },
     'windows.json': { mcpServers: { a: { ...local, command: 'cmd', args: ['/c', 'run', '$FLAG'] }, b: remote } },

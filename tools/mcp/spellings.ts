@@ -15,7 +15,7 @@ export function inOwnSpelling(written: Fields): Fields {
     ...launchOf(given),
     // opencode's `remote` stands for either transport.
     type: type === 'remote' ? undefined : type,
-    url: given.httpUrl ?? given.url ?? given.serverUrl ?? given.serverURL ?? given.baseUrl ?? given.uri,
+    url: given.url && !given.httpUrl ? given.url : otherUrlOf(given),
     headers: headersOf(given),
     includeTools: given.includeTools ?? given.enabled_tools ?? chosenTools(given.tools),
     excludeTools: given.excludeTools ?? given.disabledTools ?? given.disabled_tools,
@@ -25,6 +25,12 @@ export function inOwnSpelling(written: Fields): Fields {
 
 export function unsupportedKeysOf(given: Fields): string[] {
   return unsupportedKeys.filter((key) => (Array.isArray(given[key]) ? given[key].length > 0 : given[key]))
+}
+
+/** Beside a command, a key with one of these names is a setting of the server's own. */
+function otherUrlOf(given: Fields): unknown {
+  if (given.command !== undefined) return given.url
+  return given.httpUrl ?? given.serverUrl ?? given.serverURL ?? given.baseUrl ?? given.uri
 }
 
 function withoutEmpty(fields: Fields): Fields {
@@ -42,7 +48,8 @@ function withoutUnset(env: unknown): unknown {
   return isObject(env) ? Object.fromEntries(Object.entries(env).filter(([, value]) => value !== null)) : env
 }
 
-function launchOf({ command, env, environment, env_vars: passed }: Fields): Fields {
+function launchOf({ command, env, env_vars: passed, ...others }: Fields): Fields {
+  const environment = isObject(others.environment) ? others.environment : undefined
   // Zed nests the three in one object.
   if (isObject(command)) return { command: command.path, args: command.args, env: command.env }
   // opencode has one list for the command and its arguments.
