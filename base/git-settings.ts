@@ -1,12 +1,13 @@
 // Which settings of a repository a sandboxed command may save. This is a list of what is known to be harmless: none of
 // them names a program, a file to load or a folder. Every other setting needs the user's approval.
 
+// `core.filemode` is left out, because `git init` tests the draft's link for it and wrongly finds it false.
 const plainKeys = [
   /^(user|author|committer)\.(name|email)$/,
   /^branch\..+\.(merge|rebase|description)$/,
   /^branch\.(autosetupmerge|autosetuprebase|sort)$/,
   /^remote\..+\.(fetch|tagopt|prune)$/,
-  /^core\.(autocrlf|eol|safecrlf|filemode|quotepath|whitespace|abbrev)$/,
+  /^core\.(autocrlf|eol|safecrlf|quotepath|whitespace|abbrev)$/,
   /^(pull\.(rebase|ff)|push\.(default|autosetupremote)|fetch\.prune|merge\.(ff|conflictstyle))$/,
   /^(rebase\.(autostash|autosquash)|rerere\.enabled|(commit|tag)\.gpgsign|init\.defaultbranch)$/,
   /^(advice|color)\./,

@@ -69,6 +69,8 @@ export interface Confinement {
   caches?: boolean
   /** Folders that the command may write under another name. */
   mounts?: { from: string; to: string }[]
+  /** Files that the command sees with more text at their end, and cannot write. Only Linux can do this. */
+  extended?: { path: string; text: string }[]
 }
 
 export interface Confined {
@@ -84,6 +86,7 @@ export interface PrivateTmp {
   /** The real path behind an absolute one that means the private /tmp. A link may lead it out of the folder. */
   resolve(path: string): string | undefined
   holds(real: string): boolean
+  exists(real: string): boolean
   /** What commands call a real path. */
   nameOf(real: string): string
 }

@@ -6,6 +6,7 @@ import { isInside } from '../../base/paths.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { Command, Confinement } from '../../seams/subprocess.ts'
 import { lstat } from '../disk.ts'
+import { extendedFileMounts } from './extended-files.ts'
 import { isGitConfig } from './git/config-draft.ts'
 import { type Guards, protect, resolved } from './guards.ts'
 import { trackLastProcess } from './last-process.ts'
@@ -94,6 +95,11 @@ function mountsOf(confinement: Confinement, guards: Guards, scratch: string, vis
   )
   // If a hidden folder holds a path that the command needs, it is hidden first and that path is mounted inside it.
   const outer = hidden.filter((path) => needed.some((other) => isInside(path, other)))
+  // A mount point cannot be removed, so a path gets no mount of its own if that of a folder above it will do.
+  const isOpenAlready = (path: string): boolean =>
+    writable.some((folder) => folder !== path && isInside(folder, path)) &&
+    !outer.some((folder) => isInside(folder, path))
+  const opened = writable.filter((path) => !isOpenAlready(path))
   const mounts = [
     ...bind(
       '--ro-bind',
@@ -102,7 +108,7 @@ function mountsOf(confinement: Confinement, guards: Guards, scratch: string, vis
     // git replaces its configuration by a rename, which a mount of that one file would stop.
     ...bind(
       '--bind',
-      [...new Set([...writable, ...pinned])].filter((path) => !(isGitConfig(path) && pinned.includes(dirname(path)))),
+      [...new Set([...opened, ...pinned])].filter((path) => !(isGitConfig(path) && pinned.includes(dirname(path)))),
     ),
     ...outer.map((path) => ['--tmpfs', path]),
   ].sort(([, a = ''], [, b = '']) => a.length - b.length)
@@ -113,6 +119,7 @@ function mountsOf(confinement: Confinement, guards: Guards, scratch: string, vis
       locked.filter((path) => !outer.includes(path)),
     ).flat(),
     ...guards.mounts,
+    ...extendedFileMounts(confinement, scratch),
     ...masks(
       hidden.filter((path) => !outer.includes(path)),
       scratch,

@@ -35,6 +35,10 @@ export class SessionTmp implements PrivateTmp {
     return this.#folder !== undefined && isInside(this.#folder, real)
   }
 
+  exists(real: string): boolean {
+    return lstat(real) !== undefined
+  }
+
   nameOf(real: string): string {
     return this.holds(real) && process.platform === 'linux' ? `/tmp${real.slice(this.folder.length)}` : real
   }

@@ -4,6 +4,7 @@ import type { Injected } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
 import type { Call } from '../../seams/tools.ts'
 import { describeCrowded } from './crowded-folders.ts'
+import { exclusionsFor } from './git-excludes.ts'
 import type { GuardedFiles } from './guarded.ts'
 import { leavesSandbox } from './hosts.ts'
 import type { NetworkPolicy } from './network.ts'
@@ -30,7 +31,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network:
   })
   ctx.on('shell/spawn', async ({ call, command }, next) => {
     const sandbox = ctx.get('sandbox')
-    const { escalate } = call.tool.access?.(call.args) ?? {}
+    const { escalate, command: script = '' } = call.tool.access?.(call.args) ?? {}
     const wholly = leavesSandbox(escalate)
     // Without a sandbox the call was approved as unconfined.
     if (call.agent.mode === 'full-access' || wholly || !sandbox || (await sandbox.problem())) return next()
@@ -42,10 +43,13 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network:
     // A grant of the workspace, or of a folder above it, does not lift the guards inside.
     const lifted = (path: string): boolean =>
       granted.some((grant) => grant === path || (isInside(grant, path) && grant.endsWith('/.git')))
+    const locked = guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant)))
+    const hidden = guarded.hidden.filter((path) => !granted.includes(path))
     const confined = await sandbox.confine(command, {
       writable: [...writableIn(call.agent.mode), ...granted],
-      protected: guarded.protected.filter((path) => !lifted(path) && !granted.some((grant) => isInside(path, grant))),
-      hidden: guarded.hidden.filter((path) => !granted.includes(path)),
+      protected: locked,
+      hidden,
+      extended: exclusionsFor(script, command.cwd, [...locked, ...hidden]),
       network: escalate?.network ?? false,
       link: network.linkFor(call, (message) => announceOnce(call, message)),
       caches: call.agent.mode !== 'read-only',

@@ -2,7 +2,7 @@
 // (base/git-settings.ts). The few that need more are recognised here, so that the user is asked before they begin.
 // This is a convenience and not a guard: a command that is not recognised gets no access.
 
-import { basename, join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { isEverydayKey, isNetworkUrl } from '../../base/git-settings.ts'
 import { statIfReachable } from '../../base/stat.ts'
 import { parseScript } from './commands.ts'
@@ -29,9 +29,19 @@ export function gitFoldersNeeded(source: string, cwd: string, workspace: string,
       // A folder that the script has yet to make holds no protected repository.
       const folder = statIfReachable(call.folder) && gitFolderOf(call.folder)
       if (folder && basename(folder) === '.git') needed.add(folder)
+    } else if (call.name === 'worktree') {
+      for (const path of guardedPartsOfWorktree(call)) needed.add(path)
     }
   }
   return [...needed]
+}
+
+/** A linked worktree is guarded at both ends: its `.git` file, and its entry in the repository's git folder. */
+function guardedPartsOfWorktree({ folder, operands: [action, tree] }: GitCall): string[] {
+  if ((action !== 'remove' && action !== 'move') || tree === undefined) return []
+  const pointer = resolve(folder, tree, '.git')
+  const gitFolder = statIfReachable(pointer)?.isFile() && gitFolderOf(dirname(pointer))
+  return gitFolder && basename(gitFolder) === '.git' ? [gitFolder, pointer] : []
 }
 
 function writesGuardedSetting({ name, options, operands }: GitCall): boolean {

@@ -4,7 +4,7 @@ import type { Json } from '../../seams/json.ts'
 import type { Call } from '../../seams/tools.ts'
 import { leavesSandbox } from './hosts.ts'
 
-const reason = 'It makes a repository, or changes a git setting that can run programs.'
+const reason = 'It makes a repository, removes or moves a worktree, or changes a git setting that can run programs.'
 
 /** The arguments of a command whose git cannot finish in the sandbox, with the request that it needs. Otherwise nothing. */
 export async function withGitEscalation(ctx: Injected<'fs'>, call: Call, args: Json): Promise<Json | undefined> {

@@ -12,6 +12,7 @@ import { brief } from '../../../base/text.ts'
 import { messageOf } from '../../../kernel/index.ts'
 import { lstat } from '../../disk.ts'
 import type { LinkMount } from '../link-mounts.ts'
+import { maxBytes, readPlainFile } from '../plain-file.ts'
 
 type Settings = Map<string, string[]>
 
@@ -23,7 +24,6 @@ export interface Draft {
   close(): string[]
 }
 
-const maxBytes = 2 ** 20
 const maxChangedValues = 200
 
 export function isGitConfig(path: string): boolean {
@@ -71,18 +71,6 @@ export function openDraft(path: string, scratch: string): Draft {
     return problem ? [`Changes to ${path} were not saved (${problem}). ${advice}`] : []
   }
   return { link: { link: join(folder, 'link'), at: path }, mount: ['--bind', shared, inSandbox], close }
-}
-
-/** The command may have put a link or a pipe in the draft's place. */
-function readPlainFile(path: string): Buffer {
-  const descriptor = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK)
-  try {
-    const stat = fs.fstatSync(descriptor)
-    if (!stat.isFile() || stat.size > maxBytes) throw new Error('the result is not a file of at most 1 MB')
-    return fs.readFileSync(descriptor)
-  } finally {
-    fs.closeSync(descriptor)
-  }
 }
 
 /** This runs outside the sandbox, so it is the system's git, whatever the workspace has put on the PATH. */

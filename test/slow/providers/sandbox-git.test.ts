@@ -30,6 +30,49 @@ describe.skipIf(!hasSandbox)('git in the sandbox (needs bubblewrap)', () => {
     expect(readdirSync(`${here.cwd}/.git`).filter((name) => /commondir|worktree/.test(name))).toEqual([])
   })
 
+  test.each(['.', 'src'])('stash and clean in %s leave guarded files that are not committed alone', async (folder) => {
+    const here = repository('echo mine >> .git/info/exclude')
+    const kept = ['.dsh/notes.txt', '.mcp.json', 'src/my key [1].pem', 'mine']
+    for (const path of kept) here.write(path, '{}')
+    const { bash } = await guarded({ ...here, cwd: `${here.cwd}/${folder}`.replace('/.', '') })
+    const file = folder === '.' ? 'src/b' : 'b'
+    const result = await bash(`set -e; echo more >> ${file}; touch new
+      git stash -qu -- .; git diff --quiet; test ! -e new; git stash pop -q; git clean -qffd; test ! -e new; cat ${file}`)
+    expect(result).toMatchObject({ exitCode: 0, stdout: 'b\nmore\n', stderr: '' })
+    expect(kept.map((path) => here.read(path))).toEqual(kept.map(() => '{}'))
+    expect((await bash('git status --short')).stdout).toContain('.mcp.json')
+    expect(here.read('.git/info/exclude')).not.toContain('.dsh')
+  })
+
+  test('a link in the place of the list of exclusions does not show a secret', async () => {
+    const here = repository('echo KEY=marmot > .env; ln -sf ../../.env .git/info/exclude')
+    const { bash } = await guarded(here)
+    expect((await bash('git clean -n; cat .git/info/exclude .env; echo ran')).stdout).toMatch(/^(?!.*marmot).*ran\n$/s)
+  })
+
+  test('git init in a repository does not turn off the tracking of modes', async () => {
+    const here = repository()
+    const { bash } = await guarded(here)
+    expect((await bash('git init -q')).exitCode).toBe(0)
+    expect(sh(here.cwd, 'git config core.filemode')).toBe('true\n')
+  })
+
+  test('removing a worktree is asked for once, and is then done whole', async () => {
+    const here = repository('git worktree add -q tree')
+    const { bash, questions } = await guarded(here, { answers: [once] })
+    expect(await bash('git worktree remove tree')).toMatchObject({ exitCode: 0, stderr: '' })
+    expect([questions.length, existsSync(`${here.cwd}/tree`)]).toEqual([1, false])
+    expect(sh(here.cwd, 'git worktree list')).not.toContain('/tree')
+  })
+
+  test('a nested repository can be deleted once its .git is granted', async () => {
+    const here = repository('git init -q nested')
+    const { bash } = await guarded(here, { answers: [once] })
+    const escalate = { reason: 'It is not needed.', paths: ['nested/.git'] }
+    expect(await bash('rm -rf nested', { escalate })).toMatchObject({ exitCode: 0, stderr: '' })
+    expect(existsSync(`${here.cwd}/nested`)).toBe(false)
+  })
+
   test('everyday settings are saved with no question, also from a script', async () => {
     const here = repository(withRemote)
     here.write(
