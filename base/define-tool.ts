@@ -1,15 +1,20 @@
 import { DshError } from '../kernel/index.ts'
 import type { JsonSchema } from '../seams/json.ts'
-import type { Schema, Tool, ToolDefinition } from '../seams/tools.ts'
+import type { Schema, Tool, ToolContext, ToolDefinition } from '../seams/tools.ts'
 import { fullName } from './calls.ts'
 import { isObject } from './json.ts'
 import { assertSwitches, checkKeys } from './known-keys.ts'
 
 const defined = new WeakSet<object>()
 
+/** A test that calls `run` itself need not give `progress` to a tool that does not use it. */
+export interface DefinedTool extends ToolDefinition {
+  run(args: unknown, context: Omit<ToolContext, 'progress'> & Partial<ToolContext>): unknown
+}
+
 export function defineTool<Input extends Schema, Output extends Schema = JsonSchema>(
   tool: ToolDefinition<Input, Output>,
-): ToolDefinition {
+): DefinedTool {
   assertTool(tool, 'The argument of defineTool')
   checkToolKeys(tool)
   defined.add(tool)

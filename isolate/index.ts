@@ -7,7 +7,7 @@ export default definePlugin({
   name: 'code-runtime',
   config: settingsSchema,
   apply(ctx, settings) {
-    const shared = ctx.get('sharedResources') ?? createSharedResources()
+    const shared = ctx.get('dsh:shared') ?? createSharedResources()
     const { resource, release } = shared.acquire(
       `code runtime ${JSON.stringify(settings)}`,
       () => new Runtime(settings),

@@ -6,6 +6,7 @@ import { checkPluginNames } from './plugin-names.ts'
 import { LiveRows, type RowOptions } from './rows.ts'
 import { skippedForTrust } from './trust.ts'
 import { unusedFiles } from './unused-files.ts'
+import { markUsersHooks } from './users-hooks.ts'
 
 export interface StartOptions extends RowOptions {
   onWarning(message: string): void
@@ -19,7 +20,8 @@ export async function start(options: StartOptions): Promise<Harness> {
   ctx.on('warning', options.onWarning)
   ctx.on('kernel/error', (error) => ctx.emit('warning', `A plugin failed: ${messageOf(error)}`))
   checkPluginNames(ctx)
-  if (options.shared) ctx.provide('sharedResources', options.shared)
+  markUsersHooks(ctx)
+  if (options.shared) ctx.provide('dsh:shared', options.shared)
   const skipped = options.only ? [] : skippedForTrust(environment)
   for (const message of skipped) options.onWarning(message)
   const modules = new ModuleFiles(environment)

@@ -70,5 +70,7 @@ declare module '../kernel/types.ts' {
   interface Events {
     /** Whether a search must leave this file out. */
     'fs/hidden'(reader: { tool: string; mode: Mode }, path: string): true | undefined
+    /** Whether a rule or a saved approval names this absolute path of the host for this tool. */
+    'fs/opened'(tool: string, path: string): true | undefined
   }
 }

@@ -22,6 +22,6 @@ export interface SharedResources {
 
 declare module '../kernel/types.ts' {
   interface Services {
-    sharedResources: SharedResources
+    'dsh:shared': SharedResources
   }
 }

@@ -15,6 +15,6 @@ export interface OpenApi {
 
 declare module '../kernel/types.ts' {
   interface Services {
-    openapi: OpenApi
+    'dsh:openapi': OpenApi
   }
 }

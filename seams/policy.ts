@@ -7,7 +7,7 @@ export interface Policy {
 
 declare module '../kernel/types.ts' {
   interface Services {
-    policy: Policy
+    'dsh:policy': Policy
   }
   interface Events {
     /** Collects the namespaces whose tools are not known, such as that of an MCP server that is slow, down or disabled. */

@@ -281,7 +281,7 @@ declare module '../kernel/types.ts' {
     programs: Programs
     approval: Approval
     /** Whether an agent is in plan mode. */
-    plan: { isOn(agent: Agent): boolean }
+    'dsh:plan': { isOn(agent: Agent): boolean }
   }
   interface Events {
     /** Allows, asks or denies. To rewrite the arguments, answer with `args`. A listener that throws denies. */
@@ -290,6 +290,8 @@ declare module '../kernel/types.ts' {
     'tools/guard'(call: Call): string | undefined | Promise<string | undefined>
     'tools/execute': Waterfall<Call, Promise<Json>>
     'tools/post-execute': Waterfall<{ call: Call; outcome: CallOutcome }, Promise<CallOutcome>>
+    /** Is answered while a user's plugin listens to one of the four hooks above. */
+    'tools/hooked'(): true
     /** What a running tool gave to `progress`. It is untrusted text, with no key masked. */
     'tools/progress'(call: Call, text: string): void
     /** The final outcome, just before it is logged. */

@@ -73,7 +73,7 @@ export class SessionController {
     const { model, mode, pending } = this.agent
     const problem = this.#model.problem()
     const facts = problem ? undefined : this.#model.facts()
-    const planning = this.harness.ctx.get('plan')?.isOn(this.agent) ?? false
+    const planning = this.harness.ctx.get('dsh:plan')?.isOn(this.agent) ?? false
     return {
       preset: this.harness.environment.preset,
       model,

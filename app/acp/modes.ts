@@ -27,7 +27,7 @@ export class Modes {
   }
 
   state(): SessionModeState {
-    const hasPlanMode = this.#session.harness.ctx.get('plan') !== undefined
+    const hasPlanMode = this.#session.harness.ctx.get('dsh:plan') !== undefined
     const availableModes = everyMode.filter(
       ({ id }) => (id !== 'full-access' || this.#offersFullAccess) && (id !== 'plan' || hasPlanMode),
     )
@@ -59,6 +59,6 @@ export class Modes {
 
   #current(): string {
     const { agent, harness } = this.#session
-    return harness.ctx.get('plan')?.isOn(agent) ? 'plan' : agent.mode
+    return harness.ctx.get('dsh:plan')?.isOn(agent) ? 'plan' : agent.mode
   }
 }

@@ -3,10 +3,10 @@ import { randomBytes } from 'node:crypto'
 import { createSharedResources } from '../../base/shared-resources.ts'
 import { DshError, definePlugin, type Plugin } from '../../kernel/index.ts'
 import type { Mode } from '../../seams/agent.ts'
-import type { Outcome, Tool } from '../../seams/tools.ts'
+import type { Outcome, Tool, ToolDefinition } from '../../seams/tools.ts'
 import type { SessionController } from '../../session/controller.ts'
 import { type OpenOptions, openSession } from '../open-session.ts'
-import { fromAiTools } from './ai-tools.ts'
+import { type AiToolSet, fromAiTools } from './ai-tools.ts'
 import { assertType, type BootOptions, checkBootOptions, checkOptionKeys, warn } from './options.ts'
 import {
   type Approver,
@@ -40,7 +40,7 @@ export interface Dsh {
   dispose(): Promise<void>
 }
 
-export async function boot(options: BootOptions = {}): Promise<Dsh> {
+export async function boot(options: BootOptions<ToolDefinition[] | AiToolSet> = {}): Promise<Dsh> {
   checkBootOptions(options)
   const { tools = [], plugins = [], apiKey, ...settings } = options
   const given = toolsPlugin(Array.isArray(tools) ? tools : await fromAiTools(tools))

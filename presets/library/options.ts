@@ -6,7 +6,7 @@ import type { ToolDefinition } from '../../seams/tools.ts'
 import type { Settings } from '../configure.ts'
 import type { AiToolSet } from './ai-tools.ts'
 
-export interface BootOptions
+export interface BootOptions<Tools = ToolDefinition[]>
   extends Pick<
     Settings,
     | 'cwd'
@@ -29,7 +29,7 @@ export interface BootOptions
     | 'builtinTools'
   > {
   /** dsh's own kind of tools, or a tool set of the AI SDK. */
-  tools?: ToolDefinition[] | AiToolSet
+  tools?: Tools
   plugins?: Plugin[]
   /** The key for the provider of `model`, in place of one from the environment. */
   apiKey?: string
@@ -52,7 +52,7 @@ export function assertType(isRight: boolean, name: string, value: unknown, expec
     throw new DshError('usage', `The option ${name} has the type ${typeof value}. Expected ${expected}.`)
 }
 
-export function checkBootOptions(options: BootOptions): void {
+export function checkBootOptions(options: BootOptions<ToolDefinition[] | AiToolSet>): void {
   checkOptionKeys(options, optionKeys, 'The argument of boot')
   assertSwitches(options, ['trust', 'plan', 'dryRun'], 'The argument of boot', 'usage')
   for (const key of ['plugins', 'patch', 'mcpConfig', 'openapi', 'addDir'] as const)

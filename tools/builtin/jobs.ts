@@ -29,7 +29,9 @@ async function logEnd(call: Call, id: string, job: Background, watched: WatchedC
   const { command, workdir } = call.args as { command: string; workdir?: string }
   const pipeline = exitCode === 0 ? watched.failure(lastOutput.stderr) : undefined
   const failed = exitCode !== 0 || pipeline !== undefined
-  const output = failed ? { stdout: lastOutput.stdout, stderr: watched.strip(lastOutput.stderr) } : undefined
+  // This is not a call's result, so it would get past a user's hook that redacts results.
+  const isShown = failed && !call.agent.ctx.bail('tools/hooked')
+  const output = isShown ? { stdout: lastOutput.stdout, stderr: watched.strip(lastOutput.stderr) } : undefined
   call.agent.session.append('job/end', {
     id,
     startedBy: call.id,

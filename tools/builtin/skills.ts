@@ -120,6 +120,7 @@ function skillTool(
     input,
     output: skillOutput,
     readOnly: true,
+    givesWay: true,
     render: (value) => (value.file === 'SKILL.md' ? skillText(value) : value.content),
     async run({ name, file: given = 'SKILL.md' }, { call, signal }) {
       const skill = named(all(), name)

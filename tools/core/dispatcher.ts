@@ -20,9 +20,10 @@ export function toolNamed(tools: readonly Tool[], name: string): Tool | undefine
   return index.get(name)
 }
 
-function laneOf({ readOnly, overlap, logsItsWrite }: Tool): Lane {
+function laneOf({ readOnly, overlap, logsItsWrite }: Tool, { ctx }: Agent): Lane {
   if (readOnly || overlap) return 'shared'
-  return logsItsWrite ? 'write' : 'alone'
+  // A user's hook must find each write finished before it is asked about the next.
+  return logsItsWrite && !ctx.bail('tools/hooked') ? 'write' : 'alone'
 }
 
 function raise({ notes = [], images = [] }: Pick<CallOutcome, 'notes' | 'images'>, parent: Call): void {
@@ -76,7 +77,7 @@ export class CallDispatcher implements Dispatcher {
     }
     request.logged?.(call)
     for (const { result } of earlier?.children ?? []) if (result) raise(result.data, call)
-    return this.#scheduler.run(laneOf(tool), async (order) => {
+    return this.#scheduler.run(laneOf(tool, agent), async (order) => {
       call.order = order
       const outcome = this.#withRemarks(call, await perform(call))
       agent.ctx.emit('tools/result', call, outcome)

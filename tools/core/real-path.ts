@@ -1,3 +1,4 @@
+import { posix } from 'node:path'
 import { displayPath, isInside } from '../../base/paths.ts'
 import { DshError } from '../../kernel/index.ts'
 import type { FileSystem } from '../../seams/fs.ts'
@@ -24,11 +25,13 @@ export async function locatePath(fs: FileSystem, call: Call, given: string): Pro
 }
 
 /** For a file tool, /tmp is the one that the agent's commands see. */
-async function inPrivateTmp({ agent }: Call, given: string): Promise<string | undefined> {
+async function inPrivateTmp({ agent, name }: Call, given: string): Promise<string | undefined> {
   if (!isInside('/tmp', given) || agent.mode === 'full-access' || agent.ctx.get('environment')?.dryRun) return undefined
   const sandbox = agent.ctx.get('sandbox')
   const real = sandbox?.tmp?.resolve(given)
-  return real === undefined || (await sandbox?.problem()) ? undefined : real
+  if (real === undefined || (await sandbox?.problem())) return undefined
+  // A user who allows a path under /tmp expects to find the file there.
+  return !sandbox?.tmp?.exists(real) && agent.ctx.bail('fs/opened', name, posix.normalize(given)) ? undefined : real
 }
 
 export function isInPrivateTmp({ agent }: Call, real: string): boolean {

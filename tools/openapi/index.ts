@@ -27,7 +27,7 @@ export default definePlugin({
       return new Api(ctx, name, { ...api, document })
     })
     await Promise.all(apis.map((api) => api.check()))
-    ctx.provide('openapi', { status: () => Promise.all(apis.map((api) => api.status())) })
+    ctx.provide('dsh:openapi', { status: () => Promise.all(apis.map((api) => api.status())) })
     ctx.on('tools/refresh', async (_, signal) => void (await Promise.all(apis.map((api) => api.refresh(signal)))))
     ctx.on('tools/unlisted', (names) => void names.push(...apis.filter((api) => !api.loaded).map((api) => api.name)))
     ctx.on('files/protected', (paths) => void paths.push(...apis.flatMap((api) => api.files)))

@@ -26,7 +26,9 @@ export default definePlugin({
   name: 'approval',
   inject: ['environment', 'fs'],
   apply(ctx) {
-    ctx.provide('approval', new Approvals(ctx))
+    const approvals = new Approvals(ctx)
+    ctx.provide('approval', approvals)
+    ctx.on('fs/opened', (tool, path) => approvals.isKeptFor(tool, path) || undefined)
   },
 })
 
@@ -114,6 +116,10 @@ class Approvals implements Approval {
   waitedMs(call: Call): number {
     const wait = this.#waits.get(call)
     return wait ? wait.totalMs + (wait.waiting > 0 ? performance.now() - wait.since : 0) : 0
+  }
+
+  isKeptFor(tool: string, path: string): boolean {
+    return isKept({ exact: { workspace: this.#ctx.fs.root, tool, path } }, this.#saved())
   }
 
   #standing(call: Call, program: Call | undefined, keepable: Keepable): Decision | undefined {

@@ -10,13 +10,13 @@ import { withGitEscalation } from './git-escalation.ts'
 import { GuardedFiles } from './guarded.ts'
 import { NetworkPolicy } from './network.ts'
 import { defaultSecrets } from './paths.ts'
-import { type Rule, ruleList } from './rules.ts'
+import { allowsPath, type Rule, ruleList } from './rules.ts'
 import { reportUnmatchedRules } from './unmatched.ts'
 
 const explanations: Record<Mode, string> = {
   'read-only': 'Nothing can be written. The shell runs in a sandbox, and asks the user for each host.',
   'workspace-write':
-    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to /tmp, and asks the user for each host. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git settings that run programs need the approval of the user. Do not work around a denial.',
+    'You may change files in the workspace. The shell runs in a sandbox: it writes only there and to a /tmp that the user cannot see, and asks the user for each host. Paths outside the workspace, secret files, .dsh/, .mcp.json, git hooks and git settings that run programs need the approval of the user. Do not work around a denial.',
   'full-access': 'There is no sandbox, so take care.',
 }
 
@@ -86,6 +86,8 @@ export default definePlugin({
       const secret = mode !== 'full-access' && files.isSecret(path)
       return secret || files.isDenied(path, ['read', tool]) || undefined
     })
+
+    ctx.on('fs/opened', (tool, path) => allowsPath(rules, tool, ctx.fs.root, path) || undefined)
 
     ctx.prompt.section(ctx, {
       name: 'mode',

@@ -16,7 +16,7 @@ export default definePlugin({
   config: z.strictObject({ start: z.boolean().default(false) }),
   apply(ctx, { start }) {
     const plans = new Plans(ctx, start)
-    ctx.provide('plan', { isOn: (agent) => plans.isOn(agent) })
+    ctx.provide('dsh:plan', { isOn: (agent) => plans.isOn(agent) })
     ctx.on('tools/refresh', (agent) => plans.hold(agent))
     ctx.on('agent/pre-step', ({ agent }, next) => {
       plans.record(agent)

@@ -109,6 +109,12 @@ function opens(rule: Rule, { root, paths, real, sensitive, sensitiveByName }: Su
   )
 }
 
+/** Whether an allow rule has a path that covers this absolute one. */
+export function allowsPath({ allow }: Rules, tool: string, root: string, real: string): boolean {
+  const subject = { tool, root, real, paths: [real], escalates: false, sensitive: false, sensitiveByName: false }
+  return allow.some((rule) => rule.path !== undefined && applies({ kind: 'allow', rule }, subject))
+}
+
 export function ordinaryBeside(path: string): string {
   return posix.join(path, '../ordinary')
 }

@@ -23,7 +23,7 @@ export function reportUnmatchedRules(ctx: Context, rules: Rules): void {
   const policy: Policy = {
     unmatchedRules: (agent) => [...unmatchedRules(agent, rules), ...misplacedRules(agent, rules)],
   }
-  ctx.provide('policy', policy)
+  ctx.provide('dsh:policy', policy)
   const warn = warningOnce(ctx)
   let refreshing: Agent | undefined
   ctx.on('tools/refresh', (agent) => {

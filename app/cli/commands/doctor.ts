@@ -101,7 +101,7 @@ const checks: Record<string, Check> = {
     return unused.length > 0 ? ['warning', unused.join(' ')] : ['ok', 'no file that is meant for dsh goes unused']
   },
   async rules({ ctx, service }, signal) {
-    const policy = ctx.get('policy')
+    const policy = ctx.get('dsh:policy')
     if (!policy) return ['warning', 'The built-in policy is off, so its rules were not checked.']
     const agent = await service('agents').create(service('sessions').create())
     try {

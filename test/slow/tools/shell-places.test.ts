@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { open } from '../../support/harness.ts'
 import { hasSandbox, place } from '../../support/place.ts'
 import { guarded } from '../../support/policy.ts'
@@ -26,6 +26,17 @@ describe.runIf(hasSandbox)('in a sandbox', () => {
     const file = `/tmp/${randomUUID()}`
     const { report: text } = await report(`await tools.write({ file_path: '${file}', content: '' }); throw new Error()`)
     expect(text).toContain(`line 1: write ${file}`)
+  })
+
+  test.each(['rule', 'saved approval'])("a new file that a %s names is written in the host's /tmp", async (kind) => {
+    const here = place()
+    const file = `/tmp/${randomUUID()}`
+    onTestFinished(() => fs.rmSync(file, { force: true }))
+    const saved = [{ workspace: here.cwd, tool: 'write', path: file }]
+    if (kind !== 'rule') here.write('../home/approvals.json', JSON.stringify(saved))
+    const { value } = await guarded(here, { policy: { allow: kind === 'rule' ? [{ tool: 'write', path: file }] : [] } })
+    await value('write', { file_path: file, content: 'kept' })
+    expect(fs.readFileSync(file, 'utf8')).toBe('kept')
   })
 
   test('file tools share the private /tmp, and nothing in it leads to the host unasked', async () => {
