@@ -1,5 +1,6 @@
 // The user's own proxy, as HTTP_PROXY, HTTPS_PROXY and NO_PROXY describe it. Lower-case names win, as they do for curl.
 import { BlockList, isIP } from 'node:net'
+import querystring from 'node:querystring'
 import type { Dispatcher } from 'undici'
 import { DshError } from '../kernel/index.ts'
 import type { Environment } from '../seams/environment.ts'
@@ -26,6 +27,12 @@ export function proxyFor(variables: Variables, url: URL): URL | undefined {
   if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address)
   // The value is not quoted, because it may hold a password.
   throw new DshError('config-invalid', `${name} must be an http or https URL, such as http://proxy.example.com:3128.`)
+}
+
+/** The header for a proxy's URL that has a user. The password may be missing, or hold a `%` that escapes nothing. */
+export function proxyAuthorization({ username, password }: URL): string | undefined {
+  if (username === '') return undefined
+  return `Basic ${Buffer.from(querystring.unescape(`${username}:${password}`)).toString('base64')}`
 }
 
 /** An entry of NO_PROXY is `*`, a CIDR block, an address, or a domain with all below it. The last two may have a port. */
@@ -66,7 +73,12 @@ export function proxyFetch(variables: Variables, { patient = false } = {}): Fetc
         const proxy = proxyFor(variables, new URL(origin))
         // Plain HTTP is forwarded and not tunnelled, because many proxies allow a tunnel to port 443 only.
         return proxy
-          ? new undici.ProxyAgent({ uri: proxy.href, proxyTunnel: false, factory: pool })
+          ? new undici.ProxyAgent({
+              uri: proxy.origin,
+              token: proxyAuthorization(proxy),
+              proxyTunnel: false,
+              factory: pool,
+            })
           : pool(origin, options)
       },
     })

@@ -62,3 +62,12 @@ test('each hop of a redirect takes its own route, and only the proxy gets its pa
   expect(await response.text()).toBe('direct undefined')
   expect(seen).toEqual(['http://a.test/x', `Basic ${btoa('me:p@ss')}`])
 })
+
+test.each([
+  ['token', 'token:'],
+  ['me:100%', 'me:100%'],
+])('a proxy gets the sign-in %s', async (written, sent) => {
+  const proxy = await listen(({ headers }, response) => response.end(headers['proxy-authorization']))
+  const response = await proxyFetch({ HTTP_PROXY: `http://${written}@${proxy.host}` })('http://a.test/x')
+  expect(await response.text()).toBe(`Basic ${btoa(sent)}`)
+})

@@ -1,8 +1,7 @@
 import { once } from 'node:events'
 import { request as httpRequest, type OutgoingHttpHeaders } from 'node:http'
 import { connect, isIP, type LookupFunction, type Socket } from 'node:net'
-import { unescape as percentDecode } from 'node:querystring'
-import { proxyFor, withoutBrackets } from '../../../base/proxy.ts'
+import { proxyAuthorization, proxyFor, withoutBrackets } from '../../../base/proxy.ts'
 import type { Environment } from '../../../seams/environment.ts'
 import type { Destination } from '../../../seams/subprocess.ts'
 
@@ -40,9 +39,9 @@ export async function dialUpstream(upstream: URL, signal: AbortSignal): Promise<
   return socket
 }
 
-export function credentialsOf({ username, password }: URL): OutgoingHttpHeaders {
-  if (!username) return {}
-  return { 'proxy-authorization': `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString('base64')}` }
+export function credentialsOf(proxy: URL): OutgoingHttpHeaders {
+  const authorization = proxyAuthorization(proxy)
+  return authorization ? { 'proxy-authorization': authorization } : {}
 }
 
 /** Asks the upstream proxy at the other end of `socket` for a tunnel. */
