@@ -8,7 +8,7 @@ import type { Catalog } from './catalog.ts'
 import type { Sources } from './sources.ts'
 
 /** Raise it when the same document would give another catalog. */
-const layoutVersion = 2
+const layoutVersion = 3
 
 interface Entry {
   /** By the URL of each part. */

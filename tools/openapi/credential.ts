@@ -18,11 +18,18 @@ export function hideInText(text: string, token: string | undefined): string {
   if (!token) return text
   // The last part is the secret of `user:password` and of `Token abc`.
   const secrets = [token, token.replace(/^[^: ]*[: ]/, '')].filter((it) => it === token || it.length >= 8)
-  const forms = secrets.flatMap((secret) => {
-    const escaped = JSON.stringify(secret).slice(1, -1)
-    return [base64Of(secret), encodeURIComponent(secret), escaped.replaceAll('/', '\\/'), escaped, secret]
-  })
-  return [...new Set(forms)].reduce((rest, form) => rest.replaceAll(form, '(hidden)'), text)
+  const forms = secrets.flatMap((secret) => [base64Of(secret), secret])
+  return text.replace(new RegExp(forms.map((form) => [...form].map(spellingsOf).join('')).join('|'), 'g'), '(hidden)')
+}
+
+/** A pattern for one character: as it is, escaped as in JSON, or encoded for a URL any number of times. */
+function spellingsOf(character: string): string {
+  if (/[a-z\d]/i.test(character)) return character
+  const anyCase = (hex: string): string => hex.replace(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`)
+  const unit = (character.codePointAt(0) ?? 0).toString(16).padStart(4, '0')
+  const encoded = anyCase(Buffer.from(character).toString('hex').replace(/../g, '%(?:25)*$&'))
+  const literal = character.replace(/[\\^$.*+?()[\]{}|]/, '\\$&')
+  return `(?:${encoded}|\\\\u${anyCase(unit)}|\\\\?${literal})`
 }
 
 export function hideInJson(value: Json, token: string | undefined): Json {

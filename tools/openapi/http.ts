@@ -20,6 +20,8 @@ export async function fetchInOrigin(fetch: Fetch, url: URL, request: Outgoing, h
   if (!location || !redirects.includes(response.status) || hops === maxRedirects) return response
   const next = URL.canParse(location, url.href) ? new URL(location, url) : undefined
   if (next?.origin !== url.origin) return response
+  // The operation has moved and did not run, and a GET in its place would pass for success.
+  if (response.status === 301 && request.method === 'POST') return response
   await response.body?.cancel()
   const becomesGet = response.status === 303 || (response.status < 303 && request.method === 'POST')
   return fetchInOrigin(fetch, next, becomesGet ? { ...request, method: 'GET', body: undefined } : request, hops + 1)

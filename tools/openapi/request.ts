@@ -13,6 +13,7 @@ export interface Draft {
 /** The request for a call, without its credential. No argument can move it to another origin or operation. */
 export async function draftRequest(operation: Operation, base: URL, args: JsonObject): Promise<Draft> {
   const [template = '', fixedQuery] = operation.path.replace(/#.*/, '').split('?')
+  refuseRoundedIds(args)
   const draft: Draft = { url: new URL(base), headers: new Headers({ 'user-agent': 'dsh' }) }
   draft.url.pathname = `${base.pathname.replace(/\/+$/, '')}/${fillPath(template, operation.parameters, args)}`
   if (fixedQuery) addPairs(draft, 'query', [fixedQuery])
@@ -41,18 +42,30 @@ function fillPath(template: string, parameters: Parameter[], args: JsonObject): 
     const parameter = parameters.find((it) => it.in === 'path' && it.name === name)
     const text = parameter && inlineOf(parameter, args[parameter.key] ?? '')
     if (!text) throw new DshError('invalid-arguments', `The path parameter ${name} cannot be empty.`)
-    const value = parameter && args[parameter.key]
-    if (Number.isInteger(value) && !Number.isSafeInteger(value))
-      throw new DshError(
-        'invalid-arguments',
-        `${name} is too large for a number to hold exactly, so it may name another item.`,
-      )
+    refuseRounded(name, parameter && args[parameter.key])
     return text
   })
   // A URL drops these segments however they are encoded, so the request would reach another operation.
   if (path.split(/[/\\]/).some((segment) => /^(\.|%2e){1,2}$/i.test(segment)))
     throw new DshError('invalid-arguments', `The path /${path} has "." or ".." as a segment, which cannot be sent.`)
   return path
+}
+
+/** Other large integers, such as times in nanoseconds, lose little by rounding. */
+function refuseRoundedIds(value: Json | undefined): void {
+  if (typeof value !== 'object' || value === null) return
+  for (const [key, item] of Object.entries(value)) {
+    if (/(^|[_-])(ids?|IDs?)$|[a-z](Id|ID)s?$/.test(key)) refuseRounded(key, item)
+    refuseRoundedIds(item)
+  }
+}
+
+function refuseRounded(name: string, value: Json | undefined): void {
+  if ([value].flat().some((item) => Number.isInteger(item) && !Number.isSafeInteger(item)))
+    throw new DshError(
+      'invalid-arguments',
+      `${name} is too large for a number to hold exactly, so it may name another item.`,
+    )
 }
 
 function setHeader({ headers }: Draft, parameter: Parameter, value: Json): void {

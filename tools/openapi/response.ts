@@ -9,12 +9,17 @@ import { bodyOf } from './http.ts'
 
 const maxErrorChars = 4000
 const textType = /^$|^text\/|[/+](json|xml|yaml)\b|ndjson|javascript|urlencoded|charset=/i
+/** Some servers add a charset to every type. */
+const binaryType = /^(image\/(?!svg)|audio\/|video\/|application\/(pdf|octet-stream|g?zip|vnd\.(ms-|openxml)))/i
+const charsetOf =
+  /charset="?(iso-8859-[1-8]\b|windows-125[0-8]|shift_jis|euc-(?:jp|kr)|gbk|gb2312|gb18030|big5|utf-16)/i
 
 /** JSON is parsed, text is a string, other bytes are base64, and no content is null. `token` is in none of them. */
 export async function resultOf(response: Response, operation: Operation, call: Call, token?: string): Promise<Json> {
   const bytes = await bodyOf(response)
   const type = response.headers.get('content-type') ?? ''
-  const text = new TextDecoder(/charset="?(iso-8859-1|windows-1252)/i.test(type) ? 'latin1' : 'utf-8').decode(bytes)
+  const [, charset = 'utf-8'] = charsetOf.exec(type) ?? []
+  const text = new TextDecoder(charset).decode(bytes)
   const mayBeJson = !response.ok || isJsonType(type) || isJsonType(operation.accept ?? '')
   const json = mayBeJson ? parseJson(text) : undefined
   if (!response.ok) {
@@ -23,7 +28,7 @@ export async function resultOf(response: Response, operation: Operation, call: C
   }
   if (json !== undefined) return hideInJson(withLongIntegers(json, text, operation, call, token), token)
   if (bytes.length === 0) return operation.output?.type === 'string' ? '' : null
-  if (textType.test(type)) return hideInText(text, token)
+  if (textType.test(type) && !binaryType.test(type)) return hideInText(text, token)
   return Buffer.from(hideInText(bytes.toString('latin1'), token), 'latin1').toString('base64')
 }
 

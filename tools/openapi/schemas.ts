@@ -51,10 +51,7 @@ export class Schemas {
     const properties = objectOf(node.properties)
     if (isObject(node.properties)) schema.properties = this.#convertEach(properties)
     if (isObject(node.patternProperties)) schema.patternProperties = this.#convertEach(node.patternProperties)
-    const otherDirection = this.#isRequest ? 'readOnly' : 'writeOnly'
-    const isAbsent = (key: string): boolean =>
-      [objectOf(properties[key]), this.#document.follow(properties[key])].some((it) => it[otherDirection] === true)
-    const required = listOf(node.required).filter((key) => typeof key === 'string' && !isAbsent(key))
+    const required = node.required ? this.#requiredOf(node, node) : []
     if (required.length > 0) schema.required = required
     if (isObject(node.additionalProperties)) schema.additionalProperties = this.convert(node.additionalProperties)
     if (node.additionalProperties === false && this.#isRequest) schema.additionalProperties = false
@@ -67,8 +64,41 @@ export class Schemas {
   #branches(node: JsonObject): JsonObject {
     const convertAll = (list: Json | undefined): JsonObject[] => listOf(list).map((item) => this.convert(item))
     const [anyOf, second] = [convertAll(node.anyOf), convertAll(node.oneOf)].filter((list) => list.length > 0)
-    const allOf = [...convertAll(node.allOf), ...(second ? [{ anyOf: second }] : [])]
+    const allOf = [
+      ...listOf(node.allOf).map((part) => this.#convertPart(part, node)),
+      ...(second ? [{ anyOf: second }] : []),
+    ]
     return { ...(anyOf && { anyOf }), ...(allOf.length > 0 && { allOf }) }
+  }
+
+  /** One part of an `allOf`. */
+  #convertPart(part: Json, whole: JsonObject): JsonObject {
+    const target = this.#document.follow(part)
+    const { oneOf, anyOf, ...common } = target
+    // Pet is one of Cat and Dog, and Cat is all of Pet and more. Cat takes only Pet's own fields, or it would hold itself.
+    const isBase = [...listOf(oneOf), ...listOf(anyOf)].some((branch) => this.#partsOf(branch).has(target))
+    if (isBase) return this.convert(common)
+    if (target !== part || !Array.isArray(target.required)) return this.convert(part)
+    return this.convert({ ...target, required: this.#requiredOf(target, whole) })
+  }
+
+  /** A schema, with all that it is made of through `allOf`. */
+  #partsOf(node: Json): Set<JsonObject> {
+    const parts = new Set([this.#document.follow(node)])
+    // The loop also visits the parts that it adds.
+    for (const { allOf } of parts) for (const part of listOf(allOf)) parts.add(this.#document.follow(part))
+    return parts
+  }
+
+  /** Leaves out the fields that any part of `whole` reserves for the other direction. */
+  #requiredOf({ required }: JsonObject, whole: JsonObject): Json[] {
+    const otherDirection = this.#isRequest ? 'readOnly' : 'writeOnly'
+    const declarations = [whole, ...this.#partsOf(whole)].map(({ properties }) => objectOf(properties))
+    const isAbsent = (key: string): boolean =>
+      declarations.some((properties) =>
+        [objectOf(properties[key]), this.#document.follow(properties[key])].some((it) => it[otherDirection] === true),
+      )
+    return listOf(required).filter((key) => typeof key === 'string' && !isAbsent(key))
   }
 
   #convertEach(schemas: JsonObject): JsonObject {

@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { stringify } from 'yaml'
+import { hideInText } from '../../../tools/openapi/credential.ts'
 import { serve } from '../../support/chat-server.ts'
 import { open } from '../../support/harness.ts'
 import { hasSandbox, place } from '../../support/place.ts'
@@ -171,6 +172,44 @@ test('a credential goes to baseUrl alone, and comes back to nobody', async () =>
   if (hasSandbox) expect((await bash('env')).stdout).not.toContain('PETS_LOGIN')
   expect(JSON.stringify(agent.session.read())).not.toContain('marmot')
   await expect(withApi(paths, { tokenVariable: 'PETS_LOGIN', baseUrl: undefined })).rejects.toThrow('needs a baseUrl')
+})
+
+test('a credential is hidden however a URL spells it', () => {
+  const token = 'marmot+/=x'
+  const once = encodeURIComponent(token)
+  const spellings = [once.toLowerCase(), once.replace('%2F', '/'), encodeURIComponent(once), 'marmot\\u002B\\/=x']
+  expect(spellings.map((text) => hideInText(`?key=${text}&a`, token))).toEqual(spellings.map(() => '?key=(hidden)&a'))
+})
+
+test('a schema may be one of those that extend it, and a read-only field is not asked for', async () => {
+  const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
+  const properties = { id: { type: 'string', readOnly: true }, kind: { type: 'string' } }
+  const schemas = {
+    Pet: { type: 'object', properties, required: ['kind'], oneOf: [ref('Cat')] },
+    Cat: { allOf: [ref('Pet'), { properties: { lives: { type: 'integer' } }, required: ['id', 'lives'] }] },
+  }
+  const { call } = await withApi({ '/a': { post: { requestBody: json(ref('Pet')) } } }, {}, { components: { schemas } })
+  expect((await call('api.post_a', { body: { kind: 'cat', lives: 9 } })).status).toBe('ok')
+  expect((await call('api.post_a', { body: { kind: 'cat', lives: 'nine' } })).error.message).toContain('lives')
+})
+
+test('a rounded id is not sent, and a POST that has moved is not taken for done', async () => {
+  const parameters = ['status', 'location', 'user_id', 'since'].map((name) => parameter(name, 'query'))
+  const { call, seen } = await withApi({ '/a': { post: { parameters, requestBody: json({}) } } })
+  for (const args of [{ user_id: 2 ** 60 }, { body: { items: [{ parentIds: [2 ** 60] }] } }])
+    expect((await call('api.post_a', args)).error.message).toContain('may name another item')
+  expect((await call('api.post_a', { since: 2 ** 60, status: 301, location: '/a/' })).error.code).toBe('http-301')
+  expect(seen).toHaveLength(1)
+})
+
+test.each([
+  ['text/csv; charset=Shift_JIS', '日本'],
+  ['application/pdf;charset=UTF-8', 'k/qWew=='],
+])('a body of the type %s arrives whole', async (type, expected) => {
+  const bytes = Buffer.from('93fa967b', 'hex')
+  const baseUrl = await serve((_, response) => response.writeHead(200, { 'content-type': type }).end(bytes))
+  const { value } = await withApi({ '/a': { get: {} } }, { baseUrl })
+  expect(await value('api.get_a', {})).toBe(expected)
 })
 
 test('a parameter in a place that OpenAPI 3 does not have is named', async () => {
