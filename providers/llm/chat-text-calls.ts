@@ -7,7 +7,9 @@ import { isObject, parseJson } from '../../base/json.ts'
 import type { ModelCall } from '../../seams/llm.ts'
 import { endsInCode } from './chat-markup.ts'
 
-const start = /^<tool_call>(?=\s*(\{|<function=|\w+\s*<arg_key>))|<｜tool▁calls▁begin｜>/m
+/** It also finds the forms of Mistral and Kimi. Those are not read, but must not pass for an answer. */
+const start =
+  /(?<=^|[.!])<tool_call>(?=\s*(\{|<function=|\w+\s*<arg_key>))|<｜tool▁calls▁begin｜>|\[TOOL_CALLS\](?=\s*\[\s*\{|\w+(\[ARGS\])?\{)|<\|tool_calls_section_begin\|>(?=\s*<)/m
 const envelope = /<｜tool▁calls▁(begin|end)｜>/g
 const call = /<tool_call>(.*?)<\/tool_call>|<｜tool▁call▁begin｜>(.*?)<｜tool▁sep｜>(.*?)<｜tool▁call▁end｜>/gs
 

@@ -57,6 +57,16 @@ test.each([
   expect(looked).toEqual(['a'])
 })
 
+test.each([
+  '[TOOL_CALLS]look[ARGS]{"at": "a"}',
+  'Looking.<|tool_calls_section_begin|><|tool_call_begin|>functions.look:0',
+  'Looking.<tool_call>{"name": "look"',
+])('%j is not taken for an answer', async (text) => {
+  const { agent, script } = await withProviders('compat/local')
+  script.push({ text })
+  expect(await agent.followup('Go.')).toMatchObject({ reason: 'error', message: expect.stringContaining('parser') })
+})
+
 test('a closing tag ends reasoning that was never opened, unless a sentence speaks of it', () => {
   expect(splitUnopenedThought('Hm.</think>Yes.')).toEqual({ reasoning: 'Hm.', text: 'Yes.' })
   for (const text of ['It ends with </think> here.', 'Use `</think>`.'])
@@ -102,6 +112,8 @@ test('errors get their kind, their reason and their wait', async () => {
     "However, the model's context length is only 8 tokens",
     'invalid params, context window exceeds limit',
     'Prompt exceeds max length',
+    'input (9 tokens) is larger than the max context size (8 tokens)',
+    '`inputs` must have less than 4096 tokens. Given: 5000',
     'Your request exceeded model token limit: 8',
     'Range of input length should be [1, 8]',
     'prompt token count of 9 exceeds the limit of 8',
