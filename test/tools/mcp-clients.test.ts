@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { expect, test, vi } from 'vitest'
 import { readEntries } from '../../tools/mcp/config.ts'
+import { unwrap } from '../../tools/mcp/result.ts'
 import { serve } from '../support/chat-server.ts'
 import { open } from '../support/harness.ts'
 import { place } from '../support/place.ts'
@@ -114,3 +115,20 @@ test.each([undefined, 'remote'])(
     expect(sent.filter(Boolean)).toEqual([])
   },
 )
+
+test('a token that a server quotes in its refusal is hidden', async () => {
+  const origin = await serve(({ headers }, response) => response.writeHead(403).end(`No: ${headers.authorization}`))
+  const here = place({
+    '../home/mcp.json': JSON.stringify({ servers: { s: { url: origin, ...bearer('marmot-1234') } } }),
+  })
+  const { run, warnings } = await open(here)
+  await run('return 1')
+  expect(warnings).toEqual([expect.stringContaining('No: Bearer (hidden)')])
+})
+
+test('the digits of an integer that structured content rounds reach the model', () => {
+  const text = '{"id":1234567890123456789}'
+  const call = { name: 's.get', notes: [], images: [] }
+  unwrap({ content: [{ type: 'text', text }], structuredContent: JSON.parse(text) }, call)
+  expect(call.notes).toEqual([expect.stringContaining('1234567890123456789')])
+})

@@ -246,6 +246,12 @@ export class Connection {
     return this.#transport instanceof ProcessTransport ? this.#transport.ending : undefined
   }
 
+  /** A server that refuses a token may quote it. */
+  #withoutHeaders(text: string): string {
+    const values = Object.values(this.#config.headers).map((value) => value.trim().replace(/^\S+ +/, ''))
+    return values.filter((value) => value.length >= 8).reduce((rest, value) => rest.replaceAll(value, '(hidden)'), text)
+  }
+
   #explain(error: unknown): DshError {
     const signInAdvice = ` Check the headers of its entry, or sign in with: dsh mcp login ${this.#owner.name}.`
     if (error instanceof SseError && error.code === 401)
@@ -254,7 +260,7 @@ export class Connection {
     if (error instanceof SdkHttpError) {
       const lost = [400, 404].includes(error.status) && this.#transport?.sessionId !== undefined
       const fix = [401, 403].includes(error.status) ? signInAdvice : ''
-      const message = `It answered HTTP ${error.status}.${fix} ${brief(error.message, 300)}`
+      const message = `It answered HTTP ${error.status}.${fix} ${brief(this.#withoutHeaders(error.message), 300)}`
       return new DshError(lost ? 'mcp-session-lost' : 'mcp-error', message)
     }
     if (error instanceof SdkError && error.code === SdkErrorCode.RequestTimeout)

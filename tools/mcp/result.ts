@@ -108,6 +108,8 @@ function repeats(text: string, data: Json): boolean {
   if (parts.some((part) => typeof part === 'string' && part.trim() === trimmed)) return true
   try {
     const parsed: unknown = JSON.parse(trimmed)
+    // The data has such an integer rounded, so only the text has its digits.
+    if (replaceLongIntegers(trimmed, () => '') !== trimmed) return false
     return parts.some((part) => isDeepStrictEqual(part, parsed))
   } catch {
     return false
