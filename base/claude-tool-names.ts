@@ -2,7 +2,16 @@ import type { ToolName } from '../seams/code-runtime.ts'
 
 /** The tools of dsh that do the job of each tool of Claude Code. */
 const counterparts: Record<string, string[]> = {
-  Bash: ['bash', 'job_start', 'job_output', 'job_kill'],
+  Bash: [
+    'bash',
+    'job_start',
+    'job_output',
+    'job_kill',
+    'terminal_open',
+    'terminal_send',
+    'terminal_read',
+    'terminal_close',
+  ],
   Read: ['read', 'read_image'],
   Write: ['write'],
   Edit: ['edit'],

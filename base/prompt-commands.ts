@@ -15,19 +15,28 @@ export function templateOf({ body, list }: Markdown): string {
 }
 
 /**
- * Fills in `$ARGUMENTS`, `$ARGUMENTS[0]` and `$1` to `$9`. If the template has none, the arguments follow it. Claude Code
- * has counted from both 0 and 1, so a template that uses `$0` counts from 0.
+ * Fills in `$ARGUMENTS`, `$ARGUMENTS[0]` and `$1` to `$9`. If that leaves out a word, the arguments follow the text.
+ * Claude Code has counted from both 0 and 1, so a template that uses `$0` counts from 0.
  */
 export function fillArguments(template: string, args: string): string {
   const first = /\$0(?!\d|[.,]\d)/.test(template.replace(code, '')) ? 0 : 1
-  const isPlaceholder = (text: string): boolean => text !== '$0' || first === 0
-  if (!template.match(placeholder)?.some(isPlaceholder)) return args ? `${template}\n\nARGUMENTS: ${args}` : template
   const words = [...args.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map((match) => match[1] ?? match[2] ?? match[0])
-  return template.replace(placeholder, (whole, index?: string, position?: string) => {
-    if (!isPlaceholder(whole)) return whole
-    if (index !== undefined) return words[Number(index)] ?? ''
-    return position === undefined ? args : (words[Number(position) - first] ?? '')
+  const found = new Set(template.match(placeholder))
+  // With no `$4` before it, `$5` is more likely a price or a column.
+  const isPosition = (position: number): boolean =>
+    position === first || (position > first && found.has(`$${position - 1}`) && isPosition(position - 1))
+  const unused = new Set(words.keys())
+  const word = (index: number): string => {
+    unused.delete(index)
+    return words[index] ?? ''
+  }
+  const filled = template.replace(placeholder, (whole, index?: string, position?: string) => {
+    if (index !== undefined) return word(Number(index))
+    if (position !== undefined) return isPosition(Number(position)) ? word(Number(position) - first) : whole
+    unused.clear()
+    return args
   })
+  return unused.size > 0 ? `${filled}\n\nARGUMENTS: ${args}` : filled
 }
 
 /** A name as it can be typed after a slash. A folder becomes a prefix, as in `git:commit`. */

@@ -39,7 +39,21 @@ export function unreadFilesOfOtherAgents(folder: string): string[] {
     .filter(([name]) => existsSync(join(folder, name)) && !isTakenOver(name))
     .map(([name, advice]) => `${name} is not used. ${advice}`)
   const settings = ['.claude/settings.json', '.claude/settings.local.json']
-  return [...notes, ...settings.flatMap((name) => unusedHooks(folder, name, '.dsh/hooks.json') ?? [])]
+  return [
+    ...notes,
+    ...settings.flatMap((name) =>
+      [unusedHooks(folder, name, '.dsh/hooks.json'), unusedDenials(folder, name)].flatMap((note) => note ?? []),
+    ),
+  ]
+}
+
+/** Says that the deny rules in a settings file of Claude Code guard nothing here, until the project has rules of dsh's. */
+function unusedDenials(folder: string, settings: string): string | undefined {
+  const parsed = parseJson(textOf(join(folder, settings)))
+  const denials = isObject(parsed) && isObject(parsed.permissions) ? parsed.permissions.deny : undefined
+  const hasOwn = ['yaml', 'yml'].some((extension) => /\bdeny\b/.test(textOf(join(folder, `.dsh/config.${extension}`))))
+  if (!Array.isArray(denials) || denials.length === 0 || hasOwn) return undefined
+  return `The deny rules in ${settings} do not apply. Write them under policy.config.deny in .dsh/config.yaml.`
 }
 
 /** How to take over the hooks in a settings file of Claude Code, unless there are none or `target` exists. */

@@ -4,6 +4,7 @@ import { describeIgnored } from '../../base/front-matter.ts'
 import { warningOnce } from '../../base/guidance.ts'
 import { type Definition, readDefinitions } from '../../base/markdown-folders.ts'
 import { chooseModel } from '../../base/model-choice.ts'
+import { misspelling } from '../../base/nearest.ts'
 import { commandName, keepRegistered } from '../../base/prompt-commands.ts'
 import { brief } from '../../base/text.ts'
 import { definePlugin } from '../../kernel/index.ts'
@@ -72,7 +73,7 @@ function agentOf({ file, stem, markdown }: Definition, warn: Warn): NamedAgent |
     file,
     instructions: markdown.body,
     tools: markdown.list('tools'),
-    disallowed: markdown.list('disallowedTools') ?? [],
+    disallowed: ['disallowedTools', 'disallowed-tools', 'disallowed_tools'].flatMap((key) => markdown.list(key) ?? []),
     model: markdown.text('model'),
     ignored: describeIgnored(file, markdown, ['skills', 'memory', 'maxTurns', 'isolation', 'background']),
   }
@@ -91,9 +92,17 @@ function chooseTools(agent: NamedAgent, request: Delegation, { tools }: Call, wa
   if (unknown.length > 0) warn(`${agent.file}: the subagent goes without ${unknown.join(', ')}: there is no such tool.`)
   const lists = (entries: string[] | undefined, tool: Tool): boolean =>
     entries?.some((entry) => means(entry, tool)) ?? true
-  const forbidden = agent.disallowed.map((entry) => entry.replace(/\(.*/s, ''))
+  const forbidden = agent.disallowed.map((entry) => meantBy(entry.replace(/\(.*/s, ''), tools, agent.file, warn))
   return tools
     .filter((tool) => tool.name === 'read_output' || (lists(agent.tools, tool) && lists(request.tools, tool)))
     .filter((tool) => !lists(forbidden, tool))
     .map(fullName)
+}
+
+/** A misspelt entry would forbid nothing, so it forbids the tool that it is close to. */
+function meantBy(entry: string, tools: readonly Tool[], file: string, warn: Warn): string {
+  if (tools.some((tool) => means(entry, tool))) return entry
+  const meant = misspelling(entry, [...new Set([...tools.flatMap(claudeNamesOf), ...tools.map(fullName)])])
+  if (meant) warn(`${file}: there is no tool ${entry} to disallow, so ${meant} is disallowed.`)
+  return meant ?? entry
 }

@@ -35,7 +35,9 @@ test.each([
   ['Fix $ARGUMENTS.', '$& $1', 'Fix $& $1.'],
   ['$2, $1, $ARGUMENTS[0], $3', '"a b" c', 'c, a b, a b, '],
   ['Move $0 to $1', 'a b', 'Move a to b'],
-  ['Run `echo $0` on $1', 'a b', 'Run `echo $0` on a'],
+  ['Run `echo $0` on $1', 'a b', 'Run `echo $0` on a\n\nARGUMENTS: a b'],
+  ['Keep $ARGUMENTS under $5 a day', 'it', 'Keep it under $5 a day'],
+  ["Run `awk '{print $2}'`", 'a b', "Run `awk '{print $2}'`\n\nARGUMENTS: a b"],
   ['It costs $10 or $1.50.', 'x', 'It costs $10 or $1.50.\n\nARGUMENTS: x'],
 ])('%s is filled with %s', (template, args, expected) => expect(fillArguments(template, args)).toBe(expected))
 
@@ -73,7 +75,7 @@ test('a named subagent has its own prompt and tools, and only a configured model
   const here = place({
     '../home/config.yaml': 'llm: { config: { models: { scripted/big-sonnet-4: {} } } }',
     '.claude/agents/scout.md': agentFile('scout', 'tools: Grep, Read, Bash(git log:*)\nmodel: sonnet\nhooks:\n  a: b'),
-    '.dsh/agents/other.md': agentFile('other', 'disallowedTools: [Write, Bash(rm:*)]\nmodel: evil/model'),
+    '.dsh/agents/other.md': agentFile('other', 'disallowed-tools: [Wrte, Bash(rm:*)]\nmodel: evil/model'),
   })
   const delegate = (provider: string) => ({ tool: 'subagent', args: { prompt: 'Go.', provider } })
   const lines = [delegate('scout'), 'Seen.', delegate('other'), 'Seen.', 'Done.']
@@ -83,7 +85,7 @@ test('a named subagent has its own prompt and tools, and only a configured model
   expect(requests[1]).toMatchObject({ model: 'scripted/big-sonnet-4', system: expect.stringContaining('BE scout') })
   expect(toolsOf(1)?.filter((name) => name !== 'run_code')).toEqual(['grep', 'read', 'read_image', 'read_output'])
   expect(requests[3]?.model).toBe('scripted/model')
-  expect(toolsOf(3)?.filter((name) => ['edit', 'write', 'bash'].includes(name))).toEqual(['edit'])
+  expect(toolsOf(3)?.filter((name) => ['edit', 'write', 'bash', 'terminal_open'].includes(name))).toEqual(['edit'])
   expect(warnings.join('\n')).toMatch(/ignores hooks.*without Bash\(git log:\*\).*evil\/model/s)
 })
 

@@ -22,12 +22,25 @@ test.each([
   [`echo Checking; ${say({ decision: 'block', reason: 'After a line' })}`, 'After a line'],
   ['./missing.sh', 'exit code 127'],
   ['[ "$(no-such-jq .tool_name)" = Write ] && exit 2; exit 0', 'no-such-jq: command not found'],
+  ['echo Checking; /opt/none/bin/jq .; exit 0', 'jq: No such file'],
+  ['source missing.sh', 'could not be run'],
+  ['cd missing && ./guard.sh', 'could not be run'],
+  [`${process.execPath} --input-type=module -e 'import "left-padd"'`, 'could not be run'],
+  [`echo Checking; ${say({ decision: 'block', reason: 'Between lines' })}; echo Done`, 'Between lines'],
   ['sleep 30', 'timed out', 0.05],
 ])('the hook %s denies a call in a program', async (command, reason, timeout = 30) => {
   const here = project({ PreToolUse: [on('Edit|Write', command, { timeout })] })
   const { run } = await open(here, { trust: true, mode: 'full-access' })
   expect((await run(write)).error?.message).toContain(reason)
   expect(existsSync(join(here.cwd, 'a.txt'))).toBe(false)
+})
+
+test('a Stop hook whose script is missing warns, and does not keep the turn going', async () => {
+  const missing = `echo "python3: can't open file 'gone.py': [Errno 2] No such file or directory" >&2; exit 2`
+  const here = project({ Stop: [on('', missing)] })
+  const { agent, warnings } = await open(here, { trust: true, mode: 'full-access', script: ['Done.'] })
+  expect(await agent.followup('Go.')).toEqual({ reason: 'done', text: 'Done.' })
+  expect(warnings).toEqual([expect.stringContaining('could not be run')])
 })
 
 test('a hook with args gets them as they are', async () => {
@@ -119,4 +132,11 @@ test('the file may have comments and trailing commas, and a matcher that names n
     expect.stringContaining('The matcher Teleport names no tool'),
     expect.stringContaining('The matcher mcp__none__.* names no tool'),
   ])
+})
+
+test("Claude Code's deny rules are named as not in force, until the project has its own", async () => {
+  const here = place({ '.claude/settings.json': JSON.stringify({ permissions: { deny: ['Bash(rm:*)'] } }) })
+  expect((await open(here)).warnings).toEqual([expect.stringContaining('deny rules in .claude/settings.json')])
+  here.write('.dsh/config.yaml', 'policy: { config: { deny: [{ command: rm }] } }')
+  expect((await open(here, { trust: true })).warnings).toEqual([])
 })

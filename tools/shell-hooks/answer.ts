@@ -39,10 +39,13 @@ const output = z.looseObject({
 })
 const decisionKeys = ['continue', 'decision', 'permissionDecision', 'hookSpecificOutput']
 
-/** The sandbox and Node report a failure to start with exit code 1, which is otherwise a hook's own mild complaint. */
-const didNotStart = /^bwrap: |Cannot find module|ModuleNotFoundError|SyntaxError/m
+/** The sandbox, Node, Python and the shell report these with exit code 1, which is otherwise a hook's own mild complaint. */
+const didNotStart =
+  /^bwrap: |Cannot find (module|package)|SyntaxError|^Traceback \(most recent|(\bcd: .*|\.(ba)?sh): No such file or directory$/m
+/** Python and the shell report these with exit code 2, which otherwise blocks. */
+const lacksScript = /^\S+: (can't open file |\d+: cannot open ).*$/m
 /** A shell goes on after a command that it cannot find, so a guard that needs `jq` would pass everything. */
-const lacksCommand = /^.*: (line )?\d+: \S+: (command )?not found$/m
+const lacksCommand = /^.*: (line )?\d+: (\S+: (command )?not found|\S*bin\/[\w.-]+: No such file or directory)$/m
 const noReason = 'It gave no reason.'
 const bound = (long: string): string => cutMiddle(long.trim(), 10_000, (missing) => `[${missing} characters cut]`)
 
@@ -50,23 +53,26 @@ const bound = (long: string): string => cutMiddle(long.trim(), 10_000, (missing)
 export function readAnswer(hook: Hook, { exitCode, timedOut, stdout, stderr }: Collected): HookAnswer {
   const complaint = bound(stderr.toString())
   if (timedOut) throw new Error(`It timed out after ${hook.timeoutMs / 1000} s.`)
+  if (exitCode === 2 && lacksScript.test(complaint)) throw new Error(complaint)
   if (exitCode === 2) return { block: complaint || noReason }
   const printed = stdout.toString().trim()
+  const json = printed.startsWith('{') ? printed : decisionAmongText(printed)
+  const hasAnswered = hook.event === 'PreToolUse' ? json !== undefined : printed !== ''
   const lack = lacksCommand.exec(complaint)
-  if (lack && !printed) throw new Error(lack[0])
+  if (lack && !hasAnswered) throw new Error(lack[0])
   if (exitCode !== 0) {
     const ending = `It ended with ${exitCode === null ? 'a signal' : `exit code ${exitCode}`}. ${brief(complaint, 500)}`
     if (exitCode === null || exitCode >= 126 || didNotStart.test(complaint)) throw new Error(ending)
     return { warning: `The ${hook.event} hook ${brief(hook.command)} failed, which blocks nothing. ${ending}` }
   }
-  const json = printed.startsWith('{') ? printed : decisionAfterText(printed)
   if (json) return readDecision(parseWith(output, JSON.parse(json), 'Its answer'))
   return hook.event === 'UserPromptSubmit' && printed ? { context: bound(printed) } : {}
 }
 
-/** A script, or the tool that starts it, may print other lines before the decision. */
-function decisionAfterText(printed: string): string | undefined {
-  const json = printed.slice(printed.lastIndexOf('\n{') + 1)
+/** A script, or the tool that starts it, may print other lines around the decision. */
+function decisionAmongText(printed: string): string | undefined {
+  const fromLastBrace = printed.slice(printed.lastIndexOf('\n{') + 1)
+  const json = fromLastBrace.slice(0, fromLastBrace.lastIndexOf('}') + 1)
   const value = parseJson(json)
   return isObject(value) && decisionKeys.some((key) => key in value) ? json : undefined
 }
