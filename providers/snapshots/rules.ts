@@ -4,6 +4,7 @@ import { dirname, join, resolve } from 'node:path'
 import ignore, { type Ignore } from 'ignore'
 import { nativePath, pathFromBytes } from '../../base/path-bytes.ts'
 import { lstat } from '../disk.ts'
+import { isPlaceholder } from '../sandbox/placeholders.ts'
 import type { Git } from './git.ts'
 
 interface Repository {
@@ -24,7 +25,7 @@ export interface Rules {
 /** The rules that the folders above a workspace hand down. A repository that ignores the workspace has no say in it. */
 export function rulesAbove(root: string): Rules {
   const folders: string[] = []
-  for (let folder = root; !lstat(join(folder, '.git')); folder = dirname(folder)) {
+  for (let folder = root; !hasDotGit(folder); folder = dirname(folder)) {
     if (folder === '/') return { files: [] }
     folders.unshift(dirname(folder))
   }
@@ -63,9 +64,23 @@ async function listForced({ root, index }: Repository, git: Git): Promise<Set<st
   return forced
 }
 
+/** Whether a folder only holds the place of a missing path, such as `.git`, while a command runs. */
+export function isHeld(path: string): boolean {
+  try {
+    return isPlaceholder(path)
+  } catch {
+    return false
+  }
+}
+
+function hasDotGit(folder: string): boolean {
+  const dotGit = join(folder, '.git')
+  return lstat(dotGit) !== undefined && !isHeld(dotGit)
+}
+
 function repositoryAt(root: string): Rules | undefined {
+  if (!hasDotGit(root)) return undefined
   const dotGit = join(root, '.git')
-  if (!lstat(dotGit)) return undefined
   // In a worktree or a submodule, `.git` is a file that names the real folder.
   const own = resolve(root, /^gitdir: *(.+)/.exec(readText(dotGit))?.[1]?.trim() ?? dotGit)
   const common = resolve(own, readText(join(own, 'commondir')).trim())

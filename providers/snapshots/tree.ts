@@ -7,7 +7,7 @@ import { childPath, type Difference, type Entry, entryOf, isFresh, sameStamp, sp
 import type { Git } from './git.ts'
 import type { Objects } from './objects.ts'
 import { readContent, readNames } from './read.ts'
-import { isForced, matches, type Rules, rulesAbove, rulesIn } from './rules.ts'
+import { isForced, isHeld, matches, type Rules, rulesAbove, rulesIn } from './rules.ts'
 import { Watcher } from './watcher.ts'
 
 export const maxFileBytes = 20 * 2 ** 20
@@ -150,6 +150,7 @@ export class Tree {
     const wasRecorded = before !== undefined && before.unkept !== 'ignored'
     const isRuledOut = !wasRecorded && matches(folder.rules, absolute, after.kind === 'folder')
     if (name === '.git' || (isRuledOut && !(await isForced(folder.rules, absolute, this.#options.git)))) {
+      if (!before && after.kind === 'folder' && isHeld(absolute)) return
       after.unkept = 'ignored'
     } else if (after.kind === 'folder') {
       return this.#visitFolder(folder, name, path, after)
@@ -172,8 +173,8 @@ export class Tree {
       if (!this.#folders.has(path)) entry.unkept = 'unreadable'
       return this.#set(parent, name, path, entry)
     }
-    const isPlaceholder = names.length > 0 && names.every((child) => child.startsWith(placeholderPrefix))
-    if (isPlaceholder && !parent.entries.has(name)) return
+    const isOnlyHeld = names.length > 0 && names.every((child) => child.startsWith(placeholderPrefix))
+    if (isOnlyHeld && !parent.entries.has(name)) return
     this.#set(parent, name, path, entry)
     await this.#scanFolder(path, names, parent.rules)
   }
