@@ -22,7 +22,7 @@ import type { LoggedMode } from './settings.ts'
 import { SettingsLog } from './settings-log.ts'
 import { expandPrompt, findSlashCommand, parseSlashCommand, startsWithSlash } from './slash-command.ts'
 import type { SessionStatus } from './status.ts'
-import { previewUndo, type Undone, type UndoPreview, undoLastChanges } from './undo.ts'
+import { previewUndo, type Undone, type UndoOptions, type UndoPreview, undoLastChanges } from './undo.ts'
 import { openCalls, type Unfinished } from './unfinished.ts'
 import { runUserCommand } from './user-command.ts'
 import { forkPointOf } from './views/title.ts'
@@ -265,9 +265,9 @@ export class SessionController {
     this.harness.ctx.get('sessions')?.suspend?.('dsh was told to stop.')
   }
 
-  /** Reverts the file changes of the last turn or program that made any. With a preview's `from`, only if it is that one. */
-  undo({ force = false, from }: { force?: boolean; from?: number } = {}): Promise<Undone | undefined> {
-    return this.#revert('Undo', () => undoLastChanges(this.harness, this.agent.session, force, from))
+  /** Reverts the file changes of the last turn or program that made any. */
+  undo(options: UndoOptions = {}): Promise<Undone | undefined> {
+    return this.#revert('Undo', () => undoLastChanges(this.harness, this.agent.session, options))
   }
 
   /** What `undo` would do with the same options. It changes no file. */

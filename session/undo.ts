@@ -27,12 +27,18 @@ export interface UndoPreview extends Omit<Plan, 'steps'>, Pick<Undone, 'from' | 
   turn?: number
 }
 
+export interface UndoOptions {
+  force?: boolean
+  /** With these two from a preview, no other turn is undone, and no other file of the user's is overwritten. */
+  from?: number
+  conflicts?: string[]
+}
+
 /** Reverts the file changes of the last turn or program that made any and is not undone. */
 export async function undoLastChanges(
   harness: Harness,
   session: Session,
-  force: boolean,
-  expectedFrom?: number,
+  { force = false, from: expectedFrom, conflicts: shown }: UndoOptions,
 ): Promise<Undone | undefined> {
   assertRevertible(session)
   await rollBackInterrupted(harness, session)
@@ -41,6 +47,8 @@ export async function undoLastChanges(
   const { plan, remaining } = await planUndo(place, force)
   if (expectedFrom !== undefined && plan?.from !== expectedFrom)
     throw new DshError('usage', 'Nothing was undone, because that turn is not the next to undo any more.')
+  const unseen = shown && plan?.conflicts.find((path) => !shown.includes(path))
+  if (unseen) throw new DshError('usage', `Nothing was undone, because ${unseen} changed while you were asked.`)
   if (!plan) return remaining.length > 0 ? { from: 0, to: 0, restored: [], removed: [], remaining } : undefined
   return commit(place, plan, { action: 'undo', force }, (reverted) => {
     const { from, to, uncertain } = plan

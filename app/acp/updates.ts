@@ -16,7 +16,7 @@ const todoList = z.object({
 })
 
 /** The events that a transcript shows as a notice. */
-const noticeTypes = /^(turn\/end|request\/retry|context\/.*)$/
+const noticeTypes = /^(turn\/end|job\/end|request\/retry|context\/.*)$/
 
 export class Updates {
   readonly #sessionId: string

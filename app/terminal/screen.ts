@@ -1,4 +1,4 @@
-import { type Component, Editor, isKeyRelease, type KeyId, matchesKey, type TUI } from '@earendil-works/pi-tui'
+import { type Component, isKeyRelease, type KeyId, matchesKey, type TUI } from '@earendil-works/pi-tui'
 import { messageOf } from '../../kernel/index.ts'
 import type { CommandResult } from '../../seams/commands.ts'
 import { type Attachment, splitAttachments, withAttachments } from '../../session/attachments.ts'
@@ -10,6 +10,7 @@ import { registerTerminalCommands } from './commands.ts'
 import { completer } from './complete.ts'
 import { Dialogs } from './dialogs.ts'
 import { lendTerminal } from './display.ts'
+import { MessageEditor, restoreTabs } from './editor.ts'
 import { editExternally } from './external-editor.ts'
 import { Feed } from './feed.ts'
 import { activityRows, attachmentRows, problemRows, statusRows, waitingRows } from './footer.ts'
@@ -42,7 +43,7 @@ export class Screen implements Component {
   editorClosed: Promise<unknown> = Promise.resolve()
   readonly #tui: TUI
   readonly #host: Host
-  readonly #editor: Editor
+  readonly #editor: MessageEditor
   readonly #answers: Answers
   readonly #subagents: SubagentCalls
   /** Oldest first. */
@@ -59,9 +60,9 @@ export class Screen implements Component {
     this.#answers = new Answers(session)
     this.#subagents = new SubagentCalls(session)
     const { harness } = session
-    this.#editor = new Editor(tui, editorTheme, { paddingX: 1, autocompleteMaxVisible: 9 })
+    this.#editor = new MessageEditor(tui, editorTheme, { paddingX: 1, autocompleteMaxVisible: 9 })
     this.#editor.setAutocompleteProvider(completer(harness))
-    this.#editor.onSubmit = (text) => this.#attempt(this.#send(text, false))
+    this.#editor.onSubmit = (text) => this.#attempt(this.#send(restoreTabs(text), false))
     this.#editor.onChange = (text) => {
       if (this.#empty && text !== '') this.#answers.beginText()
       this.#empty = text === ''
@@ -225,7 +226,7 @@ export class Screen implements Component {
   async #runCommand(text: string): Promise<void> {
     this.feed.note(`› ${text}`, 'bold')
     const commands = this.session.harness.service('commands').list()
-    const isBuiltInUndo = /^\/undo(\s|$)/.test(text) && commands.find(({ name }) => name === 'undo')?.fallback
+    const isBuiltInUndo = /^\/undo(\s+--force)?$/.test(text) && commands.find(({ name }) => name === 'undo')?.fallback
     if (isBuiltInUndo) return confirmUndo(this, /\s--force$/.test(text))
     const result = await this.session.submit({ text })
     // What follows a ! is shown as a call, with its output.

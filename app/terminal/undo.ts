@@ -19,6 +19,6 @@ export async function confirmUndo({ session, dialogs, feed }: Screen, force: boo
     const title = "Forcing also reverts the changes that may not be the agent's. Go on?"
     if (!(await dialogs.pick(title, choices))) return feed.note('Nothing was undone.')
   }
-  const undone = await session.undo({ force: force || overwrites, from: preview.from })
+  const undone = await session.undo({ force: force || overwrites, from: preview.from, conflicts: preview.conflicts })
   feed.note(`${describeUndo(undone)}\n/redo takes the undo back.`)
 }

@@ -149,8 +149,8 @@ export interface Routes {
   'POST /api/sessions/:id/discard': [undefined, Unsent]
   /** What an undo would do, with `?force=true` a forced one. Null if there is nothing to undo. */
   'GET /api/sessions/:id/undo': [undefined, UndoPreview | null]
-  /** `from` is that of the preview. No other turn is undone. */
-  'POST /api/sessions/:id/undo': [{ from: number; force?: boolean }, { text: string }]
+  /** `from` and `conflicts` are those of the preview. No other turn is undone, and no other conflict is overwritten. */
+  'POST /api/sessions/:id/undo': [{ from: number; force?: boolean; conflicts?: string[] }, { text: string }]
   'POST /api/sessions/:id/stop': [{ process: string }, null]
   'GET /api/providers': [undefined, ProviderState[]]
   /** No route gives a key back. */

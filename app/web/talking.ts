@@ -58,7 +58,10 @@ export function talking(backend: Backend) {
       return (await session.previewUndo({ force: request.query('force') === 'true' })) ?? null
     },
     async 'POST /api/sessions/:id/undo'(id, request) {
-      const options = await body(request, z.object({ from: z.number(), force: z.boolean().optional() }))
+      const options = await body(
+        request,
+        z.object({ from: z.number(), force: z.boolean().optional(), conflicts: z.array(z.string()).optional() }),
+      )
       const session = await pool.get(id)
       return { text: describeUndo(await session.undo(options)) }
     },

@@ -1,6 +1,7 @@
 import { CallTree } from '../../base/call-tree.ts'
-import { plural } from '../../base/text.ts'
-import type { ProgramAnswer, SessionEvent, TurnEnd } from '../../seams/events.ts'
+import { cleanCommandOutput } from '../../base/report/terminal-text.ts'
+import { brief, plural } from '../../base/text.ts'
+import type { ProgramAnswer, SessionEvent, SessionEvents, TurnEnd } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
 import { addUsage, describeTurn, isUnpriced, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
@@ -98,6 +99,9 @@ export class Transcript {
         if (!answer) return undefined
         return this.#push({ kind: 'assistant', seq, text: answer.text, reasoning: '', drafts: [], done: true, answer })
       }
+      case 'job/end':
+        // A job with no exit code was stopped, by the user, the model or the end of the session.
+        return data.exitCode ? notice(describeFailedJob(data), true) : undefined
       case 'usage/extra':
         return void this.#addUsage(data.usage)
       case 'context/omit':
@@ -147,4 +151,15 @@ export class Transcript {
     this.items.push(item)
     return item
   }
+}
+
+function describeFailedJob({ id, command, exitCode, output }: SessionEvents['job/end']): string {
+  const printed = cleanCommandOutput(
+    [output?.stdout, output?.stderr]
+      .map((text) => text?.trimEnd())
+      .filter(Boolean)
+      .join('\n'),
+  )
+  const lastLines = printed === '' ? [] : printed.split('\n').slice(-10)
+  return [`${id} ended with exit ${exitCode}: ${brief(command, 80)}`, ...lastLines].join('\n')
 }

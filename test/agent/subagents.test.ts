@@ -119,7 +119,7 @@ test('a fork sees finished turns, and undo takes back what the children of a tur
   const sessions = harness.service('sessions')
   for (const { session, call } of logged('tool/session'))
     expect(sessions.header(session).parent).toEqual({ session: agent.session.header.id, call })
-  await undoLastChanges(harness, agent.session, false)
+  await undoLastChanges(harness, agent.session, {})
   expect(Object.keys(at.tree())).toEqual(['first'])
 })
 

@@ -8,6 +8,32 @@ import { age, summariseSession } from '../../../session/views/summary.ts'
 import { columns, type Needs } from './shared.ts'
 
 export function aboutTheSession(ctx: Needs, session: SessionController): SlashCommand[] {
+  return commandsOf(ctx, session).map(refusingText)
+}
+
+/** The commands that change the session or its files, with all that may follow each. */
+const acceptedArguments: Record<string, string[]> = {
+  ...Object.fromEntries(['new', 'clear', 'exit', 'quit', 'continue', 'discard'].map((name) => [name, ['']])),
+  undo: ['', '--force'],
+  redo: ['', '--force'],
+}
+
+/** "/clear the cache folder" is a sentence, and must not start a new session. */
+function refusingText(command: SlashCommand): SlashCommand {
+  const { name } = command
+  return {
+    ...command,
+    run(args, context) {
+      if (acceptedArguments[name]?.includes(args) ?? true) return command.run(args, context)
+      throw new DshError(
+        'usage',
+        `/${name} takes no text, so nothing was done. To send a message, leave out the slash.`,
+      )
+    },
+  }
+}
+
+function commandsOf(ctx: Needs, session: SessionController): SlashCommand[] {
   const { sessions, environment } = ctx
   return [
     ...['new', 'clear'].map(

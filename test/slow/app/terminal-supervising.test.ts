@@ -56,6 +56,28 @@ test('a job is listed until it is stopped', async () => {
   await press(`/jobs stop ${/⚙ (job-\d+)/.exec(output())[1]}\r`, 'Stopped')
 })
 
+test('a job that fails after its turn shows its exit code and last lines', async () => {
+  const command = 'until [ -e go ]; do sleep 0.02; done; echo port-$((6 * 7)); exit $((200 + 26))'
+  const { press, shows, at } = await start([{ code: `await tools.job_start({ command: '${command}' })` }, 'Over'])
+  await press('go\r', 'Over')
+  at.write('go', '')
+  await shows('exit 226')
+  await shows('port-42')
+})
+
+test('a pasted tab reaches the model as a tab', async () => {
+  const { press, requests } = await start(['Over'])
+  await press('\x1b[200~all:\n\tmake it\x1b[201~', 'make it')
+  await press('\r', 'Over')
+  expect(requests[0].messages.at(-1).content).toContain('all:\n\tmake it')
+})
+
+test.each(['/exit codes are wrong', '/clear the cache', '/undo that'])('%s does nothing, and says so', async (text) => {
+  const { press } = await start(['Over'])
+  await press(`${text}\r`, 'takes no text')
+  await press('go\r', 'Over')
+})
+
 test("a subagent's calls are nested under its call", async () => {
   const { press } = await start([{ code: `await tools.subagent({ prompt: 'p' })` }, edit, 'In', 'Out'])
   await press('go\r', '┊ ✓ write a.txt')

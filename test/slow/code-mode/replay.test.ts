@@ -25,7 +25,7 @@ describe.each(engines)('on %s', (engine) => {
       expect(error).toBeUndefined()
       if ('value' in wanted) expect(value).toEqual(wanted.value)
       for (const [path, content] of Object.entries(wanted.files ?? {})) expect(here.read(path)).toBe(content)
-      await undoLastChanges(dsh.harness, dsh.agent.session, false)
+      await undoLastChanges(dsh.harness, dsh.agent.session, {})
       expect(await replayAll(dsh)).toEqual([{ status: 'same' }])
       expect(here.tree()).toEqual(original)
     })

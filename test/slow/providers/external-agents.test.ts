@@ -50,7 +50,7 @@ test("a program's changes are undone with the parent's", async () => {
   const { here, dsh } = await setUp(both)
   await dsh.run(`await tools.subagent(${JSON.stringify(codexSays('Done.'))})`)
   expect(here.read('prompt')).toContain('Done.')
-  await undoLastChanges(dsh.harness, dsh.agent.session, false)
+  await undoLastChanges(dsh.harness, dsh.agent.session, {})
   expect(here.tree()).toEqual({})
 })
 

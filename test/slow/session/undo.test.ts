@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { undoLastChanges } from '../../../session/undo.ts'
 import { type Options, open } from '../../support/harness.ts'
-import { type Place, place } from '../../support/place.ts'
+import { hasSandbox, type Place, place } from '../../support/place.ts'
 
 const bash = (command: string) =>
   `{ const { exitCode, stderr } = await tools.bash({ command: ${JSON.stringify(command)} })\nif (exitCode) throw new Error(stderr) }\n`
@@ -16,7 +16,7 @@ async function opened(here: Place, options?: Options) {
   return {
     ...dsh,
     run: async (code: string) => expect((await dsh.run(code)).error).toBeUndefined(),
-    undo: (force = false) => undoLastChanges(harness, agent.session, force),
+    undo: (force = false) => undoLastChanges(harness, agent.session, { force }),
   }
 }
 
@@ -70,6 +70,35 @@ test('a file that has changed since stops the whole undo, unless it is forced', 
   expect(await here.json(['undo', '--force'])).toMatchObject({ restored: ['a.txt', 'b.txt'], removed: ['c.txt'] })
   expect([here.read('a.txt'), here.read('b.txt'), here.read('c.txt')]).toEqual(['a', 'b', null])
 })
+
+test('a forced undo overwrites no file that its preview did not list', async () => {
+  const here = place({ a: 'old', b: 'old' })
+  const { run, controller } = await opened(here)
+  await run(write('a', 'agent') + write('b', 'agent'))
+  here.write('a', 'mine')
+  const { from, conflicts } = await controller.previewUndo()
+  here.write('b', 'mine')
+  await expect(controller.undo({ force: true, from, conflicts })).rejects.toThrow('b changed while you were asked')
+  expect([here.read('a'), here.read('b')]).toEqual(['mine', 'mine'])
+})
+
+test.runIf(hasSandbox).each(['outside a repository', 'in a subfolder of one'])(
+  "the sandbox's placeholders are no change %s",
+  async (where) => {
+    const top = place({ '.gitignore': '*.log\n', 'src/a': '' })
+    if (where === 'in a subfolder of one') execSync('git init -q', { cwd: top.cwd })
+    const { run, undo, logged } = await opened({ ...top, cwd: `${top.cwd}/src` }, { mode: 'workspace-write' })
+    await run(`const { id } = await tools.job_start({ command: 'sleep 60' })
+      ${bash('echo hi > new; echo hi > build.log')}; await tools.job_kill({ id }); ${bash('true')}`)
+    const changed = where === 'outside a repository' ? ['build.log', 'new'] : ['new']
+    expect(
+      logged('file/change')
+        .map(({ path }) => path)
+        .sort(),
+    ).toEqual(changed)
+    expect((await undo()).removed).toEqual(changed)
+  },
+)
 
 test('nothing is undone if something new stands where a file must go', async () => {
   const here = place({ 'a.txt': 'a', 'old/file': 'old' })

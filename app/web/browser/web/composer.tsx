@@ -38,7 +38,7 @@ export function Composer({ live, workspace }: Pick<ViewProps, 'live' | 'workspac
     dispatchEvent(new Event('message-sent'))
     field.current?.focus()
     const typed = draft.text.trim()
-    if (!id || !/^\/undo(\s|$)/.test(typed)) return draft.submit(queue, choices)
+    if (!id || !/^\/undo(\s+--force)?$/.test(typed)) return draft.submit(queue, choices)
     setText('')
     return offerUndo(live, /\s--force$/.test(typed))
   }

@@ -27,7 +27,13 @@ function UndoDialog({ live, preview, force }: { live: Live; preview: UndoPreview
     'Cannot be undone': remaining,
   }
   const undo = async (): Promise<string> =>
-    (await api('POST /api/sessions/:id/undo', { id: live.id }, { from, force: force || conflicts.length > 0 })).text
+    (
+      await api(
+        'POST /api/sessions/:id/undo',
+        { id: live.id },
+        { from, conflicts, force: force || conflicts.length > 0 },
+      )
+    ).text
   // Forcing also reverts the uncertain changes, so the user first sees the list that includes them.
   const mustLookAgain = conflicts.length > 0 && uncertain.length > 0
   const actions = (
