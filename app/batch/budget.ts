@@ -1,3 +1,4 @@
+import { suspension } from '../../base/suspension.ts'
 import { definePlugin, type Plugin } from '../../kernel/index.ts'
 import type { SessionEvent } from '../../seams/events.ts'
 import type { Session } from '../../seams/session.ts'
@@ -52,7 +53,12 @@ export class Budget {
         ctx.on('session/event', ({ type }, session) => {
           if (type === 'assistant/message' || type === 'usage/extra') count(session)
         })
-        ctx.on('agent/over-budget', async () => this.#problem())
+        ctx.on('agent/over-budget', async () => {
+          const message = this.#problem()
+          // A program that waits for `llm` can go on later. One that failed could only start again.
+          if (message) throw suspension(message)
+          return undefined
+        })
         ctx.on('agent/pre-step', async ({ agent }, next) => {
           count(agent.session)
           const message = this.#problem()

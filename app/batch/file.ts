@@ -114,8 +114,13 @@ function parseYaml(file: string): { value: unknown; lineOf(at: Path): number } {
   }
   // Every value here is text, so `007` and `true` stay as they were typed.
   visit(document, {
-    Scalar(_, node) {
-      if (['number', 'boolean'].includes(typeof node.value)) node.value = node.source
+    Value(_, node) {
+      if (node.tag?.startsWith('!')) {
+        const { line } = lineCounter.linePos(node.range?.[0] ?? 0)
+        const problem = 'YAML would drop the ! at the start of this value. Put the whole value in quotes.'
+        throw new DshError('config-invalid', `${file}, line ${line}: ${problem}`)
+      }
+      if (isScalar(node) && ['number', 'boolean'].includes(typeof node.value)) node.value = node.source
     },
   })
   /** The line of a key or an item, or else that of the nearest part that holds it. */

@@ -17,6 +17,8 @@ const entrySchema = z.object({
   /** Hashes of the parts that call for a new key when they change, and of those that do not. */
   basis: z.string(),
   rest: z.string(),
+  /** A hash of the workspace alone. */
+  place: z.string().optional(),
   tries: z.number(),
   /** It was asked for again by a run that has not ended, so the same command must go on with it, not start it afresh. */
   isRepeating: z.boolean().optional(),
@@ -87,22 +89,27 @@ export class BatchPlan {
     return { assignments, edited }
   }
 
-  /** Says that a run has come to its end. */
-  endRun(): void {
-    for (const entry of this.#entries.values()) entry.isRepeating = undefined
+  /** Says that a run has come to its end. A plain run leaves a cut-off `--again` open, for the same command to go on with. */
+  endRun(tasks: Task[], again?: Again): void {
+    const isAllDone = [...this.#entries.values()].every(
+      ({ name, isRepeating }) => !isRepeating || this.hasFinished(name),
+    )
+    const askedFor = new Set(again ? tasks.map(({ name }) => name) : [])
+    for (const entry of this.#entries.values()) if (isAllDone || askedFor.has(entry.name)) entry.isRepeating = undefined
     this.#save()
   }
 
   #nextEntry(task: Task, before: Entry | undefined, again?: Again): Entry {
     const [basis, rest] = [basisOf(task), restOf(task)]
+    const place = digestOf(task.workspace).slice(0, 16)
     const status = before && readResult(this.home, before.key)?.status
     // The new program is taken as done. A new check is left for the next run.
-    if (before && again === 'failed' && status === 'passed') return { ...before, basis }
+    if (before?.place === place && again === 'failed' && status === 'passed') return { ...before, basis }
     const isAskedFor = again === 'all' || (again === 'failed' && (status === 'failed' || status === 'interrupted'))
     if (before?.basis === basis && (!isAskedFor || before.isRepeating)) return { ...before, rest }
     const tries = (before?.tries ?? 0) + 1
     const key = digestOf([this.id, task.name, basis, tries]).slice(0, 16)
-    return { name: task.name, key, basis, rest, tries, isRepeating: again !== undefined }
+    return { name: task.name, key, basis, rest, place, tries, isRepeating: again !== undefined }
   }
 
   #save(): void {

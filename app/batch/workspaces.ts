@@ -1,7 +1,7 @@
 // What a task's `workspace` can be, and how a git URL becomes a folder.
 import { realpathSync } from 'node:fs'
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises'
-import { dirname, join, resolve } from 'node:path'
+import { basename, dirname, join, resolve } from 'node:path'
 import { expandHome } from '../../base/paths.ts'
 import { collect } from '../../base/process-output.ts'
 import { isFolder, statIfReachable } from '../../base/stat.ts'
@@ -23,10 +23,15 @@ export function parseWorkspace(given: string, base: string, mustExist: boolean):
   const path = resolve(base, expandHome(given))
   if (!isFolder(path)) {
     if (mustExist) throw new DshError('usage', `The workspace ${path} is not a folder.`)
-    return { kind: 'folder', path }
+    return { kind: 'folder', path: realPathOfMissing(path) }
   }
   const isBareRepository = ['HEAD', 'objects', 'refs'].every((name) => statIfReachable(join(path, name)))
   return isBareRepository ? { kind: 'clone', url: path } : { kind: 'folder', path: realpathSync(path) }
+}
+
+/** A folder that is away for one run must still be the same task. */
+function realPathOfMissing(path: string): string {
+  return isFolder(path) ? realpathSync(path) : join(realPathOfMissing(dirname(path)), basename(path))
 }
 
 function parseClone(given: string): Workspace {

@@ -43,7 +43,7 @@ export async function batch(file: string, flags: BatchFlags): Promise<number> {
     try {
       const plan = new BatchPlan(host.harness.environment.home, file)
       const wasInterrupted = await (flags.temporal ? runOnWorkers : runHere)(plan, tasks, flags, host)
-      if (!wasInterrupted && !flags.cancel) plan.endRun()
+      if (!wasInterrupted && !flags.cancel) plan.endRun(tasks, flags.again)
       const rows = tasks.map((task) => rowOf(task, plan))
       print(flags.json ? plainJson(reportJson(rows)) : plain(reportText(rows)))
       for (const line of adviceOn(rows)) note(line)

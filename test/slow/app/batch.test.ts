@@ -195,6 +195,37 @@ test("the batch's budget counts all its runs, stops only the model, and lets the
   expect(model.requests[2].messages.filter(({ content }) => content?.endsWith('Go'))).toHaveLength(1)
 })
 
+test('a program whose llm call finds the budget spent goes on when it is raised', async () => {
+  const here = batchOf({ program: `for (const n of '123') { ${effect('x')}await tools.llm({ prompt: n }) }` }, ['a'])
+  const model = await chatServer(['One.', 'Two.', 'Three.'])
+  const run = (tokens: string) => here.json([...batch, '--total-tokens', tokens, ...model.flags], { env: key })
+  expect((await run('2000')).tasks).toMatchObject([{ status: 'unfinished', problem: expect.stringContaining('raise') }])
+  expect(statuses(await run('9000'))).toEqual(['passed'])
+  expect([here.read('a/effects'), model.requests.length]).toEqual(['xxx', 3])
+})
+
+test('a check whose ! YAML would drop is refused with its line', async () => {
+  const here = batchOf({}, ['a'])
+  here.write('b.yaml', 'program: p.ts\ncheck:\n  - ! grep -q old f\ntasks: [{ name: a, workspace: a }]')
+  expect(await here.dsh(batch)).toMatchObject({ code: 2, stderr: expect.stringMatching(/line 3.*quotes/) })
+})
+
+test('a task is its workspace: one that was away is not done again, and another is not taken for done', async () => {
+  const here = batchOf({}, ['a', 'b'])
+  fs.symlinkSync('.', join(here.cwd, 'link'))
+  const run = (workspace: string, ...flags: string[]) => {
+    here.write('b.yaml', JSON.stringify({ program: effect('x'), tasks: [{ name: 't', workspace }] }))
+    return here.dsh([...batch, ...flags])
+  }
+  await run('link/a')
+  fs.renameSync(join(here.cwd, 'a'), join(here.cwd, 'away'))
+  await run('link/a')
+  fs.renameSync(join(here.cwd, 'away'), join(here.cwd, 'a'))
+  await run('link/a')
+  await run('b', '--again', 'failed')
+  expect([here.read('a/effects'), here.read('b/effects')]).toEqual(['x', 'x'])
+})
+
 test('a rate limit that one task meets holds back the requests of the others', async () => {
   const late = { name: 'late', program: `${waitForGo}throw new Error('Ask the model')` }
   const here = batchOf({ prompt: 'Go' }, ['early', late])
