@@ -1,7 +1,7 @@
 import type { Agent } from './agent.ts'
 
 export interface Policy {
-  /** One sentence for each rule whose `tool` matches nothing, or whose `path` is absolute by mistake. Refresh the agent's tools first. */
+  /** One sentence for each rule whose `tool` matches nothing, or whose `path` or `command` is written wrongly. Refresh the agent's tools first. */
   unmatchedRules(agent: Agent): string[]
 }
 

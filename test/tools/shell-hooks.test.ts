@@ -27,6 +27,7 @@ test.each([
   ['cd missing && ./guard.sh', 'could not be run'],
   [`${process.execPath} --input-type=module -e 'import "left-padd"'`, 'could not be run'],
   [`echo Checking; ${say({ decision: 'block', reason: 'Between lines' })}; echo Done`, 'Between lines'],
+  [decide({ permission_decision: 'deny' }), 'Did you mean permissionDecision?'],
   ['sleep 30', 'timed out', 0.05],
 ])('the hook %s denies a call in a program', async (command, reason, timeout = 30) => {
   const here = project({ PreToolUse: [on('Edit|Write', command, { timeout })] })

@@ -21,7 +21,11 @@ export const builtinToolNames = [
 /** Warns of each rule that matches no tool, once the tools that load late have had their turn. */
 export function reportUnmatchedRules(ctx: Context, rules: Rules): void {
   const policy: Policy = {
-    unmatchedRules: (agent) => [...unmatchedRules(agent, rules), ...misplacedRules(agent, rules)],
+    unmatchedRules: (agent) => [
+      ...unmatchedRules(agent, rules),
+      ...misplacedRules(agent, rules),
+      ...miswrittenCommands(rules),
+    ],
   }
   ctx.provide('dsh:policy', policy)
   const warn = warningOnce(ctx)
@@ -69,6 +73,20 @@ function misplacedRules({ ctx }: Agent, rules: Rules): string[] {
       if (!top || existsSync(top) || !existsSync((rule.from ?? environment.cwd) + top)) return []
       const fix = `For the workspace's own, write path: ${JSON.stringify(`.${rule.path}`)}`
       return `The ${kind} rule ${describeRule(rule)} has an absolute path, and there is no ${top}. ${fix}`
+    }),
+  )
+}
+
+/** A rule names the first words of one command, so these forms match less than their author meant, or nothing. */
+function miswrittenCommands(rules: Rules): string[] {
+  return (['deny', 'ask'] as const).flatMap((kind) =>
+    rules[kind].flatMap((rule) => {
+      const { command = '' } = rule
+      const lead = `The ${kind} rule ${describeRule(rule)}`
+      if (/\s(&&|\|\|?)\s|;\s/.test(command)) return `${lead} has several commands. Write a rule for each.`
+      // After `run`, as in `npm run deploy:*`, the colon is part of a script's name.
+      if (!command.endsWith(':*') || /\brun \S+$/.test(command)) return []
+      return `${lead} matches only a word with a colon. For any arguments, write: ${command.slice(0, -2)}`
     }),
   )
 }

@@ -1,6 +1,7 @@
 // Reads what a hook answered, by Claude Code's rules: exit code 2 blocks, and exit code 0 may come with a decision as JSON.
 import { z } from 'zod'
 import { isObject, parseJson } from '../../base/json.ts'
+import { misspelling } from '../../base/nearest.ts'
 import type { Collected } from '../../base/process-output.ts'
 import { brief, cutMiddle } from '../../base/text.ts'
 import { parseWith } from '../../base/user-files.ts'
@@ -79,6 +80,11 @@ function decisionAmongText(printed: string): string | undefined {
 
 function readDecision(given: z.output<typeof output>): HookAnswer {
   const all = { ...given, ...given.hookSpecificOutput }
+  for (const key of Object.keys(all)) {
+    const meant = misspelling(key, decisionKeys)
+    if (meant && meant !== key && !(meant in all))
+      throw new Error(`Its answer has the key ${key}. Did you mean ${meant}?`)
+  }
   const reason = bound(all.permissionDecisionReason || given.reason || noReason)
   const blocks = all.permissionDecision === 'deny' || given.decision === 'block' || given.decision === 'deny'
   return {

@@ -21,6 +21,13 @@ test('deny and ask rules ignore letter case, and allow rules do not', async () =
   expect(await verdict('read', { file_path: '../outside' })).toBe('ask')
 })
 
+test("a command in Claude Code's form, or of several commands, is reported", async () => {
+  const deny = ['git push:*', 'make; make install', 'npm run deploy:*', 'git push'].map((command) => ({ command }))
+  const { run, warnings } = await guarded(place(), { policy: { deny } })
+  await run('return 1')
+  expect(warnings).toEqual([expect.stringMatching(/write: git push$/), expect.stringContaining('a rule for each')])
+})
+
 test('a rule that matches no tool is reported once, with the nearest name', async () => {
   const { run, warnings } = await guarded(place(), { policy: { deny: naming('wirte', 'Bash'), allow: naming('Read') } })
   await run('return 1')
