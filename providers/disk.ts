@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto'
 import {
   accessSync,
   closeSync,
@@ -24,6 +23,7 @@ import { basename, dirname, isAbsolute, join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
 import { promisify } from 'node:util'
 import { readAtMost } from '../base/bounded.ts'
+import { partOf } from '../base/part-file.ts'
 import { nativePath, pathFromBytes } from '../base/path-bytes.ts'
 import { expandHome } from '../base/paths.ts'
 import { codeOf, DshError, definePlugin, messageOf } from '../kernel/index.ts'
@@ -152,14 +152,6 @@ function* chunksOf(descriptor: number): Generator<Buffer> {
   const chunk = Buffer.allocUnsafe(65_536)
   for (let size = readSync(descriptor, chunk); size > 0; size = readSync(descriptor, chunk))
     yield Buffer.from(chunk.subarray(0, size))
-}
-
-/** Where a file is written before it takes its name. It is fixed, so that a resumed write clears what a crash left. */
-export function partOf(path: string): string {
-  const name = basename(path)
-  // A long name is shortened to leave room. Two such files may be written at once, so a hash keeps them apart.
-  const short = name.length > 60 ? createHash('sha256').update(name).digest('hex').slice(0, 32) : name
-  return join(dirname(path), `.${short}.dsh-part`)
 }
 
 async function write(path: string, bytes: Uint8Array, mode?: number): Promise<void> {

@@ -8,11 +8,12 @@ import type { CallRecord } from '../seams/records.ts'
 import type { Session } from '../seams/session.ts'
 import { collectEffects, type Effects, type Made } from './changes.ts'
 import { standingUndos } from './redo.ts'
-import { findLost, listUncertain, spareOnlyCopies, splitByCertainty } from './revert/caution.ts'
 import { assertRevertible, commit, rollBackInterrupted, workplaceOf } from './revert/commit.ts'
 import { describeUndo } from './revert/describe.ts'
 import { stepsOf, type Workplace } from './revert/journal.ts'
+import { findLosses, type Loss, spareOnlyCopies } from './revert/only-copies.ts'
 import { historiesOf, type Plan, planRevert } from './revert/plan.ts'
+import { listUncertain, splitByCertainty } from './revert/uncertain.ts'
 
 export { describeRedo, describeUndo, describeUndoPreview } from './revert/describe.ts'
 
@@ -79,17 +80,21 @@ async function planUndo(place: Workplace, force: boolean): Promise<{ plan?: Plan
   const log = place.session.read()
   const undos = standingUndos(log)
   let remaining: string[] = []
+  let laterLosses: Loss[] = []
   for (const events of unitsOf(log).reverse()) {
     const from = events[0]?.seq ?? 0
     const earlier = undos.findLast(({ data }) => data.from === from)
+    const effects = collectEffects(events, place.sessions, new CallTree(events), { unmask: true })
+    const losses = await findLosses(place.fs, effects)
+    const reasonToStay = spareOnlyCopies(losses, laterLosses, effects)
+    laterLosses = [...laterLosses, ...losses]
     // Straight after an undo that left uncertain changes, a forced one reverts those.
     if (earlier && !(force && earlier === undos.at(-1) && earlier.data.uncertain)) continue
-    const effects = collectEffects(events, place.sessions, new CallTree(events), { unmask: true })
     const { certain, doubtful } = splitByCertainty(effects.made)
     const newFolders = certain.filter((one) => one.kind === 'folder' && one.before === null)
     const chosen = earlier ? [...newFolders, ...doubtful] : force ? effects.made : certain
-    const lost = await findLost(place.fs, effects)
-    const plan = await planRevert(place.fs, backToOverwritten(chosen, log, from), spareOnlyCopies(lost, effects))
+    const lost = losses.filter(({ isGrave }) => isGrave)
+    const plan = await planRevert(place.fs, backToOverwritten(chosen, log, from), reasonToStay)
     const uncertain = force ? [] : listUncertain(doubtful)
     remaining = [...plan.remaining, ...irreversible(effects), ...remaining]
     const found = [plan.steps, plan.restored, plan.removed, plan.obstacles, uncertain, lost, effects.gaps]

@@ -1,11 +1,11 @@
 import { constants } from 'node:fs'
 import { z } from 'zod'
+import { partOf } from '../../base/part-file.ts'
 import { expandHome } from '../../base/paths.ts'
 import { codeOf, DshError, type Injected } from '../../kernel/index.ts'
 import type { FileStat, FileSystem } from '../../seams/fs.ts'
 import type { Remote } from '../../seams/remote.ts'
 import type { Subprocess } from '../../seams/subprocess.ts'
-import { partOf } from '../disk.ts'
 import { withPendingWrites } from '../overlay.ts'
 import { ripgrep } from '../ripgrep.ts'
 

@@ -27,8 +27,18 @@ export interface Listing {
 
 /** The absolute paths that the words of a command may stand for, each up to its first wildcard or variable. */
 export function pathsNamedBy(command: string, cwd: string): string[] {
-  const words = command.split(/[\s;&|<>()='"]+/).map((word) => word.replace(/[^/]*[*?[{$].*/, ''))
-  return [...new Set([cwd, ...words.map((word) => resolve(cwd, word))])]
+  const quoted = [...command.matchAll(/"([^"\n]*)"|'([^'\n]*)'|((?:\\ |[^\s;&|<>()='"])+)/g)]
+  const whole = quoted.map(([, double, single, bare]) => double ?? single ?? bare?.replaceAll('\\ ', ' ') ?? '')
+  const words = [...whole, ...command.split(/[\s;&|<>()='"]+/)].map((word) => word.replace(/[^/]*[*?[{$].*/, ''))
+  // A word may start from any folder that the command changes to.
+  const folders = [cwd]
+  for (const [index, word] of whole.entries()) {
+    const target = /^(cd|pushd|-C)$/.test(word) && folders.length < maxFolders ? whole[index + 1] : undefined
+    if (target) folders.push(resolve(folders.at(-1) ?? cwd, target), resolve(cwd, target))
+  }
+  return [
+    ...new Set([...new Set(folders)].flatMap((folder) => [folder, ...words.map((word) => resolve(folder, word))])),
+  ]
 }
 
 export function listIgnored(tree: Tree, root: string, named: string[]): Listing[] {

@@ -14,6 +14,7 @@ const unusedStoreMs = 30 * dayMs
 const maxGarbageBytes = 256 * 2 ** 20
 /** A running command's mark is set this far ahead, so that it holds between heartbeats and lapses after a crash. */
 const busyAheadMs = 2000
+const innerEnding = '.inner'
 
 export interface Place {
   root: string
@@ -39,6 +40,8 @@ export class Store {
   scannedAt = 0
   readonly #id = randomUUID()
   readonly #mark: string
+  /** The folders of marks of the workspaces that would hold this one. */
+  readonly #outerMarks: string[] = []
   #journal: Journal | undefined
 
   constructor(place: Place, signal: AbortSignal) {
@@ -47,6 +50,8 @@ export class Store {
     this.objects = options.objects
     this.tree = new Tree(options)
     this.#mark = join(this.folder, 'busy', this.#id)
+    for (let inner = place.root; inner !== dirname(inner); inner = dirname(inner))
+      this.#outerMarks.push(join(storeFolder(place.home, dirname(inner)), 'busy'))
   }
 
   /** Takes the first scan. */
@@ -97,14 +102,27 @@ export class Store {
     new Claim(this.folder, session).hold({ ...note, journal: basename(file), bytes, scannedAt: this.scannedAt })
   }
 
-  /** Tells other processes that a command is running, or that the last one ended just now. */
+  /** Tells other processes, here or in a folder above, that a command is running or that the last one ended just now. */
   markBusy(isBusy: boolean): void {
-    touch(this.#mark, Date.now() + (isBusy ? busyAheadMs : 0))
+    const untilMs = Date.now() + (isBusy ? busyAheadMs : 0)
+    touch(this.#mark, untilMs)
+    for (const folder of this.#outerMarks.filter((folder) => existsSync(folder))) {
+      // With this ending, the workspaces beside this one know that the mark is not about them.
+      const mark = join(folder, `${this.#id}${innerEnding}`)
+      try {
+        writeFileSync(mark, '')
+      } catch {
+        // That store has just been removed, or the disk is full, which its own process reports.
+      }
+      touch(mark, untilMs)
+    }
   }
 
   othersBusySince(timeMs: number): boolean {
-    const others = namesIn(dirname(this.#mark)).filter((name) => name !== this.#id)
-    return others.some((name) => (modifiedAt(join(dirname(this.#mark), name)) ?? 0) > timeMs)
+    const marksIn = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name))
+    const here = marksIn(dirname(this.#mark)).filter((mark) => mark !== this.#mark)
+    const above = this.#outerMarks.flatMap(marksIn).filter((mark) => !mark.endsWith(innerEnding))
+    return [...here, ...above].some((mark) => (modifiedAt(mark) ?? 0) > timeMs)
   }
 
   #writeJournal(): Journal {

@@ -39,7 +39,9 @@ export async function commit<Result>(
   if (refusal)
     throw new DshError('undo-conflict', printablePath(`Nothing was ${participles[action]}, because ${refusal}`))
   const { session, sessions } = place
-  const { restored, removed, remaining, moved, conflicts } = plan
+  const { restored, removed, moved, conflicts } = plan
+  const keyNotes = lackingKeys(plan).map((path) => `${printablePath(path)}: it has a placeholder where it had a key`)
+  const remaining = [...plan.remaining, ...keyNotes]
   const journal = await carryOut(place, plan.steps, participles[action])
   try {
     // What was cut off must not be resumed on top of files that have been changed under it.
@@ -61,14 +63,21 @@ export async function commit<Result>(
   }
 }
 
-function reasonToRefuse({ obstacles, conflicts, steps }: Plan, action: string, force: boolean): string | undefined {
+function reasonToRefuse(plan: Plan, action: string, force: boolean): string | undefined {
+  const { obstacles, conflicts } = plan
   if (obstacles.length > 0) return `${obstacles[0]}. Move it, then ${action} again.`
   if (force) return undefined
+  // This comes first, because such a file also seems to have changed.
+  const [keyed] = lackingKeys(plan)
+  if (keyed) return `${keyed} held a key, which the log does not. Set the same key, then ${action} again.`
   if (conflicts.length > 0)
     return `these files have changed since:\n  ${conflicts.join('\n  ')}\nTo overwrite them, ${action} with --force.`
-  for (const step of steps) {
-    if (step.kind === 'file' && /\[dsh-key \w+ [0-9a-f]{8}\]/.test(step.after?.text ?? ''))
-      return `${step.path} held a key, which the log does not. Set the same key, then ${action} again.`
-  }
   return undefined
+}
+
+/** The files that would get a placeholder where they had a key. */
+function lackingKeys({ steps }: Plan): string[] {
+  return steps.flatMap((step) =>
+    step.kind === 'file' && /\[dsh-key \w+ [0-9a-f]{8}\]/.test(step.after?.text ?? '') ? step.path : [],
+  )
 }

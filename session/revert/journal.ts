@@ -6,6 +6,7 @@
 import { buffer } from 'node:stream/consumers'
 import { allOf, lastOf } from '../../base/events.ts'
 import { keepState } from '../../base/file-state.ts'
+import { partOf } from '../../base/part-file.ts'
 import { printablePath } from '../../base/path-bytes.ts'
 import { absolutePath } from '../../base/paths.ts'
 import { DshError, messageOf } from '../../kernel/index.ts'
@@ -80,6 +81,7 @@ export async function rollBack(place: Workplace, journal: number, steps: RevertS
   try {
     for (const [index, step] of [...steps.entries()].reverse()) {
       if (step.kind === 'move') note(index + 1)
+      if (step.kind === 'file') await removePart(place.fs, step.path)
       if (await isInEffect(place.fs, step)) await apply(place, inverseOf(step))
       if (step.kind === 'move') note(index)
     }
@@ -88,6 +90,12 @@ export async function rollBack(place: Workplace, journal: number, steps: RevertS
     throw new DshError('undo-failed', printablePath(message), { cause })
   }
   note(0)
+}
+
+/** A kill in the middle of a write leaves a temporary file, which would also keep its folder from going. */
+async function removePart(fs: FileSystem, path: string): Promise<void> {
+  const part = partOf(absolutePath(fs.root, path))
+  if ((await new PlannedTree(fs).find(part))?.kind === 'file') await fs.remove(part)
 }
 
 /** Steps beyond the next move name paths that mean something else until that move is made. */

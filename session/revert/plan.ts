@@ -27,6 +27,8 @@ export type ReasonToStay = (changes: MadeToFile[]) => string | undefined
 
 type FileHistory = { path: string; changes: MadeToFile[]; first: MadeToFile; last: MadeToFile }
 
+const overwrittenByAgent =
+  "somebody else's change was lost when the agent put the file back as it had been. dsh audit shows that change"
 const unkeptWords = { ignored: 'ignored', 'too-large': 'too large', unreadable: 'unreadable' }
 
 export async function planRevert(fs: FileSystem, made: Made[], reasonToStay?: ReasonToStay): Promise<Plan> {
@@ -79,7 +81,10 @@ class Planner {
   }
 
   async revertRun(run: Made[]): Promise<void> {
-    const files = historiesOf(run).filter((history) => !endsAsItBegan(history))
+    const histories = historiesOf(run)
+    const files = histories.filter((history) => !endsAsItBegan(history))
+    for (const { path } of histories.filter((history) => endsAsItBegan(history) && hasGap(history)))
+      this.#plan.remaining.push(printablePath(`${path}: ${overwrittenByAgent}`))
     const folders = new Map<string, number | null>()
     for (const one of run) if (one.kind === 'folder' && !folders.has(one.path)) folders.set(one.path, one.before)
 
@@ -154,10 +159,11 @@ class Planner {
   }
 
   /** Somebody else's work may have been done after the changes, or between two of them. */
-  async #noteConflict({ path, changes, last }: FileHistory, now: Entry | null): Promise<void> {
+  async #noteConflict(file: FileHistory, now: Entry | null): Promise<void> {
+    const { path, changes, last } = file
     // A file that cannot be read cannot be kept either, and that must show before it is planned away.
     if (now) await this.#tree.hashOf(now)
-    const isUnbroken = changes.every(({ change }, index) => !change.late && follows(changes[index - 1], change.before))
+    const isUnbroken = !hasGap(file) && !changes.some(({ change }) => change.late)
     const { before, after } = last.change
     // A crash may have come between logging the last change and making it.
     const isExpected = after?.unkept
@@ -221,6 +227,11 @@ function endsAsItBegan({ first, last }: FileHistory): boolean {
   const { before } = first.change
   const { after } = last.change
   return isSameContent(before, after) && (after?.mode ?? before?.mode) === before?.mode
+}
+
+/** Whether the file changed between two of its logged changes. */
+function hasGap({ changes }: FileHistory): boolean {
+  return changes.some(({ change }, index) => !follows(changes[index - 1], change.before))
 }
 
 function follows(previous: MadeToFile | undefined, state: FileState | null): boolean {

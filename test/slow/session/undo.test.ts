@@ -182,6 +182,7 @@ test.each([
   'tar czf kept.tgz data && rm -r data && mkdir data',
   'gzip -c data/raw/b > kept.tgz && rm data/raw/b',
   'cd data; gzip -c a > ../kept.tgz; : > a',
+  'mkdir p; cd p && tar czf ../kept.tgz ../data && rm ../data/a',
 ])('the only copy of a file from an ignored folder is left after %s', async (command) => {
   const here = withData()
   const { run, undo } = await opened(here)
@@ -209,4 +210,78 @@ test('an ignored folder that was rebuilt does not keep new files from being remo
   const { run, undo } = await opened(withData())
   await run(bash('rm -r data; mkdir data; echo c > data/c; touch new'))
   expect((await undo())?.removed).toEqual(['new'])
+})
+
+test.each(['"my data"/a', 'my\\ data/a'])(
+  'a deletion is seen in an ignored folder that is written %s',
+  async (path) => {
+    const { run, undo } = await opened(place({ '.gitignore': 'my data\n', 'my data/a': 'a' }))
+    await run(bash(`gzip -c ${path} > kept; rm ${path}`))
+    expect((await undo())?.remaining).toContainEqual(expect.stringContaining('only copy of my data/a'))
+  },
+)
+
+test.each([
+  ['an overwrite', ['cp a.db copy; echo longer > a.db; touch new'], 'copy'],
+  ['a deletion in a later turn', ['gzip -k a.db; touch new', 'rm a.db'], 'a.db.gz'],
+])('a backup of an ignored file is left after %s, and other new files go', async (_, commands, backup) => {
+  const here = place({ '.gitignore': '*.db\n', 'a.db': 'abc' })
+  const { run, undo } = await opened(here)
+  for (const command of commands) await run(bash(command))
+  for (const _ of commands) await undo()
+  expect([backup, 'new'].map((name) => fs.existsSync(join(here.cwd, name)))).toEqual([true, false])
+})
+
+test('clearing a cache does not keep new files from being removed', async () => {
+  const { run, undo } = await opened(place({ '.gitignore': '__pycache__\n', '__pycache__/a.pyc': 'a' }))
+  await run(bash('rm -r __pycache__; echo n > new.py'))
+  expect((await undo())?.removed).toEqual(['new.py'])
+})
+
+test("a user's edit that the agent wiped by putting the file back is named", async () => {
+  const here = place({ a: 'old' })
+  const userEdits = { name: 'pause', description: '', input: {}, run: () => void here.write('a', 'mine') }
+  const { run, undo } = await opened(here, { tools: [userEdits] })
+  await run(`${bash('echo new > a; touch b')}await tools.pause({})\n${bash('printf old > a')}`)
+  expect((await undo())?.remaining).toContainEqual(expect.stringMatching(/^a: somebody else's change was lost/))
+})
+
+test.each(['inner', 'outer'])(
+  'a change is uncertain while the %s of two nested workspaces runs a command',
+  async (other) => {
+    const outer = place({ 'sub/a': '' })
+    const inner = { ...outer, cwd: join(outer.cwd, 'sub') }
+    const [mine, theirs] = other === 'inner' ? [outer, inner] : [inner, outer]
+    const [first, second] = [await opened(mine), await opened(theirs)]
+    const at = (name: string) => join(inner.cwd, name)
+    const running = first.run(bash(`touch ${at('up')}; until [ -e ${at('theirs')} ]; do sleep 0.02; done`))
+    await expect.poll(() => fs.existsSync(at('up'))).toBe(true)
+    await second.run(bash(`touch ${at('theirs')}`))
+    await running
+    expect((await first.undo())?.uncertain).toContainEqual({
+      path: expect.stringContaining('theirs'),
+      reason: expect.any(String),
+    })
+    expect(fs.existsSync(at('theirs'))).toBe(true)
+  },
+)
+
+test('undo without the key that a file held says so, forced or not', async () => {
+  const here = place({ 'app.conf': 'key=made-up-key-5d1c' })
+  const env = { DEEPSEEK_API_KEY: 'made-up-key-5d1c' }
+  await here.dsh(['run', '-', '--mode', 'full-access'], { input: bash('echo x >> app.conf'), env })
+  expect((await here.dsh(['undo'])).stderr).toContain('Set the same key')
+  expect((await here.dsh(['undo', '--force'])).stdout).toContain('app.conf: it has a placeholder')
+})
+
+test.each([
+  ['tar czf kept.tgz data; rm data/a; echo archived > data/README', true],
+  ['tar czf kept.tgz d*; find . -name b -delete', true],
+  ['rm -f kept.tgz; tar czf kept.tgz data', false],
+])('after %s, whether undo leaves the archive is %s', async (command, stays) => {
+  const here = withData()
+  const { run, undo } = await opened(here)
+  await run(bash(command))
+  await undo()
+  expect(fs.existsSync(join(here.cwd, 'kept.tgz'))).toBe(stays)
 })
