@@ -285,3 +285,17 @@ test.each([
   await undo()
   expect(fs.existsSync(join(here.cwd, 'kept.tgz'))).toBe(stays)
 })
+
+test('an undo that a kill cut off is rolled back, with the temporary file of its last write', async () => {
+  const here = place({ 'd/a': 'a' })
+  const { run, agent, id, close } = await opened(here)
+  await run(bash('rm -r d'))
+  // This is the log and the disk of an undo that had made the folder and begun to write the file.
+  agent.session.append('file/revert-step', { kind: 'folder', path: 'd', before: null, after: 0o755 })
+  agent.session.append('file/revert-step', { kind: 'file', path: 'd/a', before: null, after: { text: 'a' } })
+  agent.session.append('file/revert', { steps: 2 })
+  here.write('d/.a.dsh-part', '')
+  await close()
+  await (await opened(here, { session: id })).controller.run({ code: 'return 1' })
+  expect(fs.readdirSync(here.cwd)).toEqual([])
+})
