@@ -21,10 +21,15 @@ export class Schemas {
     this.#isRequest = direction === 'request'
   }
 
-  convert(node: Json | undefined): JsonObject {
+  /** With `partOf`, the node is one of the parts that `allOf` joins into that schema. */
+  convert(node: Json | undefined, partOf?: JsonObject): JsonObject {
     if (node === false) return { not: {} }
     if (!isObject(node)) return {}
-    const schema = { ...this.#constraints(node), ...this.#members(node), ...this.#branches(node) }
+    const schema = {
+      ...this.#constraints(node),
+      ...this.#members(node, partOf ?? node),
+      ...this.#branches(node, partOf),
+    }
     if (typeof node.$ref === 'string') schema.$ref = `#/$defs/${this.#define(node.$ref)}`
     const description: JsonObject =
       typeof node.description === 'string' ? { description: brief(node.description, 400) } : {}
@@ -46,12 +51,12 @@ export class Schemas {
     return schema
   }
 
-  #members(node: JsonObject): JsonObject {
+  #members(node: JsonObject, whole: JsonObject): JsonObject {
     const schema: JsonObject = {}
     const properties = objectOf(node.properties)
     if (isObject(node.properties)) schema.properties = this.#convertEach(properties)
     if (isObject(node.patternProperties)) schema.patternProperties = this.#convertEach(node.patternProperties)
-    const required = node.required ? this.#requiredOf(node, node) : []
+    const required = node.required ? this.#requiredOf(node, whole) : []
     if (required.length > 0) schema.required = required
     if (isObject(node.additionalProperties)) schema.additionalProperties = this.convert(node.additionalProperties)
     if (node.additionalProperties === false && this.#isRequest) schema.additionalProperties = false
@@ -61,9 +66,10 @@ export class Schemas {
   }
 
   /** `oneOf` is read as `anyOf`: documents tell branches apart by a discriminator, and a value often fits several. */
-  #branches(node: JsonObject): JsonObject {
+  #branches(node: JsonObject, partOf?: JsonObject): JsonObject {
     const convertAll = (list: Json | undefined): JsonObject[] => listOf(list).map((item) => this.convert(item))
-    const [anyOf, second] = [convertAll(node.anyOf), convertAll(node.oneOf)].filter((list) => list.length > 0)
+    const choices = partOf && this.#offers(node, partOf) ? [] : [node.anyOf, node.oneOf]
+    const [anyOf, second] = choices.map(convertAll).filter((list) => list.length > 0)
     const allOf = [
       ...listOf(node.allOf).map((part) => this.#convertPart(part, node)),
       ...(second ? [{ anyOf: second }] : []),
@@ -71,15 +77,14 @@ export class Schemas {
     return { ...(anyOf && { anyOf }), ...(allOf.length > 0 && { allOf }) }
   }
 
-  /** One part of an `allOf`. */
   #convertPart(part: Json, whole: JsonObject): JsonObject {
     const target = this.#document.follow(part)
-    const { oneOf, anyOf, ...common } = target
-    // Pet is one of Cat and Dog, and Cat is all of Pet and more. Cat takes only Pet's own fields, or it would hold itself.
-    const isBase = [...listOf(oneOf), ...listOf(anyOf)].some((branch) => this.#partsOf(branch).has(target))
-    if (isBase) return this.convert(common)
-    if (target !== part || !Array.isArray(target.required)) return this.convert(part)
-    return this.convert({ ...target, required: this.#requiredOf(target, whole) })
+    return this.convert(this.#offers(target, whole) ? target : part, whole)
+  }
+
+  /** Pet is one of Cat and Dog, and Cat is all of Pet and more. Cat must take only Pet's own fields, or it would hold itself. */
+  #offers({ oneOf, anyOf }: JsonObject, derived: JsonObject): boolean {
+    return [...listOf(oneOf), ...listOf(anyOf)].some((branch) => this.#partsOf(branch).has(derived))
   }
 
   /** A schema, with all that it is made of through `allOf`. */

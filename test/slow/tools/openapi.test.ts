@@ -183,7 +183,11 @@ test('a credential is hidden however a URL spells it', () => {
 
 test('a schema may be one of those that extend it, and a read-only field is not asked for', async () => {
   const ref = (name: string) => ({ $ref: `#/components/schemas/${name}` })
-  const properties = { id: { type: 'string', readOnly: true }, kind: { type: 'string' } }
+  const properties = {
+    id: { type: 'string', readOnly: true },
+    kind: { type: 'string' },
+    mother: { allOf: [ref('Pet')] },
+  }
   const schemas = {
     Pet: { type: 'object', properties, required: ['kind'], oneOf: [ref('Cat')] },
     Cat: { allOf: [ref('Pet'), { properties: { lives: { type: 'integer' } }, required: ['id', 'lives'] }] },
@@ -191,6 +195,10 @@ test('a schema may be one of those that extend it, and a read-only field is not 
   const { call } = await withApi({ '/a': { post: { requestBody: json(ref('Pet')) } } }, {}, { components: { schemas } })
   expect((await call('api.post_a', { body: { kind: 'cat', lives: 9 } })).status).toBe('ok')
   expect((await call('api.post_a', { body: { kind: 'cat', lives: 'nine' } })).error.message).toContain('lives')
+  const mother = { kind: 'cat', lives: 'nine' }
+  expect((await call('api.post_a', { body: { kind: 'cat', lives: 9, mother } })).error.message).toContain(
+    'mother.lives',
+  )
 })
 
 test('a rounded id is not sent, and a POST that has moved is not taken for done', async () => {
