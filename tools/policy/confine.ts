@@ -49,7 +49,7 @@ export function confineShells(ctx: Injected<'fs'>, files: GuardedFiles, network:
       writable: [...writableIn(call.agent.mode), ...granted],
       protected: locked,
       hidden,
-      extended: exclusionsFor(script, command.cwd, [...locked, ...hidden]),
+      extended: await exclusionsFor(script, command.cwd, [...locked, ...hidden]),
       network: escalate?.network ?? false,
       link: network.linkFor(call, (message) => announceOnce(call, message)),
       caches: call.agent.mode !== 'read-only',

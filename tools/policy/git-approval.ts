@@ -4,6 +4,7 @@
 
 import { basename, dirname, join, resolve } from 'node:path'
 import { isEverydayKey, isNetworkUrl } from '../../base/git-settings.ts'
+import { isInside } from '../../base/paths.ts'
 import { statIfReachable } from '../../base/stat.ts'
 import { parseScript } from './commands.ts'
 import { gitFolderOf } from './git-folders.ts'
@@ -30,16 +31,27 @@ export function gitFoldersNeeded(source: string, cwd: string, workspace: string,
       const folder = statIfReachable(call.folder) && gitFolderOf(call.folder)
       if (folder && basename(folder) === '.git') needed.add(folder)
     } else if (call.name === 'worktree') {
-      for (const path of guardedPartsOfWorktree(call)) needed.add(path)
+      for (const path of guardedPartsOfWorktree(call, workspace)) needed.add(path)
     }
   }
   return [...needed]
 }
 
+/** Whether a script runs `git stash -u` or `git clean`. `clean -X` does not count, since it removes what is ignored. */
+export function removesUntrackedFiles(source: string, cwd: string): boolean {
+  const calls = [...gitCalls(source, cwd)]
+  const has = (name: string, option: RegExp): boolean =>
+    calls.some((call) => call.name === name && call.options.some((given) => option.test(given)))
+  const cleans = calls.some(({ name }) => name === 'clean')
+  return (cleans || has('stash', /^-\w*u|^--include-untracked$/)) && !has('clean', /^-\w*X/)
+}
+
 /** A linked worktree is guarded at both ends: its `.git` file, and its entry in the repository's git folder. */
-function guardedPartsOfWorktree({ folder, operands: [action, tree] }: GitCall): string[] {
+function guardedPartsOfWorktree({ folder, operands: [action, tree] }: GitCall, workspace: string): string[] {
   if ((action !== 'remove' && action !== 'move') || tree === undefined) return []
   const pointer = resolve(folder, tree, '.git')
+  // These two would not be enough to remove a worktree outside the workspace.
+  if (!isInside(workspace, pointer)) return []
   const gitFolder = statIfReachable(pointer)?.isFile() && gitFolderOf(dirname(pointer))
   return gitFolder && basename(gitFolder) === '.git' ? [gitFolder, pointer] : []
 }

@@ -7,8 +7,11 @@ import { statIfReachable } from '../../base/stat.ts'
 import type { Confinement } from '../../seams/subprocess.ts'
 import { gitFolderOf } from './git-folders.ts'
 
-export function exclusionsFor(command: string, cwd: string, guarded: string[]): Confinement['extended'] {
-  const gitFolder = /\bgit\s(.*\s)?(stash|clean)\b/.test(command) ? gitFolderOf(cwd) : undefined
+export async function exclusionsFor(command: string, cwd: string, guarded: string[]): Promise<Confinement['extended']> {
+  if (!/\b(stash|clean)\b/.test(command)) return []
+  // The parser of shell commands loads only when it is needed.
+  const { removesUntrackedFiles } = await import('./git-approval.ts')
+  const gitFolder = removesUntrackedFiles(command, cwd) ? gitFolderOf(cwd) : undefined
   if (!gitFolder) return []
   const top = topOfRepository(cwd)
   const patterns = guarded

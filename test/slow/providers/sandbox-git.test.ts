@@ -40,7 +40,8 @@ describe.skipIf(!hasSandbox)('git in the sandbox (needs bubblewrap)', () => {
       git stash -qu -- .; git diff --quiet; test ! -e new; git stash pop -q; git clean -qffd; test ! -e new; cat ${file}`)
     expect(result).toMatchObject({ exitCode: 0, stdout: 'b\nmore\n', stderr: '' })
     expect(kept.map((path) => here.read(path))).toEqual(kept.map(() => '{}'))
-    expect((await bash('git status --short')).stdout).toContain('.mcp.json')
+    expect((await bash('git status --short; echo all clean')).stdout).toContain('.mcp.json')
+    expect(await bash('git clean -qfdX')).toMatchObject({ exitCode: 0, stderr: '' })
     expect(here.read('.git/info/exclude')).not.toContain('.dsh')
   })
 
