@@ -23,7 +23,7 @@ export function findImports(text: string, folder: string, home: string): Import[
       .replaceAll('\\ ', ' ')
       .replaceAll('\\_', '_')
       .replaceAll('\\', '/')
-      .replace(/[#。，、；：）].*|[.,;:!?)*]+$/, '')
+      .replace(/[#。，；].*|[.,;:!?)*、：）]+$/, '')
     if (given === '') return []
     return { path: posix.resolve(folder, expandHome(given, home)), isSurelyPath: /^(\.\.?|~)\/|\.md$/i.test(given) }
   })

@@ -23,8 +23,9 @@ export function fillArguments(template: string, args: string): string {
   const words = [...args.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map((match) => match[1] ?? match[2] ?? match[0])
   const found = new Set(template.match(placeholder))
   // With no `$4` before it, `$5` is more likely a price or a column.
-  const isPosition = (position: number): boolean =>
-    position === first || (position > first && found.has(`$${position - 1}`) && isPosition(position - 1))
+  const isPosition = (position: number): boolean => position === first || (position > first && isUsed(position - 1))
+  const isUsed = (position: number): boolean =>
+    found.has(`$ARGUMENTS[${position - first}]`) || (found.has(`$${position}`) && isPosition(position))
   const unused = new Set(words.keys())
   const word = (index: number): string => {
     unused.delete(index)

@@ -29,7 +29,7 @@ export interface Listing {
 export function pathsNamedBy(command: string, cwd: string): string[] {
   const quoted = [...command.matchAll(/"([^"\n]*)"|'([^'\n]*)'|((?:\\ |[^\s;&|<>()='"])+)/g)]
   const whole = quoted.map(([, double, single, bare]) => double ?? single ?? bare?.replaceAll('\\ ', ' ') ?? '')
-  const words = [...whole, ...command.split(/[\s;&|<>()='"]+/)].map((word) => word.replace(/[^/]*[*?[{$].*/, ''))
+  const words = [...whole, ...command.split(/[\s;&|<>()='"]+/)].map(literalStartOf)
   // A word may start from any folder that the command changes to.
   const folders = [cwd]
   for (const [index, word] of whole.entries()) {
@@ -39,6 +39,11 @@ export function pathsNamedBy(command: string, cwd: string): string[] {
   return [
     ...new Set([...new Set(folders)].flatMap((folder) => [folder, ...words.map((word) => resolve(folder, word))])),
   ]
+}
+
+function literalStartOf(word: string): string {
+  const wildcard = word.search(/[*?[{$]/)
+  return wildcard < 0 ? word : word.slice(0, word.lastIndexOf('/', wildcard) + 1)
 }
 
 export function listIgnored(tree: Tree, root: string, named: string[]): Listing[] {

@@ -34,6 +34,7 @@ test('CLAUDE.md is read with its imports, but not with code, addresses, secrets 
 test.each([
   ['Fix $ARGUMENTS.', '$& $1', 'Fix $& $1.'],
   ['$2, $1, $ARGUMENTS[0], $3', '"a b" c', 'c, a b, a b, '],
+  ['Fix $ARGUMENTS[0] on $2, $3', '12 main high', 'Fix 12 on main, high'],
   ['Move $0 to $1', 'a b', 'Move a to b'],
   ['Run `echo $0` on $1', 'a b', 'Run `echo $0` on a\n\nARGUMENTS: a b'],
   ['Keep $ARGUMENTS under $5 a day', 'it', 'Keep it under $5 a day'],

@@ -44,6 +44,12 @@ test('a Stop hook whose script is missing warns, and does not keep the turn goin
   expect(warnings).toEqual([expect.stringContaining('could not be run')])
 })
 
+test('a key of its own in the answer of a hook is no decision', async () => {
+  const here = project({ PreToolUse: [on('Write', say({ revision: 'abc' }))] })
+  const { run } = await open(here, { trust: true, mode: 'full-access' })
+  expect((await run(write)).ok).toBe(true)
+})
+
 test('a hook with args gets them as they are', async () => {
   const args = ['${CLAUDE_PROJECT_DIR}/my guard.sh', '$HOME; *']
   const here = project({ PreToolUse: [on('Write', 'sh', { args })] }, { 'my guard.sh': 'echo "$1" >&2; exit 2' })

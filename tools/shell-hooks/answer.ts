@@ -1,7 +1,6 @@
 // Reads what a hook answered, by Claude Code's rules: exit code 2 blocks, and exit code 0 may come with a decision as JSON.
 import { z } from 'zod'
 import { isObject, parseJson } from '../../base/json.ts'
-import { misspelling } from '../../base/nearest.ts'
 import type { Collected } from '../../base/process-output.ts'
 import { brief, cutMiddle } from '../../base/text.ts'
 import { parseWith } from '../../base/user-files.ts'
@@ -44,7 +43,7 @@ const decisionKeys = ['continue', 'decision', 'permissionDecision', 'hookSpecifi
 const didNotStart =
   /^bwrap: |Cannot find (module|package)|SyntaxError|^Traceback \(most recent|(\bcd: .*|\.(ba)?sh): No such file or directory$/m
 /** Python and the shell report these with exit code 2, which otherwise blocks. */
-const lacksScript = /^\S+: (can't open file |\d+: cannot open ).*$/m
+const lacksScript = /^\S+: (can't open file |0: cannot open ).*$/
 /** A shell goes on after a command that it cannot find, so a guard that needs `jq` would pass everything. */
 const lacksCommand = /^.*: (line )?\d+: (\S+: (command )?not found|\S*bin\/[\w.-]+: No such file or directory)$/m
 const noReason = 'It gave no reason.'
@@ -81,9 +80,8 @@ function decisionAmongText(printed: string): string | undefined {
 function readDecision(given: z.output<typeof output>): HookAnswer {
   const all = { ...given, ...given.hookSpecificOutput }
   for (const key of Object.keys(all)) {
-    const meant = misspelling(key, decisionKeys)
-    if (meant && meant !== key && !(meant in all))
-      throw new Error(`Its answer has the key ${key}. Did you mean ${meant}?`)
+    const meant = decisionKeys.find((known) => known.toLowerCase() === key.toLowerCase().replace(/[_-]/g, ''))
+    if (meant && !(meant in all)) throw new Error(`Its answer has the key ${key}. Did you mean ${meant}?`)
   }
   const reason = bound(all.permissionDecisionReason || given.reason || noReason)
   const blocks = all.permissionDecision === 'deny' || given.decision === 'block' || given.decision === 'deny'
