@@ -23,6 +23,7 @@ test.each([
   ['./missing.sh', 'exit code 127'],
   ['[ "$(no-such-jq .tool_name)" = Write ] && exit 2; exit 0', 'no-such-jq: command not found'],
   ['echo Checking; /opt/none/bin/jq .; exit 0', 'jq: No such file'],
+  ['echo ModuleNotFoundError: yaml >&2; exit 1', 'could not be run'],
   ['source missing.sh', 'could not be run'],
   ['cd missing && ./guard.sh', 'could not be run'],
   [`${process.execPath} --input-type=module -e 'import "left-padd"'`, 'could not be run'],

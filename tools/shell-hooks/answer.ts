@@ -41,7 +41,7 @@ const decisionKeys = ['continue', 'decision', 'permissionDecision', 'hookSpecifi
 
 /** The sandbox, Node, Python and the shell report these with exit code 1, which is otherwise a hook's own mild complaint. */
 const didNotStart =
-  /^bwrap: |Cannot find (module|package)|SyntaxError|^Traceback \(most recent|(\bcd: .*|\.(ba)?sh): No such file or directory$/m
+  /^bwrap: |Cannot find (module|package)|ModuleNotFoundError|SyntaxError|^Traceback \(most recent|(\bcd: .*|\.(ba)?sh): No such file or directory$/m
 /** Python and the shell report these with exit code 2, which otherwise blocks. */
 const lacksScript = /^\S+: (can't open file |0: cannot open ).*$/
 /** A shell goes on after a command that it cannot find, so a guard that needs `jq` would pass everything. */
