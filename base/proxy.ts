@@ -1,7 +1,7 @@
 // The user's own proxy, as HTTP_PROXY, HTTPS_PROXY and NO_PROXY describe it. Lower-case names win, as they do for curl.
 import { BlockList, isIP } from 'node:net'
 import querystring from 'node:querystring'
-import type { Dispatcher } from 'undici'
+import type { Dispatcher, ProxyAgent } from 'undici'
 import { DshError } from '../kernel/index.ts'
 import type { Environment } from '../seams/environment.ts'
 
@@ -33,6 +33,11 @@ export function proxyFor(variables: Variables, url: URL): URL | undefined {
 export function proxyAuthorization({ username, password }: URL): string | undefined {
   if (username === '') return undefined
   return `Basic ${Buffer.from(querystring.unescape(`${username}:${password}`)).toString('base64')}`
+}
+
+/** For undici. Plain HTTP is forwarded and not tunnelled, because many proxies allow a tunnel to port 443 only. */
+export function proxyAgentOptions(proxy: URL): ProxyAgent.Options {
+  return { uri: proxy.origin, token: proxyAuthorization(proxy), proxyTunnel: false }
 }
 
 /** An entry of NO_PROXY is `*`, a CIDR block, an address, or a domain with all below it. The last two may have a port. */
@@ -71,15 +76,7 @@ export function proxyFetch(variables: Variables, { patient = false } = {}): Fetc
     dispatcher ??= new undici.Agent({
       factory(origin, options) {
         const proxy = proxyFor(variables, new URL(origin))
-        // Plain HTTP is forwarded and not tunnelled, because many proxies allow a tunnel to port 443 only.
-        return proxy
-          ? new undici.ProxyAgent({
-              uri: proxy.origin,
-              token: proxyAuthorization(proxy),
-              proxyTunnel: false,
-              factory: pool,
-            })
-          : pool(origin, options)
+        return proxy ? new undici.ProxyAgent({ ...proxyAgentOptions(proxy), factory: pool }) : pool(origin, options)
       },
     })
     const send = undici.fetch as unknown as (url: string | URL, init: object) => Promise<Response>

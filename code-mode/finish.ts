@@ -21,29 +21,32 @@ interface Evidence {
   tools: readonly Tool[]
 }
 
-export function decideAnswer(finish: Finish, { error, calls, commands, tools }: Evidence): Verdict {
-  if (error) return { heldBack: 'the program failed' }
+/** What a program said about its calls, if it called `finish`. */
+type Excuses = Partial<Pick<Finish, 'expected' | 'unsent'>>
+
+export function decideAnswer(finish: Finish, evidence: Evidence): Verdict {
+  const heldBack = reasonToDoubt(evidence, finish) ?? (finish.answer.trim() === '' ? 'it is empty' : undefined)
+  if (heldBack) return { heldBack }
+  const expected = standingFailures(evidence.commands).map(
+    ({ command, failure }) => `${brief(command, 160)} (${failure})`,
+  )
+  return { answer: { text: finish.answer, ...(expected.length > 0 && { expected }) } }
+}
+
+/** What went wrong in a program that speaks against its answer, or against a result that it handed in. */
+export function reasonToDoubt({ error, calls, commands, tools }: Evidence, finish: Excuses = {}): string | undefined {
+  if (error) return 'the program failed'
   const bad = [...walk(calls)].find((record) => wentWrong(record, tools))
   if (bad) {
     const how = bad.result?.data.status === 'denied' ? 'was denied' : 'failed'
     const why = brief(bad.result?.data.error?.message ?? 'Its outcome is unknown.', 500)
-    return { heldBack: `${bad.call.tool} ${how} at line ${bad.call.line}: ${why}` }
+    return `${bad.call.tool} ${how} at line ${bad.call.line}: ${why}`
   }
   const unsent = finish.unsent?.find(({ tool }) => !toolNamed(tools, tool)?.readOnly)
-  if (unsent) return { heldBack: `${unsent.tool} failed at line ${unsent.line}: its arguments are not JSON` }
+  if (unsent) return `${unsent.tool} failed at line ${unsent.line}: its arguments are not JSON`
   const isExpected = expectation(finish, calls)
-  const standing = standingFailures(commands)
-  const unexpected = standing.find((command) => !isExpected(command))
-  if (unexpected) return { heldBack: `a command failed, at ${describeCommand(unexpected)}` }
-  if (finish.answer.trim() === '') return { heldBack: 'it is empty' }
-  const expected = standing.map(({ command, failure }) => `${brief(command, 160)} (${failure})`)
-  return { answer: { text: finish.answer, ...(expected.length > 0 && { expected }) } }
-}
-
-/** What would hold back an answer of this program, for a result that it handed in by other means. */
-export function doubtAbout(evidence: Evidence, finish?: Finish): string | undefined {
-  const verdict = decideAnswer({ expected: [], ...finish, answer: 'a result' }, evidence)
-  return 'heldBack' in verdict ? verdict.heldBack : undefined
+  const unexpected = standingFailures(commands).find((command) => !isExpected(command))
+  return unexpected && `a command failed, at ${describeCommand(unexpected)}`
 }
 
 /** A read that failed, such as that of a file which may not exist, is an ordinary way of looking. */
@@ -66,7 +69,7 @@ function standingFailures(commands: EndedCommand[]): EndedCommand[] {
 }
 
 /** A result names its own command, those that ran under its call, or the job that it came from. */
-function expectation({ expected }: Finish, calls: CallRecord[]): (command: EndedCommand) => boolean {
+function expectation({ expected }: Excuses, calls: CallRecord[]): (command: EndedCommand) => boolean {
   const numbers = new Set(expected)
   const named = [...walk(calls.filter(({ call }) => call.n !== undefined && numbers.has(call.n)))]
   const ids = new Set(named.map(({ id }) => id))

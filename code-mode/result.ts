@@ -8,7 +8,7 @@ import { perSession } from '../base/sessions.ts'
 import type { Context } from '../kernel/index.ts'
 import type { SessionEvent } from '../seams/events.ts'
 import type { Call } from '../seams/tools.ts'
-import { decideAnswer, doubtAbout } from './finish.ts'
+import { decideAnswer, reasonToDoubt } from './finish.ts'
 import type { ProgramRun } from './live.ts'
 import { cleanerFor } from './report/cleaning.ts'
 import { endedCommands } from './report/commands.ts'
@@ -61,7 +61,7 @@ export function resultOfProgram(call: Call, code: string, run: ProgramRun, budge
   const clean = cleanerFor(session, session.lastSeq)
   const tools = agent.ctx.get('tools')?.list(agent) ?? []
   const evidence = { error, calls, commands, tools }
-  const doubt = calls.some(({ call: { tool } }) => tool === submitToolName) && doubtAbout(evidence, finish)
+  const doubt = calls.some(({ call: { tool } }) => tool === submitToolName) && reasonToDoubt(evidence, finish)
   if (doubt) call.notes.push(`You handed in a result, but ${doubt}. ${doubtfulResult}`)
   return {
     ok: !error,

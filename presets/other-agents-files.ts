@@ -51,8 +51,9 @@ export function unreadFilesOfOtherAgents(folder: string): string[] {
 function unusedDenials(folder: string, settings: string): string | undefined {
   const parsed = parseJson(textOf(join(folder, settings)))
   const denials = isObject(parsed) && isObject(parsed.permissions) ? parsed.permissions.deny : undefined
+  if (!Array.isArray(denials) || denials.length === 0) return undefined
   const hasOwn = ['yaml', 'yml'].some((extension) => /\bdeny\b/.test(textOf(join(folder, `.dsh/config.${extension}`))))
-  if (!Array.isArray(denials) || denials.length === 0 || hasOwn) return undefined
+  if (hasOwn) return undefined
   return `The deny rules in ${settings} do not apply. Write them under policy.config.deny in .dsh/config.yaml.`
 }
 

@@ -15,13 +15,13 @@ export interface Decision {
 export type Answer =
   { kind: 'once' | 'program' | 'always'; scope?: 'prefix' | 'host' } | { kind: 'no'; reason?: string }
 
-/** `unknown` means that the call started, and whether it had its effect was never seen. */
 export interface BinaryContent {
   uri?: string
   mimeType?: string
   base64: string
 }
 
+/** `unknown` means that the call started, and whether it had its effect was never seen. */
 export type CallStatus = 'ok' | 'error' | 'denied' | 'unknown'
 
 export interface CallOutcome {

@@ -80,20 +80,21 @@ async function planUndo(place: Workplace, force: boolean): Promise<{ plan?: Plan
   const log = place.session.read()
   const undos = standingUndos(log)
   let remaining: string[] = []
-  let laterLosses: Loss[] = []
+  let lossesSoFar: Loss[] = []
   for (const events of unitsOf(log).reverse()) {
     const from = events[0]?.seq ?? 0
     const earlier = undos.findLast(({ data }) => data.from === from)
     const effects = collectEffects(events, place.sessions, new CallTree(events), { unmask: true })
     const losses = await findLosses(place.fs, effects)
-    const reasonToStay = spareOnlyCopies(losses, laterLosses, effects)
-    laterLosses = [...laterLosses, ...losses]
+    const laterLosses = lossesSoFar
+    lossesSoFar = [...laterLosses, ...losses]
     // Straight after an undo that left uncertain changes, a forced one reverts those.
     if (earlier && !(force && earlier === undos.at(-1) && earlier.data.uncertain)) continue
     const { certain, doubtful } = splitByCertainty(effects.made)
     const newFolders = certain.filter((one) => one.kind === 'folder' && one.before === null)
     const chosen = earlier ? [...newFolders, ...doubtful] : force ? effects.made : certain
     const lost = losses.filter(({ isGrave }) => isGrave)
+    const reasonToStay = spareOnlyCopies(losses, laterLosses, effects)
     const plan = await planRevert(place.fs, backToOverwritten(chosen, log, from), reasonToStay)
     const uncertain = force ? [] : listUncertain(doubtful)
     remaining = [...plan.remaining, ...irreversible(effects), ...remaining]

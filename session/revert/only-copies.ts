@@ -38,21 +38,25 @@ export async function findLosses(fs: FileSystem, { made, unwatched }: Effects): 
 
 /** `later` are the losses of later turns, which stay lost when those turns are undone. */
 export function spareOnlyCopies(own: Loss[], later: Loss[], effects: Effects): ReasonToStay {
-  const { read } = effects
+  const all = [...own, ...later]
   const isDeletionUnseen = hasUnseenDeletion(effects)
   const grave = own.filter(({ isGrave }) => isGrave)
   // A file tool can have copied only what the agent has read.
-  const wasRead = read.some((path) => grave.some((loss) => isInside(loss.path, path)))
+  const wasRead = effects.read.some((path) => grave.some((loss) => isInside(loss.path, path)))
   return (changes) => {
     const byCommand = changes.some(({ byTool }) => !byTool)
-    const resembled = byCommand ? [...own, ...later].filter((loss) => looksLikeCopy(changes, loss)) : []
-    const sources = grave.length > 0 && (wasRead || byCommand) ? grave : resembled
-    const names = sources.slice(0, 3).map(({ path }) => path)
-    const isArchive = byCommand && changes.some(({ change }) => archive.test(change.path))
-    if (names.length === 0) return isArchive && isDeletionUnseen ? `${left} what the command deleted` : undefined
-    const others = sources.length > 3 ? ' and others' : ''
-    return `${left} ${names.join(', ')}${others}`
+    if (grave.length > 0 && (wasRead || byCommand)) return `${left} ${namesOf(grave)}`
+    if (!byCommand) return undefined
+    const resembled = all.filter((loss) => looksLikeCopy(changes, loss))
+    if (resembled.length > 0) return `${left} ${namesOf(resembled)}`
+    const isArchive = changes.some(({ change }) => archive.test(change.path))
+    return isArchive && isDeletionUnseen ? `${left} what the command deleted` : undefined
   }
+}
+
+function namesOf(losses: Loss[]): string {
+  const names = losses.slice(0, 3).map(({ path }) => path)
+  return names.join(', ') + (losses.length > 3 ? ' and others' : '')
 }
 
 /** A command packed files and then deleted some, yet no deletion is logged. So it was in an ignored folder. */

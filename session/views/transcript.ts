@@ -1,9 +1,9 @@
 import { CallTree } from '../../base/call-tree.ts'
-import { cleanCommandOutput } from '../../base/report/terminal-text.ts'
 import { brief, plural } from '../../base/text.ts'
 import type { ProgramAnswer, SessionEvent, SessionEvents, TurnEnd } from '../../seams/events.ts'
 import type { Usage } from '../../seams/llm.ts'
 import type { CallRecord } from '../../seams/records.ts'
+import { lastLinesOf } from './results.ts'
 import { addUsage, describeTurn, isUnpriced, noUsage, type TurnSummary, TurnTally } from './turn-summary.ts'
 
 export interface AssistantMessage {
@@ -154,12 +154,5 @@ export class Transcript {
 }
 
 function describeFailedJob({ id, command, exitCode, output }: SessionEvents['job/end']): string {
-  const printed = cleanCommandOutput(
-    [output?.stdout, output?.stderr]
-      .map((text) => text?.trimEnd())
-      .filter(Boolean)
-      .join('\n'),
-  )
-  const lastLines = printed === '' ? [] : printed.split('\n').slice(-10)
-  return [`${id} ended with exit ${exitCode}: ${brief(command, 80)}`, ...lastLines].join('\n')
+  return [`${id} ended with exit ${exitCode}: ${brief(command, 80)}`, ...lastLinesOf(output)].join('\n')
 }

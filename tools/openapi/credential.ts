@@ -3,6 +3,7 @@ import type { Json } from '../../seams/json.ts'
 import type { Security } from './catalog.ts'
 import { addPairs, type Draft } from './request.ts'
 
+const hidden = '(hidden)'
 const base64Of = (text: string): string => Buffer.from(text).toString('base64')
 
 export function addCredential(draft: Draft, security: Security, token: string): void {
@@ -15,11 +16,14 @@ export function addCredential(draft: Draft, security: Security, token: string): 
 
 /** Takes a credential out of a text, in each form in which it was sent or a server is likely to echo it. */
 export function hideInText(text: string, token: string | undefined): string {
-  if (!token) return text
+  return token ? text.replace(patternOf(token), hidden) : text
+}
+
+function patternOf(token: string): RegExp {
   // The last part is the secret of `user:password` and of `Token abc`.
   const secrets = [token, token.replace(/^[^: ]*[: ]/, '')].filter((it) => it === token || it.length >= 8)
   const forms = secrets.flatMap((secret) => [base64Of(secret), secret])
-  return text.replace(new RegExp(forms.map((form) => [...form].map(spellingsOf).join('')).join('|'), 'g'), '(hidden)')
+  return new RegExp(forms.map((form) => [...form].map(spellingsOf).join('')).join('|'), 'g')
 }
 
 /** A pattern for one character: as it is, escaped as in JSON, or encoded for a URL any number of times. */
@@ -33,13 +37,15 @@ function spellingsOf(character: string): string {
 }
 
 export function hideInJson(value: Json, token: string | undefined): Json {
-  if (!token) return value
+  return token ? hideMatches(value, patternOf(token)) : value
+}
+
+function hideMatches(value: Json, pattern: RegExp): Json {
   // A quick look at the whole spares the walk for nearly every response.
-  const text = JSON.stringify(value)
-  if (hideInText(text, token) === text) return value
-  if (Array.isArray(value)) return value.map((item) => hideInJson(item, token))
-  if (!isObject(value)) return hideInText(String(value), token)
+  if (JSON.stringify(value).search(pattern) < 0) return value
+  if (Array.isArray(value)) return value.map((item) => hideMatches(item, pattern))
+  if (!isObject(value)) return String(value).replace(pattern, hidden)
   return Object.fromEntries(
-    Object.entries(value).map(([key, it]) => [hideInText(key, token), hideInJson(it ?? null, token)]),
+    Object.entries(value).map(([key, it]) => [key.replace(pattern, hidden), hideMatches(it ?? null, pattern)]),
   )
 }

@@ -1,7 +1,7 @@
 import { once } from 'node:events'
 import { isIP, type LookupFunction } from 'node:net'
 import type { Dispatcher } from 'undici'
-import { proxyAuthorization } from '../../../base/proxy.ts'
+import { proxyAgentOptions } from '../../../base/proxy.ts'
 import { DshError, messageOf } from '../../../kernel/index.ts'
 import type { Resolver } from '../../../seams/web.ts'
 import { checkedAddresses } from './address.ts'
@@ -34,7 +34,7 @@ export async function download(
     const addresses = await Promise.race([checkedAddresses(url, limits.allowPrivate, resolve), late])
     deadline.throwIfAborted()
     dispatcher = proxy
-      ? new ProxyAgent({ uri: proxy.origin, token: proxyAuthorization(proxy), proxyTunnel: false })
+      ? new ProxyAgent(proxyAgentOptions(proxy))
       : new Agent({ autoSelectFamily: true, connect: { lookup: pinned(addresses) } })
     const { status, headers, body } = await fetch(url, {
       dispatcher,
